@@ -1,0 +1,1 @@
+AC_DEFUN([UTRACE_CHECK_MPI], [])
