@@ -1,0 +1,213 @@
+/*
+ * The structures that ring files and dumps both hold: identity, clock anchors, lane descriptions, records and
+ * catalog entries. All are little-endian and free of implicit padding. docs/formats.md is their
+ * specification.
+ */
+#ifndef UTRACE_SCHEMA_CATALOG_FORMAT_H
+#define UTRACE_SCHEMA_CATALOG_FORMAT_H
+
+#include <stdint.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
+               "utrace needs little-endian LP64");
+
+enum {
+    UT_NAME_SIZE = 32,
+    UT_THREAD_NAME_SIZE = 16,
+    UT_BUFFER_TYPES = 10,
+    UT_PAYLOAD_MAX = 4096,     /* Of one slot. */
+    UT_SPANNING_MAX = 1 << 16, /* Of a record that spans slots. */
+    UT_ENTRY_MAX = 240 * 1024, /* Of an entry's body, so that every entry fits a block. */
+    UT_BUILD_ID_MAX = 32,
+};
+
+enum ut_counter_kind {
+    UT_COUNTER_MONOTONIC = 0,
+    UT_COUNTER_TSC = 1,
+    UT_COUNTER_CNTVCT = 2,
+};
+
+/* Where memory lives. Only a file outlasts its process. */
+enum ut_backing {
+    UT_BACKING_FILE = 0,
+    UT_BACKING_MEMFD = 1,
+    UT_BACKING_ANONYMOUS = 2,
+};
+
+/* Fixed when the ring is made. Strings are NUL-padded. */
+struct ut_process {
+    uint64_t ring_id;
+    uint64_t pid_namespace; /* The inode of /proc/self/ns/pid. */
+    uint64_t start_ticks;   /* The process's start, in clock ticks since boot. */
+    int64_t created_ns;     /* Unix time. */
+    uint64_t budget;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t uid;
+    uint16_t machine;     /* An ELF e_machine value. */
+    uint8_t counter_kind; /* enum ut_counter_kind */
+    uint8_t backing;      /* enum ut_backing */
+    char boot_id[40];
+    char host[72];
+    char name[UT_THREAD_NAME_SIZE];
+    char command[840]; /* The arguments, joined by spaces. */
+};
+_Static_assert(sizeof(struct ut_process) == 1024, "fixed by the format");
+
+/* What has happened to the process since. */
+struct ut_status {
+    uint64_t dropped_records;    /* Submits that found no memory or no free slot. */
+    uint64_t suppressed_reports; /* Reports past their event's limitedNum. */
+    uint64_t removed_dumps;      /* Own dumps given up for newer ones. */
+    uint64_t failed_reports;
+    uint64_t trimmed_events; /* Track events of which a part was skipped or cut. */
+    uint64_t fault_counter;
+    uint64_t fault_address;
+    uint32_t fault_signal; /* 0 if the crash handler saw none. */
+    int32_t fault_code;
+    uint32_t fault_tid;
+    uint16_t exited; /* 1 once exit() was called. */
+    uint16_t exit_status;
+    uint64_t reserved[7];
+};
+_Static_assert(sizeof(struct ut_status) == 128, "fixed by the format");
+
+/* The counter and three clocks at one instant. */
+struct ut_anchor {
+    uint64_t number; /* Counts from 1. */
+    uint64_t counter;
+    int64_t boot_ns;
+    int64_t monotonic_ns;
+    int64_t real_ns;
+};
+_Static_assert(sizeof(struct ut_anchor) == 40, "fixed by the format");
+
+enum ut_encoding {
+    UT_ENCODING_STRUCT = 0,      /* One slot to a record; longer ones are cut. */
+    UT_ENCODING_TRACK_EVENT = 1, /* Longer records span slots. */
+};
+
+/* Every lane carries its object's description, so that the two are given up together. */
+struct ut_object_info {
+    uint64_t handle; /* Unique within the ring. */
+    char name[UT_NAME_SIZE];
+    uint32_t layout_ids[UT_BUFFER_TYPES]; /* Catalog ids; 0 for none. */
+    uint16_t min_records;                 /* msgNum */
+    uint16_t payload_size;                /* msgSize */
+    uint8_t tracer_type;
+    uint8_t encoding; /* enum ut_encoding */
+    uint8_t clock;    /* 0 is the ring's counter. Others are kept for devices' clocks. */
+    uint8_t reserved;
+};
+_Static_assert(sizeof(struct ut_object_info) == 88, "fixed by the format");
+
+enum ut_lane_flag {
+    UT_LANE_SHARED = 1 << 0,
+    UT_LANE_THREAD_EXITED = 1 << 1,
+    /* In dumps only; a ring file has these in its gates and extents. */
+    UT_LANE_OBJECT_DESTROYED = 1 << 2,
+    UT_LANE_SWITCHED_OFF = 1 << 3,
+    UT_LANE_VOLATILE = 1 << 4, /* Its memory would not have survived a kill. */
+};
+
+enum ut_placement {
+    UT_PLACEMENT_FIRST_TOUCH = 0, /* Not asked for: shared lanes. */
+    UT_PLACEMENT_BOUND = 1,
+    UT_PLACEMENT_REFUSED = 2, /* mbind failed. */
+};
+
+enum {
+    UT_NODE_UNKNOWN = -1,
+    UT_NODE_MIXED = -2,
+};
+
+struct ut_lane_info {
+    uint64_t id; /* Unique within the ring; counts from 1. */
+    struct ut_object_info object;
+    char thread_name[UT_THREAD_NAME_SIZE];
+    uint32_t tid;   /* 0 in a shared lane. */
+    uint32_t flags; /* enum ut_lane_flag */
+    uint32_t slot_count;
+    uint32_t slot_size;
+    int16_t node;        /* Where the kernel says that the pages are, or UT_NODE_*. */
+    int16_t writer_node; /* Where the writer ran when they were last placed. */
+    uint16_t placement;  /* enum ut_placement */
+    uint16_t moves;
+    uint64_t reserved[3];
+};
+_Static_assert(sizeof(struct ut_lane_info) == 160, "fixed by the format");
+
+enum {
+    UT_ORIGIN_TID_MASK = (1 << 23) - 1,
+    UT_ORIGIN_CONTINUATION = 1 << 23, /* A later slot of a record that spans several. */
+    UT_ORIGIN_TYPE_SHIFT = 24,
+};
+
+/* Followed by the lesser of `length` and the object's payload_size bytes. */
+struct ut_record_header {
+    uint64_t counter;
+    uint64_t caller;
+    uint32_t origin; /* Thread id, continuation bit and buffer type: UT_ORIGIN_*. */
+    uint32_t length; /* As submitted; in a continuation, what is left of that. */
+};
+_Static_assert(sizeof(struct ut_record_header) == 24, "fixed by the format");
+
+enum ut_entry_kind {
+    /* In dumps only. */
+    UT_ENTRY_PROCESS = 1,   /* struct ut_process */
+    UT_ENTRY_CAUSE = 2,     /* struct ut_cause */
+    UT_ENTRY_STATUS = 3,    /* struct ut_status */
+    UT_ENTRY_ANCHORS = 4,   /* struct ut_anchor, repeated */
+    UT_ENTRY_LANE = 5,      /* struct ut_lane_info */
+    UT_ENTRY_LANE_END = 6,  /* struct ut_lane_info, struct ut_lane_counts */
+    UT_ENTRY_END = 7,       /* struct ut_dump_end */
+    UT_ENTRY_CALL_SITE = 8, /* Written by `utrace pack`. */
+    /* The catalog. */
+    UT_ENTRY_LAYOUT = 16,   /* See layout_codec.h. */
+    UT_ENTRY_PAIR = 17,     /* Key, NUL, value, NUL. Of one key the highest id counts. */
+    UT_ENTRY_GROUP = 18,    /* struct ut_group, struct ut_rank_run repeated */
+    UT_ENTRY_MODULE = 19,   /* struct ut_module, path, NUL */
+    UT_ENTRY_CATEGORY = 20, /* uint32_t index of its flag in the ring file, name, NUL */
+    UT_ENTRY_STRING = 21,   /* Bytes that track events refer to by id. */
+    UT_ENTRY_TRACK = 22,    /* A track of track events. */
+};
+
+/* Followed by `size` bytes, then zeros up to a multiple of four. */
+struct ut_entry_header {
+    uint32_t size;
+    uint32_t kind; /* enum ut_entry_kind */
+    uint32_t id;   /* Counts from 1 through a ring's catalog; 0 for entries from elsewhere. */
+};
+
+static inline uint64_t ut_entry_span(uint32_t body_size)
+{
+    return sizeof(struct ut_entry_header) + (((uint64_t)body_size + 3) & ~(uint64_t)3);
+}
+
+/* Of one group number and name the highest id counts. */
+struct ut_group {
+    uint64_t group;
+    char name[64];
+};
+
+/* The ranks first, first + stride, and so on. */
+struct ut_rank_run {
+    uint32_t first;
+    uint32_t count;
+    int32_t stride;
+};
+
+/* One executable mapping. An address in it is at address - start + file_offset in the file. */
+struct ut_module {
+    uint64_t start;
+    uint64_t end;
+    uint64_t file_offset;
+    uint64_t
+        seen_counter; /* When it was found: tells apart modules that followed each other at one address. */
+    uint32_t build_id_size;
+    uint32_t reserved;
+    uint8_t build_id[UT_BUILD_ID_MAX];
+};
+_Static_assert(sizeof(struct ut_module) == 72, "fixed by the format");
+
+#endif

@@ -1,0 +1,207 @@
+#include "schema/layout_codec.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIELD_IS_ARRAY = 1,
+    NAMED_VALUE_SIZE_MIN = 10,
+};
+
+struct encoder {
+    uint8_t *bytes;
+    size_t capacity;
+    size_t size;
+};
+
+static void put_at(struct encoder *encoder, size_t offset, const void *bytes, size_t size)
+{
+    if (size > 0 && offset + size <= encoder->capacity)
+        memcpy(encoder->bytes + offset, bytes, size);
+}
+
+static void put_integer(struct encoder *encoder, uint64_t value, size_t size)
+{
+    put_at(encoder, encoder->size, &value, size);
+    encoder->size += size;
+}
+
+static void put_text(struct encoder *encoder, const char *text)
+{
+    const size_t length = text ? strnlen(text, UT_LAYOUT_TEXT_MAX) : 0;
+    put_integer(encoder, length, 2);
+    put_at(encoder, encoder->size, text, length);
+    encoder->size += length;
+}
+
+static void put_layout(struct encoder *encoder, const struct ut_layout *layout);
+
+static void put_field(struct encoder *encoder, const struct ut_field *field)
+{
+    const size_t start = encoder->size;
+    put_integer(encoder, 0, 4);
+    put_integer(encoder, field->type, 1);
+    put_integer(encoder, field->show, 1);
+    put_integer(encoder, field->role, 1);
+    put_integer(encoder, field->naming, 1);
+    put_integer(encoder, field->is_array ? FIELD_IS_ARRAY : 0, 1);
+    put_integer(encoder, field->count, 4);
+    put_integer(encoder, field->declared_offset, 4);
+    put_text(encoder, field->name);
+    put_text(encoder, field->unit);
+    put_text(encoder, field->enum_name);
+    put_integer(encoder, field->value_count, 4);
+    for (uint32_t i = 0; i < field->value_count; i++) {
+        put_integer(encoder, field->values[i].value, 8);
+        put_text(encoder, field->values[i].name);
+    }
+    if (field->nested)
+        put_layout(encoder, field->nested);
+    const uint32_t size = (uint32_t)(encoder->size - start - 4);
+    put_at(encoder, start, &size, sizeof size);
+}
+
+static void put_layout(struct encoder *encoder, const struct ut_layout *layout)
+{
+    put_text(encoder, layout->name);
+    put_integer(encoder, layout->declared_size, 4);
+    put_integer(encoder, layout->field_count, 4);
+    for (uint32_t i = 0; i < layout->field_count; i++)
+        put_field(encoder, &layout->fields[i]);
+}
+
+size_t ut_layout_encode(const struct ut_layout *layout, void *bytes, size_t capacity)
+{
+    struct encoder encoder = {bytes, capacity, 0};
+    put_layout(&encoder, layout);
+    return encoder.size;
+}
+
+/* After the first refusal, reads yield nothing. */
+struct decoder {
+    const uint8_t *bytes;
+    size_t left;
+    const char *refusal;
+};
+
+static void refuse(struct decoder *decoder, const char *why)
+{
+    if (!decoder->refusal)
+        decoder->refusal = why;
+}
+
+static const uint8_t *take(struct decoder *decoder, size_t size)
+{
+    if (size > decoder->left)
+        refuse(decoder, "it is cut short");
+    if (decoder->refusal)
+        return NULL;
+    decoder->bytes += size;
+    decoder->left -= size;
+    return decoder->bytes - size;
+}
+
+static uint64_t take_integer(struct decoder *decoder, size_t size)
+{
+    uint64_t value = 0;
+    const uint8_t *bytes = take(decoder, size);
+    if (bytes)
+        memcpy(&value, bytes, size);
+    return value;
+}
+
+/* Null for an empty text. */
+static char *take_text(struct decoder *decoder)
+{
+    const size_t length = take_integer(decoder, 2);
+    if (length > UT_LAYOUT_TEXT_MAX)
+        refuse(decoder, "a name is longer than 4096 bytes");
+    const char *bytes = (const char *)take(decoder, length);
+    if (!bytes || length == 0)
+        return NULL;
+    char *text = strndup(bytes, length);
+    if (!text)
+        refuse(decoder, "out of memory");
+    return text;
+}
+
+static void take_values(struct decoder *decoder, struct ut_field *field)
+{
+    const uint32_t count = (uint32_t)take_integer(decoder, 4);
+    if (count > decoder->left / NAMED_VALUE_SIZE_MIN)
+        refuse(decoder, "it is cut short");
+    if (count == 0 || decoder->refusal)
+        return;
+    field->values = calloc(count, sizeof *field->values);
+    if (!field->values) {
+        refuse(decoder, "out of memory");
+        return;
+    }
+    field->value_count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        field->values[i].value = take_integer(decoder, 8);
+        field->values[i].name = take_text(decoder);
+        if (!field->values[i].name)
+            refuse(decoder, "a value has no name");
+    }
+}
+
+static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth);
+
+/* Bytes after the parts known here, and unknown roles and namings, are a later release's and are ignored. */
+static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t depth)
+{
+    const size_t size = take_integer(outer, 4);
+    const uint8_t *bytes = take(outer, size);
+    struct decoder decoder = {bytes, size, outer->refusal};
+    struct ut_field field = {0};
+    field.type = (enum ut_type)take_integer(&decoder, 1);
+    field.show = (enum ut_show)take_integer(&decoder, 1);
+    const uint64_t role = take_integer(&decoder, 1);
+    field.role = role <= UT_ROLE_DIRECTION ? (enum ut_role)role : UT_ROLE_NONE;
+    const uint64_t naming = take_integer(&decoder, 1);
+    field.naming = naming <= UT_NAMING_FLAGS ? (enum ut_naming)naming : UT_NAMING_NONE;
+    field.is_array = take_integer(&decoder, 1) & FIELD_IS_ARRAY;
+    field.count = (uint32_t)take_integer(&decoder, 4);
+    field.declared_offset = (uint32_t)take_integer(&decoder, 4);
+    field.name = take_text(&decoder);
+    field.unit = take_text(&decoder);
+    field.enum_name = take_text(&decoder);
+    take_values(&decoder, &field);
+    if (field.type == UT_TYPE_STRUCT)
+        field.nested = take_layout(&decoder, depth + 1);
+    refuse(outer, decoder.refusal ? decoder.refusal : ut_layout_add(layout, &field));
+    ut_field_release(&field);
+}
+
+static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth)
+{
+    if (depth >= UT_LAYOUT_DEPTH_MAX)
+        refuse(decoder, "structs nest more than 16 deep");
+    char *name = take_text(decoder);
+    struct ut_layout *layout = ut_layout_create(name ? name : "");
+    free(name);
+    if (!layout) {
+        refuse(decoder, "out of memory");
+        return NULL;
+    }
+    layout->declared_size = (uint32_t)take_integer(decoder, 4);
+    if (layout->declared_size > UT_LAYOUT_SIZE_MAX)
+        refuse(decoder, "the struct is larger than 1 MiB");
+    const uint32_t field_count = (uint32_t)take_integer(decoder, 4);
+    for (uint32_t i = 0; i < field_count && !decoder->refusal; i++)
+        take_field(decoder, layout, depth);
+    if (decoder->refusal) {
+        ut_layout_free(layout);
+        return NULL;
+    }
+    return layout;
+}
+
+struct ut_layout *ut_layout_decode(const void *bytes, size_t size, const char **refusal)
+{
+    struct decoder decoder = {bytes, size, NULL};
+    struct ut_layout *layout = take_layout(&decoder, 0);
+    *refusal = decoder.refusal;
+    return layout;
+}
