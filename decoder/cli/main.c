@@ -1,0 +1,90 @@
+#include "config.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "decoder/cli/command.h"
+#include "decoder/support/array.h"
+#include "decoder/support/progress.h"
+
+static const struct command *const commands[] = {
+    &decode_command, &info_command, &diagnose_command, &report_command, &convert_command, &pack_command,
+    &schema_command,
+#ifdef UTRACE_WITH_RUNTIME
+    &ps_command,     &dump_command, &tail_command,     &enable_command, &disable_command, &clean_command,
+#endif
+};
+
+static void print_overview(FILE *stream)
+{
+    fputs("usage: utrace COMMAND [OPTION...] [ARGUMENT...]\n\n"
+          "Reads what the utrace flight recorder has recorded.\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i])
+            fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n'utrace COMMAND --help' describes one; 'utrace --version' names the release.\n"
+          "Exit status: 0 whole, 1 failed, 2 wrong usage, 3 partly salvaged from damaged input.\n",
+          stream);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    }
+    return NULL;
+}
+
+static bool is_help_option(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static bool asks_for_help(int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        if (is_help_option(argv[i]))
+            return true;
+    }
+    return false;
+}
+
+static enum exit_status dispatch(int argc, char **argv)
+{
+    if (argc == 0) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "-V") == 0) {
+        puts(PACKAGE_STRING);
+        return EXIT_WHOLE;
+    }
+    const bool help_first = is_help_option(argv[0]) || strcmp(argv[0], "help") == 0;
+    if (help_first && argc == 1) {
+        print_overview(stdout);
+        return EXIT_WHOLE;
+    }
+    const char *name = argv[help_first ? 1 : 0];
+    const struct command *command = find_command(name);
+    if (!command)
+        return usage_error("", "unknown command '%s'", name);
+    if (help_first || asks_for_help(argc, argv)) {
+        fputs(command->help, stdout);
+        return EXIT_WHOLE;
+    }
+    return command->run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    /* Both then show as failed writes: a closed pipe ends the work quietly, a size limit with a message. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    progress_allow();
+    const enum exit_status status = dispatch(argc - 1, argv + 1);
+    progress_clear();
+    return (int)status;
+}

@@ -1,0 +1,136 @@
+#include "decoder/support/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "decoder/support/progress.h"
+
+enum {
+    BUFFER_SIZE = 2 * OUTPUT_RESERVE_MAX
+};
+
+bool output_open(struct output *output, const char *path, struct diag *diag)
+{
+    const bool is_stdout = !path || strcmp(path, "-") == 0;
+    *output = (struct output){.path = is_stdout ? "stdout" : path, .owns_fd = !is_stdout};
+    output->buffer = malloc(BUFFER_SIZE);
+    if (!output->buffer)
+        return diag_no_memory(diag);
+    output->fd = is_stdout ? STDOUT_FILENO : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (output->fd < 0) {
+        diag_error(diag, "%s: cannot write: %s", path, strerror(errno));
+        free(output->buffer);
+        output->buffer = NULL;
+        return false;
+    }
+    output->is_terminal = isatty(output->fd);
+    output->next = output->buffer;
+    output->end = output->buffer + BUFFER_SIZE;
+    return true;
+}
+
+void output_flush(struct output *output)
+{
+    if (output->is_terminal)
+        progress_clear();
+    for (const char *from = output->buffer; from < output->next && output->error == 0;) {
+        const ssize_t written = write(output->fd, from, (size_t)(output->next - from));
+        if (written >= 0)
+            from += written;
+        else if (errno != EINTR)
+            output->error = errno;
+    }
+    output->next = output->buffer;
+}
+
+bool output_close(struct output *output, struct diag *diag)
+{
+    output_flush(output);
+    if (output->owns_fd && close(output->fd) != 0 && output->error == 0)
+        output->error = errno;
+    free(output->buffer);
+    output->buffer = NULL;
+    if (output->error == 0 || output->error == EPIPE)
+        return true;
+    return diag_error(diag, "%s: cannot write: %s", output->path, strerror(output->error));
+}
+
+void output_bytes(struct output *output, const void *bytes, size_t size)
+{
+    for (const char *from = bytes; size > 0;) {
+        const size_t part = size < OUTPUT_RESERVE_MAX ? size : OUTPUT_RESERVE_MAX;
+        memcpy(output_reserve(output, part), from, part);
+        output->next += part;
+        from += part;
+        size -= part;
+    }
+}
+
+void output_escaped(struct output *output, const void *text, size_t size, enum escape_style style)
+{
+    enum {
+        PART_MAX = OUTPUT_RESERVE_MAX / ESCAPE_GROWTH
+    };
+    for (const uint8_t *from = text; size > 0;) {
+        size_t part = size < PART_MAX ? size : PART_MAX;
+        /* Do not split a UTF-8 character. */
+        while (part < size && part > PART_MAX - 3 && (from[part] & 0xc0) == 0x80)
+            part--;
+        output->next = escape_into(output_reserve(output, part * ESCAPE_GROWTH), from, part, style);
+        from += part;
+        size -= part;
+    }
+}
+
+void output_format(struct output *output, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const int length =
+        vsnprintf(output_reserve(output, OUTPUT_RESERVE_MAX), OUTPUT_RESERVE_MAX, format, arguments);
+    va_end(arguments);
+    if (length > 0)
+        output->next += length < OUTPUT_RESERVE_MAX ? length : OUTPUT_RESERVE_MAX - 1;
+}
+
+#define PAIRS(tens) tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+static const char digit_pairs[] = PAIRS("0") PAIRS("1") PAIRS("2") PAIRS("3") PAIRS("4") PAIRS("5") PAIRS("6")
+    PAIRS("7") PAIRS("8") PAIRS("9");
+
+char *put_padded(char *to, uint64_t value, unsigned digits)
+{
+    unsigned left = digits;
+    for (; left >= 2; left -= 2, value /= 100)
+        memcpy(to + left - 2, digit_pairs + 2 * (value % 100), 2);
+    if (left == 1)
+        *to = (char)('0' + value % 10);
+    return to + digits;
+}
+
+char *put_unsigned(char *to, uint64_t value)
+{
+    unsigned digits = 1;
+    for (uint64_t limit = 10; value >= limit && digits < DECIMAL_MAX; limit *= 10)
+        digits++;
+    return put_padded(to, value, digits);
+}
+
+char *put_signed(char *to, int64_t value)
+{
+    if (value >= 0)
+        return put_unsigned(to, (uint64_t)value);
+    *to = '-';
+    return put_unsigned(to + 1, -(uint64_t)value);
+}
+
+char *put_hex(char *to, uint64_t value)
+{
+    const int digits = (67 - __builtin_clzll(value | 1)) / 4;
+    for (int i = digits; i-- > 0; value >>= 4)
+        to[i] = "0123456789abcdef"[value & 0xf];
+    return to + digits;
+}

@@ -1,0 +1,35 @@
+/* Where dumps and ring files go, and what they are called. Shared by the runtime and the live commands. */
+#ifndef UTRACE_RUNTIME_FOLDERS_H
+#define UTRACE_RUNTIME_FOLDERS_H
+
+#include <stdbool.h>
+
+#include "schema/dump_format.h"
+
+enum {
+    UT_FOLDER_PATH_SIZE = 3072,
+    UT_DUMP_NAME_SIZE = 160,
+};
+
+struct ut_folder {
+    char path[UT_FOLDER_PATH_SIZE]; /* Absolute. Empty if the setting was too long. */
+    bool is_default;                /* Then it is used only if it is the user's own, and no symlink. */
+};
+
+/* From the environment, which set-uid programs ignore. */
+void ut_folder_for_rings(struct ut_folder *folder);
+
+/* `fallback` serves when `folder` cannot be opened. Its path is empty if UTRACE_DIR names the folder. */
+void ut_folder_for_dumps(struct ut_folder *folder, struct ut_folder *fallback);
+
+/*
+ * A descriptor of the folder, or a negative errno: -EPERM for a default folder that is not the user's own.
+ * With `create`, missing folders are made private to the user. Async-signal-safe.
+ */
+int ut_folder_open(const struct ut_folder *folder, bool create);
+
+/* TIME-HOST-PID-CAUSE-ID.utrace, in characters that are safe in any path. Async-signal-safe. */
+void ut_dump_name(char name[UT_DUMP_NAME_SIZE], const struct ut_process *process,
+                  const struct ut_cause *cause, uint64_t dump_id);
+
+#endif
