@@ -10,4 +10,7 @@ bool htrace_is_file(const char *path);
 /* Prints the file's name, headers and plugins. Damage, a wrong digest and errors go to `diag`. */
 void htrace_describe(const char *path, struct output *output, struct diag *diag);
 
+/* The same as one line of JSON. */
+void htrace_describe_json(const char *path, struct output *output, struct diag *diag);
+
 #endif

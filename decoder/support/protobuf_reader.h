@@ -1,0 +1,134 @@
+/* Reads protobuf's wire format in place, a field at a time, with no allocation. The bytes are untrusted. */
+#ifndef UTRACE_SUPPORT_PROTOBUF_READER_H
+#define UTRACE_SUPPORT_PROTOBUF_READER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_FIXED64 = 1,
+    WIRE_BYTES = 2,
+    WIRE_FIXED32 = 5,
+};
+
+enum {
+    WIRE_HEAD_MAX = 20, /* A tag and a varint, both padded. */
+};
+
+/* For `switch (field.tag)`: a field with another wire type than expected is then an unknown one. */
+#define WIRE_TAG(number, type) ((uint32_t)(number) << 3 | (type))
+
+struct wire_reader {
+    const uint8_t *next;
+    const uint8_t *end;
+};
+
+struct wire_field {
+    uint32_t tag;
+    uint64_t value;       /* For WIRE_BYTES, their number. */
+    const uint8_t *bytes; /* What follows the head. */
+};
+
+static inline uint32_t wire_number(uint32_t tag)
+{
+    return tag >> 3;
+}
+
+static inline enum wire_type wire_type(uint32_t tag)
+{
+    return (enum wire_type)(tag & 7);
+}
+
+/* Each of the three reading functions leaves the reader as it was when it fails. */
+static inline bool wire_read_varint(struct wire_reader *reader, uint64_t *value)
+{
+    const uint8_t *next = reader->next;
+    if (next < reader->end && *next < 0x80) {
+        *value = *next;
+        reader->next++;
+        return true;
+    }
+    uint64_t sum = 0;
+    for (unsigned shift = 0; shift < 64 && next < reader->end; shift += 7) {
+        sum |= (uint64_t)(*next & 0x7f) << shift;
+        if (*next++ < 0x80) {
+            *value = sum;
+            reader->next = next;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A field without the content of WIRE_BYTES, which need not be at hand. Groups count as malformed. */
+static inline __attribute__((always_inline)) bool wire_read_head(struct wire_reader *reader,
+                                                                 struct wire_field *field)
+{
+    struct wire_reader rest = *reader;
+    uint64_t tag;
+    if (!wire_read_varint(&rest, &tag) || tag < WIRE_TAG(1, 0) || tag > UINT32_MAX)
+        return false;
+    field->tag = (uint32_t)tag;
+    const enum wire_type type = wire_type(field->tag);
+    if (type == WIRE_VARINT || type == WIRE_BYTES) {
+        if (!wire_read_varint(&rest, &field->value))
+            return false;
+    } else if (type == WIRE_FIXED64 && rest.end - rest.next >= 8) {
+        memcpy(&field->value, rest.next, 8);
+        rest.next += 8;
+    } else if (type == WIRE_FIXED32 && rest.end - rest.next >= 4) {
+        uint32_t value;
+        memcpy(&value, rest.next, 4);
+        field->value = value;
+        rest.next += 4;
+    } else {
+        return false;
+    }
+    field->bytes = reader->next = rest.next;
+    return true;
+}
+
+/* False at the end of the message, and at a malformed field: wire_is_done tells which. */
+static inline __attribute__((always_inline)) bool wire_read_field(struct wire_reader *reader,
+                                                                  struct wire_field *field)
+{
+    struct wire_reader rest = *reader;
+    if (!wire_read_head(&rest, field))
+        return false;
+    if (wire_type(field->tag) == WIRE_BYTES) {
+        if (field->value > (uint64_t)(rest.end - rest.next))
+            return false;
+        rest.next += field->value;
+    }
+    *reader = rest;
+    return true;
+}
+
+static inline bool wire_is_done(const struct wire_reader *reader)
+{
+    return reader->next == reader->end;
+}
+
+/* The content of a WIRE_BYTES field that wire_read_field gave. */
+static inline struct wire_reader wire_content(const struct wire_field *field)
+{
+    return (struct wire_reader){field->bytes, field->bytes + field->value};
+}
+
+static inline size_t wire_size(struct wire_reader reader)
+{
+    return (size_t)(reader.end - reader.next);
+}
+
+static inline bool wire_is_well_formed(struct wire_reader message)
+{
+    struct wire_field field;
+    while (wire_read_field(&message, &field))
+        continue;
+    return wire_is_done(&message);
+}
+
+#endif
