@@ -54,6 +54,8 @@ struct record_printer *record_printer_create(const struct trace *trace, const st
     printer->lanes = calloc(trace->lanes.count + 1, sizeof *printer->lanes);
     choose_identity(printer, trace);
     bool ready = printer->lanes || diag_no_memory(printer->diag);
+    if (ready && !options->events)
+        ready = (printer->options.events = printer->own_events = track_event_parser_create(printer->diag));
     if (ready && options->format == RECORD_FORMAT_CSV)
         ready = csv_columns_collect(&printer->columns, options, &printer->pool, printer->diag) &&
                 (print_csv_header(printer) || diag_no_memory(printer->diag));
@@ -72,6 +74,8 @@ void record_printer_free(struct record_printer *printer)
     table_release(&printer->layouts);
     table_release(&printer->pool.kept);
     csv_columns_release(&printer->columns);
+    if (printer->own_events)
+        track_event_parser_free(printer->own_events);
     free(printer->lanes);
     free(printer);
 }
@@ -81,7 +85,7 @@ static uint32_t event_columns(const struct record_printer *printer)
     return printer->options.has_track_events ? EVENT_COLUMNS : 0;
 }
 
-static char *put_title(char *to, const struct record_printer *printer, const char *name)
+char *put_title(char *to, const struct record_printer *printer, const char *name)
 {
     const bool colour = printer->options.colour;
     if (printer->syntax == SYNTAX_JSON)
@@ -196,6 +200,8 @@ static void print_layoutless(struct record_printer *printer, const struct record
 
 static bool print_content(struct record_printer *printer, const struct record *record, bool with_title)
 {
+    if (record_is_track_event(record))
+        return print_track_event(printer, record, with_title);
     if (record_layout(record))
         return print_struct(printer, record, with_title);
     print_layoutless(printer, record, with_title);

@@ -3,6 +3,7 @@
 #define UTRACE_OUTPUTS_RECORD_PRINTER_H
 
 #include "decoder/sources/call_sites.h"
+#include "decoder/sources/track_event.h"
 #include "decoder/support/output.h"
 
 enum record_format {
@@ -26,7 +27,8 @@ struct print_options {
     bool raw;            /* Add each record's bytes. */
     char *const *fields; /* Paths (see fields.h) of the only fields to print, in this order. */
     size_t field_count;
-    struct call_sites *call_sites; /* Null to leave call sites out. */
+    struct call_sites *call_sites;     /* Null to leave call sites out. */
+    struct track_event_parser *events; /* A parser to share, or null. */
     /* CSV has a column for each field of these layouts, and can print no others. */
     const struct ut_layout *const *layouts;
     size_t layout_count;

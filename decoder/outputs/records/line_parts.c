@@ -3,33 +3,39 @@
 
 /* In the order printed. The fields' columns stand between the content's and the tail's. */
 static const char *const own_columns[] = {
-    "time", "time_ns",  "host", "rank",   "pid",      "tid",      "object", "lane",
-    "seq",  "struct",   "text", "event",  "category", "name",     "track",  "value",
-    "args", "cut_from", "raw",  "offset", "module",   "function", "file",   "line",
+    "time",     "time_ns", "host",   "rank",   "pid",       "tid",         "object",
+    "lane",     "seq",     "struct", "text",   "event",     "category",    "name",
+    "track",    "value",   "args",   "flows",  "flow_ends", "correlation", "event_time_ns",
+    "cut_from", "raw",     "offset", "module", "function",  "file",        "line",
 };
 
 enum {
     FIRST_EVENT_COLUMN = 11,
     CUT_COLUMN = FIRST_EVENT_COLUMN + EVENT_COLUMNS,
     RAW_COLUMN,
-    FIRST_SITE_COLUMN,
 };
 
-static void print_columns(struct output *output, size_t first, size_t end)
+static bool has_column(const struct print_options *options, size_t column)
 {
-    for (size_t i = first; i < end; i++)
-        output_format(output, "%s%s", i > 0 ? "," : "", own_columns[i]);
+    if (column >= RAW_COLUMN)
+        return column == RAW_COLUMN ? options->raw : options->call_sites != NULL;
+    return column < FIRST_EVENT_COLUMN || column == CUT_COLUMN || options->has_track_events;
 }
 
 bool print_csv_header(struct record_printer *printer)
 {
-    const struct print_options *options = &printer->options;
-    print_columns(printer->output, 0, options->has_track_events ? CUT_COLUMN : FIRST_EVENT_COLUMN);
-    if (!csv_columns_print_names(&printer->columns, own_columns, COUNT_OF(own_columns), printer->output))
-        return false;
-    print_columns(printer->output, CUT_COLUMN, options->raw ? FIRST_SITE_COLUMN : RAW_COLUMN);
-    if (options->call_sites)
-        print_columns(printer->output, FIRST_SITE_COLUMN, COUNT_OF(own_columns));
+    const char *present[COUNT_OF(own_columns)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(own_columns); i++) {
+        if (has_column(&printer->options, i))
+            present[count++] = own_columns[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (present[i] == own_columns[CUT_COLUMN] &&
+            !csv_columns_print_names(&printer->columns, present, count, printer->output))
+            return false;
+        output_format(printer->output, "%s%s", i > 0 ? "," : "", present[i]);
+    }
     output_char(printer->output, '\n');
     return true;
 }

@@ -8,7 +8,7 @@
 #include "decoder/outputs/records/time_text.h"
 
 enum {
-    EVENT_COLUMNS = 6, /* In CSV, for track events. */
+    EVENT_COLUMNS = 10, /* In CSV, for track events. */
 };
 
 struct layout_plan {
@@ -36,6 +36,7 @@ struct record_printer {
     struct time_text time;
     struct lane_plan *lanes; /* By lane number. */
     struct table layouts;    /* struct ut_layout * -> struct layout_plan */
+    struct track_event_parser *own_events;
     struct csv_columns columns;
     struct literal_pool pool;
 };
@@ -44,5 +45,11 @@ struct record_printer {
 bool print_csv_header(struct record_printer *printer);
 bool print_head(struct record_printer *printer, const struct record *record);
 bool print_tail(struct record_printer *printer, const struct record *record);
+
+/* A struct's name or an event's type, with what surrounds it. */
+char *put_title(char *to, const struct record_printer *printer, const char *name);
+
+/* event_print.c */
+bool print_track_event(struct record_printer *printer, const struct record *record, bool with_title);
 
 #endif
