@@ -110,7 +110,8 @@ static enum exit_status generate(struct request *request)
     struct ut_schema *schema = schema_file_read(path, &request->diag);
     struct output output;
     if (schema && c_header_check(schema, path, &request->diag) && open_output(request, &output)) {
-        c_header_write(schema, request->prefix ? request->prefix : from_path.text, &output, &request->diag);
+        c_header_write(schema, path, request->prefix ? request->prefix : from_path.text, &output,
+                       &request->diag);
         output_close(&output, &request->diag);
     }
     ut_schema_free(schema);

@@ -2,16 +2,15 @@
 
 #include <nettle/base64.h>
 #include <stdalign.h>
-#include <yaml.h>
 
 #include "schema/yaml/name_index.h"
+#include "schema/yaml/syntax.h"
 
 enum {
     DEPTH_MAX = 32,
     /* With aliases written out. A node weighs 1, and 1 more for each 32 bytes of text. */
     WEIGHT_MAX = 2 * 1000 * 1000,
     BYTES_PER_WEIGHT = 32,
-    TAG_DIRECTIVES_MAX = 16,
     CHUNK_SIZE = 64 * 1024,
 };
 
@@ -27,11 +26,8 @@ struct ut_document {
 };
 
 struct builder {
-    yaml_parser_t parser;
+    struct ut_syntax syntax;
     yaml_event_t event;
-    const uint8_t *text;
-    size_t size;
-    size_t fed;
     struct ut_document *document;
     struct ut_problems *problems;
     struct ut_name_index anchors;
@@ -77,76 +73,23 @@ const struct ut_node *ut_document_root(const struct ut_document *document)
     return document->root;
 }
 
-static struct ut_place place_of_mark(yaml_mark_t mark)
-{
-    return (struct ut_place){(uint32_t)mark.line + 1, (uint32_t)mark.column + 1};
-}
-
-static struct ut_place place_of_offset(const struct builder *builder, size_t offset)
-{
-    struct ut_place place = {1, 1};
-    for (size_t i = 0; i < offset && i < builder->size; i++) {
-        if (builder->text[i] == '\n')
-            place = (struct ut_place){place.line + 1, 1};
-        else if ((builder->text[i] & 0xc0) != 0x80)
-            place.column++;
-    }
-    return place;
-}
-
-/* libyaml compares each %TAG line with all before it, within one call: only its input can stop that. */
-static bool has_too_many_directives(const yaml_parser_t *parser)
-{
-    return parser->tag_directives.top - parser->tag_directives.start > TAG_DIRECTIVES_MAX;
-}
-
-static int feed(void *context, unsigned char *buffer, size_t capacity, size_t *size)
-{
-    struct builder *builder = context;
-    *size = builder->size - builder->fed < capacity ? builder->size - builder->fed : capacity;
-    if (*size > 0)
-        memcpy(buffer, builder->text + builder->fed, *size);
-    builder->fed += *size;
-    return !has_too_many_directives(&builder->parser);
-}
-
-static bool report_syntax(const struct builder *builder)
-{
-    const yaml_parser_t *parser = &builder->parser;
-    const struct ut_place place = place_of_mark(parser->problem_mark);
-    if (parser->error == YAML_MEMORY_ERROR)
-        return ut_problem_no_memory(builder->problems);
-    if (has_too_many_directives(parser))
-        return ut_problem(builder->problems, place, "more than %d %%TAG lines", TAG_DIRECTIVES_MAX);
-    if (parser->error == YAML_READER_ERROR)
-        return ut_problem(builder->problems, place_of_offset(builder, parser->problem_offset),
-                          "%s; a schema is a text file in UTF-8", parser->problem);
-    if (parser->error == YAML_SCANNER_ERROR && parser->unread > 0 && *parser->buffer.pointer == '\t')
-        return ut_problem(builder->problems, place, "a tab; YAML is indented with spaces");
-    if (!parser->context)
-        return ut_problem(builder->problems, place, "%s; check the indentation and quotes", parser->problem);
-    const struct ut_place start = place_of_mark(parser->context_mark);
-    return ut_problem(builder->problems, place, "%s %s that starts at line %u, column %u", parser->problem,
-                      parser->context, start.line, start.column);
-}
-
 static bool advance(struct builder *builder)
 {
     yaml_event_delete(&builder->event);
-    return yaml_parser_parse(&builder->parser, &builder->event) || report_syntax(builder);
+    return ut_syntax_parse(&builder->syntax, &builder->event, builder->problems);
 }
 
 static bool add_weight(struct builder *builder, size_t weight)
 {
     builder->weight += (uint32_t)weight;
     return builder->weight <= WEIGHT_MAX ||
-           ut_problem(builder->problems, place_of_mark(builder->event.start_mark),
+           ut_problem(builder->problems, ut_place_of_mark(builder->event.start_mark),
                       "with its aliases written out, the file passes the limit of %d values", WEIGHT_MAX);
 }
 
 static bool check_depth(struct builder *builder, unsigned depth)
 {
-    return depth <= DEPTH_MAX || ut_problem(builder->problems, place_of_mark(builder->event.start_mark),
+    return depth <= DEPTH_MAX || ut_problem(builder->problems, ut_place_of_mark(builder->event.start_mark),
                                             "nesting passes the limit of %d levels", DEPTH_MAX);
 }
 
@@ -295,7 +238,7 @@ static const struct ut_node *follow_alias(struct builder *builder, unsigned dept
     /* A node has no weight until it is complete. */
     if (node && node->weight > 0)
         return add_weight(builder, node->weight) && check_depth(builder, depth + node->height) ? node : NULL;
-    ut_problem(builder->problems, place_of_mark(builder->event.start_mark),
+    ut_problem(builder->problems, ut_place_of_mark(builder->event.start_mark),
                node ? "the alias *%.80s stands inside its own anchor"
                     : "the alias *%.80s has no anchor before it",
                name);
@@ -325,7 +268,7 @@ static const struct ut_node *build_node(struct builder *builder, unsigned depth)
     struct ut_node *node = ut_document_allocate(builder->document, 1, sizeof *node, builder->problems);
     if (!node || !add_weight(builder, 1) || !check_depth(builder, depth))
         return NULL;
-    node->place = place_of_mark(event->start_mark);
+    node->place = ut_place_of_mark(event->start_mark);
     node->text = "";
     bool built;
     if (event->type == YAML_SCALAR_EVENT) {
@@ -369,17 +312,16 @@ static bool build_document(struct builder *builder)
 
 struct ut_document *ut_document_parse(const void *text, size_t size, struct ut_problems *problems)
 {
-    struct builder builder = {.text = text, .size = size, .problems = problems};
+    struct builder builder = {.problems = problems};
     builder.document = calloc(1, sizeof *builder.document);
-    if (!builder.document || !yaml_parser_initialize(&builder.parser)) {
+    if (!builder.document || !ut_syntax_open(&builder.syntax, text, size)) {
         free(builder.document);
         ut_problem_no_memory(problems);
         return NULL;
     }
-    yaml_parser_set_input(&builder.parser, feed, &builder);
     const bool built = build_document(&builder);
     yaml_event_delete(&builder.event);
-    yaml_parser_delete(&builder.parser);
+    ut_syntax_close(&builder.syntax);
     ut_name_index_release(&builder.anchors);
     free(builder.pending);
     if (built)

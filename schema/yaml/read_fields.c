@@ -114,7 +114,7 @@ bool ut_read_field(struct ut_reader *reader, const struct ut_keyed *keys, struct
 {
     const struct ut_node *name = keys->at[UT_KEY_NAME];
     const struct ut_node *label = keys->at[UT_KEY_LABEL];
-    *details = (struct ut_schema_field){.name = name->text};
+    *details = (struct ut_schema_field){.name = name->text, .place = name->place};
     field->count = 1;
     field->is_array = keys->at[UT_KEY_COUNT] != NULL;
     bool good = !label || ut_read_text(reader, name, "'name'", false);

@@ -34,6 +34,7 @@ struct ut_schema_field {
     const char *name; /* Unique in its struct. */
     const struct ut_schema_struct *nested;
     const struct ut_schema_enum *names; /* Of its values or flags, or null. */
+    struct ut_place place;
 };
 
 struct ut_schema_struct {

@@ -94,9 +94,11 @@ static void write_constants(struct c_writer *writer, struct c_name stem, const s
 {
     for (const struct ut_schema_constant *constant = names->constants;
          constant < names->constants + names->count; constant++) {
-        const char *name = claim_macro(writer, joined(stem, constant->name, ""));
         ut_number_text number;
         ut_schema_spell(constant, number);
+        const struct c_name named = joined(stem, constant->name, "");
+        const bool has_letters = strcmp(named.text, stem.text) != 0;
+        const char *name = claim_macro(writer, has_letters ? named : joined(stem, number, ""));
         if (constant->is_negative && (int64_t)constant->value == INT64_MIN)
             output_format(writer->output, "#define %s INT64_MIN\n", name);
         else if (constant->is_negative)
@@ -218,10 +220,11 @@ static void write_header(struct c_writer *writer)
     output_format(writer->output, "#undef %s\n#endif\n", writer->assert_macro);
 }
 
-bool c_header_write(const struct ut_schema *schema, const char *prefix, struct output *output,
-                    struct diag *diag)
+bool c_header_write(const struct ut_schema *schema, const char *path, const char *prefix,
+                    struct output *output, struct diag *diag)
 {
-    struct c_writer writer = {.schema = schema, .output = output, .globals = UNIQUE_NAMES};
+    struct c_writer writer = {
+        .schema = schema, .path = path, .diag = diag, .output = output, .globals = UNIQUE_NAMES};
     c_name_append(&writer.prefix, prefix);
     writer.structs = calloc(schema->struct_count + 1, sizeof *writer.structs);
     if (!writer.structs)

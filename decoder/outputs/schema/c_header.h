@@ -9,7 +9,7 @@
 bool c_header_check(const struct ut_schema *schema, const char *path, struct diag *diag);
 
 /* For a schema that passed the check, and a prefix that passed c_name_is_prefix. False after an error. */
-bool c_header_write(const struct ut_schema *schema, const char *prefix, struct output *output,
-                    struct diag *diag);
+bool c_header_write(const struct ut_schema *schema, const char *path, const char *prefix,
+                    struct output *output, struct diag *diag);
 
 #endif

@@ -19,6 +19,7 @@ struct shape {
     uint32_t count;
     uint32_t size;
     bool is_packed;
+    bool has_union;
 };
 
 static const char *claim_member_name(struct shape *shape, struct c_name name)
@@ -44,6 +45,13 @@ static void name_members(struct shape *shape, const struct ut_schema_struct *sou
             if (pass == 1 || strcmp(name.text, source->fields[i].name) == 0)
                 shape->members[i].name = claim_member_name(shape, name);
         }
+    }
+    for (uint32_t i = 0; i < shape->count; i++) {
+        if (strcmp(shape->members[i].name, source->fields[i].name) != 0)
+            diag_warning(shape->writer->diag,
+                         "%s:%u:%u: field '%.80s' is %s in C; to choose, give it a 'name' and a 'label'",
+                         shape->writer->path, source->fields[i].place.line, source->fields[i].place.column,
+                         source->fields[i].name, shape->members[i].name);
     }
 }
 
@@ -73,10 +81,10 @@ static uint32_t arrange_members(struct shape *shape, const struct ut_schema_stru
 
     struct ut_placer placer = {.packed = source->arrangement == UT_ARRANGEMENT_PACKED};
     for (const struct member *member = shape->members; member < shape->members + shape->count; member++) {
-        placer.packed |= member->start < placer.end;
+        shape->has_union |= member->start < placer.end;
         ut_placer_add(&placer, member->start, member->end - member->start, member->alignment);
     }
-    const uint32_t alignment = ut_placer_alignment(&placer, shape->size);
+    const uint32_t alignment = shape->has_union ? 1 : ut_placer_alignment(&placer, shape->size);
     shape->is_packed = alignment < placer.widest_alignment;
     return alignment;
 }
@@ -123,13 +131,13 @@ static void pad_to(struct shape *shape, uint32_t from, uint32_t to, uint32_t ali
 static void write_union(struct shape *shape, const struct member *first, const struct member *after)
 {
     struct output *output = shape->writer->output;
-    output_string(output, "    __extension__ union __attribute__((packed)) {\n");
+    output_string(output, "    union __attribute__((packed)) {\n");
     for (const struct member *member = first; member < after; member++) {
         if (member->start == first->start) {
             write_member(shape, member, 8);
             continue;
         }
-        output_string(output, "        __extension__ struct __attribute__((packed)) {\n");
+        output_string(output, "        struct __attribute__((packed)) {\n");
         write_padding(shape, member->start - first->start, 12);
         write_member(shape, member, 12);
         output_string(output, "        };\n");
@@ -174,7 +182,8 @@ void c_struct_write(struct c_writer *writer, const struct ut_schema_struct *sour
     result->alignment = arrange_members(&shape, source);
 
     struct output *output = writer->output;
-    output_format(output, "struct %s%s {\n", shape.is_packed ? "__attribute__((packed)) " : "", result->tag);
+    output_format(output, "%sstruct %s%s {\n", shape.has_union ? "__extension__ " : "",
+                  shape.is_packed ? "__attribute__((packed)) " : "", result->tag);
     write_members(&shape, result->alignment);
     output_format(output, "};\n%s(sizeof(struct %s) == %u);\n", writer->assert_macro, result->tag,
                   shape.size);

@@ -15,6 +15,8 @@ struct c_struct {
 
 struct c_writer {
     const struct ut_schema *schema;
+    const char *path;
+    struct diag *diag;
     struct output *output;
     struct c_name prefix;
     struct table globals;     /* Unique names of macros, tags and functions. */
