@@ -7,6 +7,7 @@
 #define UTRACE_SCHEMA_CATALOG_FORMAT_H
 
 #include <stdint.h>
+#include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
                "utrace needs little-endian LP64");
@@ -53,6 +54,14 @@ struct ut_process {
     char command[840]; /* The arguments, joined by spaces. */
 };
 _Static_assert(sizeof(struct ut_process) == 1024, "fixed by the format");
+
+static inline void ut_process_terminate_strings(struct ut_process *process)
+{
+    process->boot_id[sizeof process->boot_id - 1] = '\0';
+    process->host[sizeof process->host - 1] = '\0';
+    process->name[sizeof process->name - 1] = '\0';
+    process->command[sizeof process->command - 1] = '\0';
+}
 
 /* What has happened to the process since. */
 struct ut_status {
@@ -137,6 +146,12 @@ struct ut_lane_info {
 };
 _Static_assert(sizeof(struct ut_lane_info) == 160, "fixed by the format");
 
+static inline void ut_lane_terminate_strings(struct ut_lane_info *lane)
+{
+    lane->object.name[sizeof lane->object.name - 1] = '\0';
+    lane->thread_name[sizeof lane->thread_name - 1] = '\0';
+}
+
 enum {
     UT_ORIGIN_TID_MASK = (1 << 23) - 1,
     UT_ORIGIN_CONTINUATION = 1 << 23, /* A later slot of a record that spans several. */
@@ -151,6 +166,11 @@ struct ut_record_header {
     uint32_t length; /* As submitted; in a continuation, what is left of that. */
 };
 _Static_assert(sizeof(struct ut_record_header) == 24, "fixed by the format");
+
+static inline uint32_t ut_payload_bytes(uint32_t length, uint32_t payload_size)
+{
+    return length < payload_size ? length : payload_size;
+}
 
 enum ut_entry_kind {
     /* In dumps only. */
@@ -182,6 +202,16 @@ struct ut_entry_header {
 static inline uint64_t ut_entry_span(uint32_t body_size)
 {
     return sizeof(struct ut_entry_header) + (((uint64_t)body_size + 3) & ~(uint64_t)3);
+}
+
+/* Fills ut_entry_span(header.size) bytes. */
+static inline void ut_entry_write(void *to, struct ut_entry_header header, const void *body)
+{
+    uint8_t *bytes = to;
+    memset(bytes + ut_entry_span(header.size) - 4, 0, 4);
+    memcpy(bytes, &header, sizeof header);
+    if (header.size > 0)
+        memcpy(bytes + sizeof header, body, header.size);
 }
 
 /* Of one group number and name the highest id counts. */

@@ -5,13 +5,17 @@
 #include "decoder/support/array.h"
 #include "schema/catalog_format.h"
 
+enum {
+    CLOCK_RATE_SHIFT = 40
+};
+
 /* A straight piece of the map, for counters from `from` to `to`, both included. */
 struct clock_span {
     uint64_t from;
     uint64_t to;
     uint64_t base_counter;
     int64_t base_ns;
-    int64_t rate; /* Nanoseconds per count, times 2^32. */
+    int64_t rate; /* Nanoseconds per count, times 2^CLOCK_RATE_SHIFT. */
 };
 
 struct clock_map {
@@ -23,6 +27,9 @@ struct clock_map {
     int64_t real_offset_ns;
     int64_t wall_step_ns; /* How far the wall clock was stepped while it recorded; usually 0. */
 };
+
+/* Drops repeated anchors, which dumps of one process have many of. */
+void clock_map_compact(struct clock_map *map);
 
 /* Call once all anchors are added. False if none is usable. */
 bool clock_map_finish(struct clock_map *map);
@@ -38,8 +45,8 @@ static inline int64_t clock_clamp(__int128 ns)
 
 static inline int64_t clock_span_boot_ns(const struct clock_span *span, uint64_t counter)
 {
-    return clock_clamp(span->base_ns +
-                       (((__int128)(int64_t)(counter - span->base_counter) * span->rate) >> 32));
+    return clock_clamp(span->base_ns + (((__int128)(int64_t)(counter - span->base_counter) * span->rate) >>
+                                        CLOCK_RATE_SHIFT));
 }
 
 int64_t clock_map_boot_ns(const struct clock_map *map, uint64_t counter);

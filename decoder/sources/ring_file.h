@@ -10,6 +10,7 @@ struct ring_file {
     int fd;
     struct ut_ring_view view;
     bool shrank;
+    bool *spilled_units; /* Those mapped from the spill memfd. */
 };
 
 /* Returns null, or why it failed. `path` may be a /proc/PID/fd link. The owner is never disturbed. */
@@ -19,7 +20,8 @@ void ring_file_close(struct ring_file *ring);
 /* By the owner's lock. A copy of a ring file is dead. */
 enum ut_liveness ring_file_liveness(const struct ring_file *ring);
 
-/* Brings in the volatile extents of a live owner. `pid` is the owner's in our namespace. */
+/* Brings in the volatile extents of a live owner. `pid` is the owner's in our namespace, or 0 to try its own.
+ */
 void ring_file_attach_spill(struct ring_file *ring, pid_t pid);
 
 /*

@@ -78,8 +78,8 @@ struct trace_process {
     ARRAY_OF(struct trace_dump *) dumps;  /* Oldest first; never empty. */
     struct clock_map clock;
     /*
-     * Unix time of the fault: of a fatal signal, else of the newest dump that was taken while the process
-     * lived, else of its newest record.
+     * Unix time of the fault, by the newest dump: that of a fatal signal, else of the dump if the process was
+     * alive, else of the newest record.
      */
     int64_t fault_ns;
 };

@@ -12,6 +12,7 @@ struct ut_ring_view {
     size_t size;
     bool with_volatile;               /* Whether the mapping holds the volatile extents too. */
     struct ut_ring_geometry geometry; /* A checked copy. */
+    const bool *spilled_units;        /* Optional: by unit, the volatile memory that it holds if not all. */
 };
 
 /* Returns null, or why the bytes are no ring that this release can read. */
@@ -46,7 +47,7 @@ struct ut_extent {
     size_t size;
 };
 
-/* Steps to the next extent; false at the end. */
+/* Steps to the next extent that is neither free nor being filled; false at the end. */
 bool ut_ring_view_next_extent(const struct ut_ring_view *view, struct ut_extent *extent);
 
 /* Whether all that was read from the extent before this call belongs to the lane `lane_id`. */

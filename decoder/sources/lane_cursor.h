@@ -1,0 +1,28 @@
+/* Reads one lane's records in order, across its blocks and dumps, holding only a window of them. */
+#ifndef UTRACE_SOURCES_LANE_CURSOR_H
+#define UTRACE_SOURCES_LANE_CURSOR_H
+
+#include "decoder/sources/merge.h"
+
+struct lane_cursor {
+    struct record record;
+    struct clock_span span;
+    const uint8_t *next; /* In the window. */
+    const uint8_t *end;
+    uint64_t sequence; /* Of `next`. */
+    uint64_t expected; /* The sequence number after the last record. */
+    uint32_t payload_size;
+    uint32_t window_limit;
+    size_t chunk;
+    ARRAY_OF(uint8_t) window;
+    ARRAY_OF(uint8_t) joined; /* A record that spans slots. */
+};
+
+void lane_cursor_start(struct lane_cursor *cursor, const struct trace_lane *lane, uint32_t window_limit);
+
+/* Sets cursor->record; false at the end. */
+bool lane_cursor_advance(struct lane_cursor *cursor, struct trace *trace);
+
+void lane_cursor_release(struct lane_cursor *cursor);
+
+#endif

@@ -1,0 +1,55 @@
+/* How a trace is put together; private to the sources. */
+#ifndef UTRACE_SOURCES_TRACE_INDEX_H
+#define UTRACE_SOURCES_TRACE_INDEX_H
+
+#include "decoder/sources/dump_block.h"
+#include "decoder/sources/trace.h"
+
+/* The value of each distinct entry body. */
+struct shared_body {
+    struct ut_layout *layout;
+    bool decoded;
+};
+
+struct trace_index {
+    struct table bodies;         /* Entry body to struct shared_body. */
+    struct table processes;      /* Ring id to struct trace_process *. */
+    struct table lanes;          /* Ring id, lane id and payload size to struct trace_lane *. */
+    struct table dumps;          /* Ring id and dump id to struct trace_dump *. */
+    struct table damaged_blocks; /* Store and offset of those reported. */
+    struct block_buffers *buffers;
+    bool failed; /* An error has been reported. */
+};
+
+struct draft_lane {
+    bool described;
+    bool counted;
+    struct ut_lane_info info;
+    struct ut_lane_counts counts;
+    ARRAY_OF(struct trace_chunk) chunks;
+};
+
+/* One dump while its blocks are read. Any part of it may turn out to be missing. */
+struct dump_draft {
+    struct trace_dump dump;
+    bool has_process;
+    bool has_end;
+    struct ut_process process;
+    ARRAY_OF(struct ut_anchor) anchors;
+    ARRAY_OF(struct trace_entry) entries;
+    struct table lanes; /* Lane id to struct draft_lane. */
+};
+
+/* Reports it once, and returns false. */
+bool trace_no_memory(struct trace *trace);
+
+/* Adds every dump in the store to the trace. */
+void dump_scan(struct trace *trace, uint32_t store);
+
+/* Joins the dump to its process. */
+void dump_join(struct trace *trace, const struct dump_draft *draft);
+
+/* Derives what needs all of a process's dumps: clock, pairs, layouts, counts and the time of the fault. */
+bool process_settle(struct trace *trace, struct trace_process *process);
+
+#endif

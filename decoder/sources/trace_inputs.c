@@ -1,0 +1,261 @@
+/* Turns paths into dumps: searches folders, tells files apart by their content, and snapshots rings. */
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decoder/sources/core_file.h"
+#include "decoder/sources/ring_file.h"
+#include "decoder/sources/trace_index.h"
+#include "decoder/support/progress.h"
+
+enum content {
+    CONTENT_OTHER,
+    CONTENT_DUMP,
+    CONTENT_RING,
+    CONTENT_CORE,
+};
+
+static bool starts_with(const void *bytes, size_t size, const char *magic, size_t magic_size)
+{
+    return size >= magic_size && memcmp(bytes, magic, magic_size) == 0;
+}
+
+static enum content classify(const uint8_t *start, size_t size)
+{
+    enum {
+        ELF_TYPE_OFFSET = 16,
+        ELF_TYPE_CORE = 4,
+    };
+    if (starts_with(start, size, UT_DUMP_MAGIC, UT_MAGIC_SIZE))
+        return CONTENT_DUMP;
+    if (starts_with(start, size, UT_RING_MAGIC, UT_MAGIC_SIZE))
+        return CONTENT_RING;
+    if (starts_with(start, size, "\177ELF", 4) && size > ELF_TYPE_OFFSET &&
+        start[ELF_TYPE_OFFSET] == ELF_TYPE_CORE)
+        return CONTENT_CORE;
+    return CONTENT_OTHER;
+}
+
+bool trace_recognises(const void *start, size_t size)
+{
+    return classify(start, size) != CONTENT_OTHER;
+}
+
+static bool spool(void *context, const void *bytes, size_t size)
+{
+    return stores_append(context, bytes, size);
+}
+
+static void scan_or_fail(struct trace *trace, uint32_t store, bool filled)
+{
+    if (store != STORE_NONE && filled)
+        dump_scan(trace, store);
+    else
+        trace->index->failed = true;
+}
+
+void trace_add_dump_bytes(struct trace *trace, const char *name, const void *bytes, size_t size)
+{
+    const uint32_t store = stores_add_spooled(trace->stores, name);
+    scan_or_fail(trace, store, store != STORE_NONE && stores_append(trace->stores, bytes, size));
+}
+
+static void add_ring(struct trace *trace, const char *name, struct ring_file *ring, enum ut_reason reason)
+{
+    const uint32_t store = stores_add_spooled(trace->stores, name);
+    struct ut_snapshot_request request = {
+        .cause.reason = (uint16_t)reason, .sink = spool, .sink_context = trace->stores};
+    const bool taken = store != STORE_NONE && ring_file_snapshot(ring, &request);
+    if (!taken && trace->diag->errors == 0)
+        trace_no_memory(trace);
+    if (ring->shrank)
+        diag_damage(trace->diag, "%s: the ring file shrank while it was read", name);
+    scan_or_fail(trace, store, taken);
+}
+
+void trace_add_ring_bytes(struct trace *trace, const char *name, const void *bytes, size_t size,
+                          enum ut_reason reason, bool with_volatile)
+{
+    struct ring_file ring = {.fd = -1};
+    const char *refusal = ut_ring_view_init(&ring.view, bytes, size, with_volatile);
+    if (refusal)
+        diag_damage(trace->diag, "%s: %s", name, refusal);
+    else
+        add_ring(trace, name, &ring, reason);
+}
+
+static void add_ring_file(struct trace *trace, const char *name, const char *path)
+{
+    struct ring_file ring;
+    const char *refusal = ring_file_open(&ring, path, false);
+    if (refusal) {
+        diag_damage(trace->diag, "%s: %s", name, refusal);
+        return;
+    }
+    if (ring_file_liveness(&ring) == UT_LIVENESS_ALIVE)
+        ring_file_attach_spill(&ring, 0);
+    add_ring(trace, name, &ring, UT_REASON_RING_FILE);
+    ring_file_close(&ring);
+}
+
+/* Fills the buffer unless the input ends. */
+static ssize_t read_fully(int fd, uint8_t *bytes, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        const ssize_t got = read(fd, bytes + done, size - done);
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return -1;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return (ssize_t)done;
+}
+
+/* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
+enum {
+    SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header)
+};
+
+static enum content sniff(int fd, uint8_t *start, ssize_t *size)
+{
+    enum {
+        MAGIC_REACH = 64
+    };
+    *size = read_fully(fd, start, MAGIC_REACH);
+    const enum content content = *size > 0 ? classify(start, (size_t)*size) : CONTENT_OTHER;
+    if (content != CONTENT_OTHER || *size < MAGIC_REACH)
+        return content;
+    const ssize_t more = read_fully(fd, start + MAGIC_REACH, SEARCH_SIZE - MAGIC_REACH);
+    *size = more < 0 ? more : *size + more;
+    return more > 0 && block_find_header(start, (size_t)*size) < (size_t)*size ? CONTENT_DUMP : CONTENT_OTHER;
+}
+
+/* Rings and cores need a file, so a stream of one is copied to a temporary file of its own. */
+static void add_stream(struct trace *trace, const char *name, int fd, enum content content, uint8_t *buffer,
+                       ssize_t size)
+{
+    struct stores *stores = content == CONTENT_DUMP ? trace->stores : stores_create(trace->diag);
+    const uint32_t store = stores ? stores_add_spooled(stores, name) : STORE_NONE;
+    bool copied = store != STORE_NONE;
+    for (; copied && size > 0; size = read_fully(fd, buffer, SEARCH_SIZE))
+        copied = stores_append(stores, buffer, (size_t)size);
+    if (size < 0)
+        diag_damage(trace->diag, "%s: cannot read: %s", name, strerror(errno));
+    if (content == CONTENT_DUMP) {
+        scan_or_fail(trace, store, copied);
+        return;
+    }
+    if (!copied)
+        trace_no_memory(trace);
+    else if (content == CONTENT_RING)
+        add_ring_file(trace, name, stores_spool_path(stores));
+    else
+        core_file_add(trace, stores_spool_path(stores));
+    stores_free(stores);
+}
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+    return strlen(path) >= strlen(suffix) && strcmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+}
+
+static const char *describe_other(const uint8_t *start, size_t size)
+{
+    if (size == 0)
+        return "it is empty";
+    if (starts_with(start, size, "\x1f\x8b", 2) || starts_with(start, size, "\x28\xb5\x2f\xfd", 4))
+        return "it is compressed; unpack it first";
+    return "not a dump, a ring file or a core file";
+}
+
+/* Returns whether it was something to read. Other files are no fault in a folder, unless named as dumps are.
+ */
+static bool add_open_file(struct trace *trace, const char *path, int fd, bool in_folder)
+{
+    uint8_t *start = malloc(SEARCH_SIZE);
+    if (!start)
+        return trace_no_memory(trace);
+    ssize_t size;
+    enum content content = sniff(fd, start, &size);
+    struct stat status;
+    const bool is_file = fd != STDIN_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    const bool named_as_dump = has_suffix(path, UT_DUMP_SUFFIX);
+    if (content == CONTENT_OTHER && named_as_dump && size == SEARCH_SIZE)
+        content = CONTENT_DUMP;
+
+    if (size < 0)
+        diag_damage(trace->diag, "%s: cannot read: %s", path, strerror(errno));
+    else if (content == CONTENT_OTHER && (!in_folder || named_as_dump))
+        diag_damage(trace->diag, "%s: %s", path, describe_other(start, (size_t)size));
+    else if (content != CONTENT_OTHER && !is_file)
+        add_stream(trace, path, fd, content, start, size);
+    else if (content == CONTENT_DUMP)
+        scan_or_fail(trace, stores_add_file(trace->stores, path, (uint64_t)status.st_size), true);
+    else if (content == CONTENT_RING)
+        add_ring_file(trace, path, path);
+    else if (content == CONTENT_CORE)
+        core_file_add(trace, path);
+    free(start);
+    return content != CONTENT_OTHER || named_as_dump;
+}
+
+static bool add_file(struct trace *trace, const char *path, bool in_folder)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | (in_folder ? O_NONBLOCK : 0));
+    if (fd < 0) {
+        if (!in_folder || errno != ENOENT)
+            diag_damage(trace->diag, "%s: cannot open: %s", path, strerror(errno));
+        return false;
+    }
+    const bool found = add_open_file(trace, path, fd, in_folder);
+    close(fd);
+    return found;
+}
+
+static int by_name(const FTSENT **left, const FTSENT **right)
+{
+    return strcmp((*left)->fts_name, (*right)->fts_name);
+}
+
+/* Links to files are followed; links to folders are not, as they can loop. */
+static void add_folder(struct trace *trace, const char *path)
+{
+    char *roots[] = {(char *)path, NULL};
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
+    if (!walk) {
+        diag_damage(trace->diag, "%s: cannot open: %s", path, strerror(errno));
+        return;
+    }
+    uint64_t found = 0;
+    for (const FTSENT *entry; !trace->index->failed && (entry = fts_read(walk));) {
+        struct stat target;
+        if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
+            (entry->fts_info == FTS_NS && entry->fts_errno != ENOENT))
+            diag_damage(trace->diag, "%s: cannot open: %s", entry->fts_path, strerror(entry->fts_errno));
+        else if (entry->fts_info == FTS_F || (entry->fts_info == FTS_SL &&
+                                              stat(entry->fts_path, &target) == 0 && S_ISREG(target.st_mode)))
+            found += add_file(trace, entry->fts_path, true);
+        progress_show("opening files", found, 0);
+    }
+    fts_close(walk);
+    if (found == 0)
+        diag_warning(trace->diag, "%s: no dump, ring file or core file in this folder", path);
+}
+
+void trace_add_path(struct trace *trace, const char *path)
+{
+    struct stat status;
+    if (trace->index->failed)
+        return;
+    if (strcmp(path, "-") == 0)
+        add_open_file(trace, "stdin", STDIN_FILENO, false);
+    else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        add_folder(trace, path);
+    else
+        add_file(trace, path, false);
+}

@@ -1,0 +1,89 @@
+#include "runtime/snapshot/snapshot.h"
+
+#include "runtime/snapshot/lane_copy.h"
+
+struct scratch {
+    struct ut_process process;
+    struct ut_anchor anchors[UT_ANCHOR_SLOTS];
+    uint64_t live[UT_LIVE_SCRATCH_SIZE / sizeof(uint64_t)];
+    struct ut_dump_writer writer;
+    struct ut_batch batch;
+};
+
+size_t ut_snapshot_scratch_size(void)
+{
+    return sizeof(struct scratch);
+}
+
+static uint32_t copy_anchors(const struct ut_ring_header *header, struct ut_anchor *anchors)
+{
+    uint32_t count = 0;
+    for (const struct ut_anchor *anchor = header->anchors; anchor < header->anchors + UT_ANCHOR_SLOTS;
+         anchor++) {
+        /* Pairs with the last store of store_anchor (clock.c): the readings are whole. */
+        const uint64_t number = __atomic_load_n(&anchor->number, __ATOMIC_ACQUIRE);
+        anchors[count] = *anchor;
+        /* Pairs with the fence in store_anchor: newer readings come with another number. */
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        count += number != 0 && number == __atomic_load_n(&anchor->number, __ATOMIC_RELAXED);
+    }
+    return count;
+}
+
+/* Returns the number of malformed catalog extents. */
+static uint32_t write_description(const struct ut_ring_view *view, const struct ut_snapshot_request *request)
+{
+    struct scratch *scratch = request->scratch;
+    struct ut_dump_writer *writer = &scratch->writer;
+    const struct ut_ring_header *header = ut_ring_view_header(view);
+    ut_dump_writer_entry(writer, UT_ENTRY_PROCESS, 0, &scratch->process, sizeof scratch->process);
+    ut_dump_writer_entry(writer, UT_ENTRY_CAUSE, 0, &request->cause, sizeof request->cause);
+    ut_dump_writer_entry(writer, UT_ENTRY_STATUS, 0, &header->status, sizeof header->status);
+    const uint32_t anchor_count = copy_anchors(header, scratch->anchors);
+    ut_dump_writer_entry(writer, UT_ENTRY_ANCHORS, 0, scratch->anchors,
+                         anchor_count * (uint32_t)sizeof(struct ut_anchor));
+    struct ut_catalog_walk walk = {0};
+    while (ut_ring_view_next_entry(view, &walk))
+        ut_dump_writer_entry(writer, walk.entry.kind, walk.entry.id, walk.body, walk.entry.size);
+    return walk.malformed;
+}
+
+static void write_lanes(const struct ut_ring_view *view, struct ut_snapshot_request *request)
+{
+    struct scratch *scratch = request->scratch;
+    struct ut_extent extent = {0};
+    while (!scratch->writer.failed && ut_ring_view_next_extent(view, &extent)) {
+        struct ut_lane_info info;
+        const enum ut_lane_reading reading = ut_ring_view_lane(view, &extent, &info);
+        request->end.damaged_extents += extent.reach == UT_EXTENT_DAMAGED || reading == UT_LANE_MALFORMED;
+        request->end.lost_extents += extent.reach == UT_EXTENT_LOST;
+        uint64_t first_sequence = 0;
+        if (reading != UT_LANE_READ ||
+            (request->select && !request->select(request->select_context, &info, &first_sequence)))
+            continue;
+        if (request->live &&
+            !(info.flags & (UT_LANE_SHARED | UT_LANE_THREAD_EXITED | UT_LANE_OBJECT_DESTROYED)))
+            request->live->name_thread(request->live_pid, &scratch->process, info.tid, info.thread_name);
+        ut_lane_copy(view, &extent, &info, first_sequence, &scratch->batch, &scratch->writer);
+    }
+}
+
+bool ut_snapshot(const struct ut_ring_view *view, struct ut_snapshot_request *request)
+{
+    struct scratch *scratch = request->scratch;
+    struct ut_dump_writer *writer = &scratch->writer;
+    request->end = (struct ut_dump_end){.damaged_extents = !ut_ring_view_process(view, &scratch->process)};
+    ut_dump_writer_start(writer, request->dump_id, request->sink, request->sink_context);
+    write_description(view, request);
+    if (request->live)
+        request->live->add_modules(request->live_pid, view, writer, scratch->live);
+    ut_dump_writer_end_block(writer);
+
+    write_lanes(view, request);
+
+    /* Again: for what the records just copied refer to, and so that no one block is needed to read them. */
+    ut_dump_writer_end_block(writer);
+    request->end.damaged_extents += write_description(view, request);
+    ut_dump_writer_entry(writer, UT_ENTRY_END, 0, &request->end, sizeof request->end);
+    return ut_dump_writer_finish(writer);
+}
