@@ -16,6 +16,8 @@ AC_ARG_ENABLE([runtime],
     [], [enable_runtime=yes])
 AM_CONDITIONAL([RUNTIME], [test "$enable_runtime" = yes])
 
+AM_CONDITIONAL([CROSS], [test "$cross_compiling" = yes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 WARNING_CFLAGS="-Wall -Wextra -Wconversion"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
@@ -24,7 +26,7 @@ AC_SUBST([WARNING_CFLAGS])
 PKG_CHECK_MODULES([LZ4], [liblz4])
 dnl Compiled in from its header, so that libutrace.so does not link it.
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing (Debian: libxxhash-dev)])])
-PKG_CHECK_MODULES([DECODER], [yaml-0.1 libdw libelf zlib json-c nettle libprotobuf-c])
+PKG_CHECK_MODULES([DECODER], [yaml-0.1 libdw libelf zlib json-c nettle libzstd libprotobuf-c])
 AC_PATH_PROG([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian: protobuf-c-compiler)])])
 

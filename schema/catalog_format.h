@@ -77,7 +77,9 @@ struct ut_status {
     uint32_t fault_tid;
     uint16_t exited; /* 1 once exit() was called. */
     uint16_t exit_status;
-    uint64_t reserved[7];
+    uint64_t reclaimed_counter; /* Of the newest record given up with a lane of a destroyed object, or 0. */
+    uint32_t forked;            /* 1 if the process inherited its objects through fork(). */
+    uint32_t reserved[11];
 };
 _Static_assert(sizeof(struct ut_status) == 128, "fixed by the format");
 
@@ -142,7 +144,9 @@ struct ut_lane_info {
     int16_t writer_node; /* Where the writer ran when they were last placed. */
     uint16_t placement;  /* enum ut_placement */
     uint16_t moves;
-    uint64_t reserved[3];
+    /* In a shared lane: of the newest record given up with another lane of this object, or 0. */
+    uint64_t reclaimed_counter;
+    uint64_t reserved[2];
 };
 _Static_assert(sizeof(struct ut_lane_info) == 160, "fixed by the format");
 

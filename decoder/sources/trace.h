@@ -104,6 +104,7 @@ void trace_free(struct trace *trace);
  */
 struct trace *trace_create(struct diag *diag);
 void trace_add_path(struct trace *trace, const char *path);
+void trace_add_store(struct trace *trace, uint32_t store); /* A filled store of trace->stores. */
 void trace_add_dump_bytes(struct trace *trace, const char *name, const void *bytes, size_t size);
 /* `bytes` is aligned to 8 and, unlike a ring file's, also holds the volatile extents if `with_volatile`. */
 void trace_add_ring_bytes(struct trace *trace, const char *name, const void *bytes, size_t size,

@@ -116,16 +116,14 @@ static ssize_t read_fully(int fd, uint8_t *bytes, size_t size)
     return (ssize_t)done;
 }
 
-/* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
 enum {
-    SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header)
+    MAGIC_REACH = 64,
+    /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
+    SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
 };
 
 static enum content sniff(int fd, uint8_t *start, ssize_t *size)
 {
-    enum {
-        MAGIC_REACH = 64
-    };
     *size = read_fully(fd, start, MAGIC_REACH);
     const enum content content = *size > 0 ? classify(start, (size_t)*size) : CONTENT_OTHER;
     if (content != CONTENT_OTHER || *size < MAGIC_REACH)
@@ -135,28 +133,52 @@ static enum content sniff(int fd, uint8_t *start, ssize_t *size)
     return more > 0 && block_find_header(start, (size_t)*size) < (size_t)*size ? CONTENT_DUMP : CONTENT_OTHER;
 }
 
-/* Rings and cores need a file, so a stream of one is copied to a temporary file of its own. */
-static void add_stream(struct trace *trace, const char *name, int fd, enum content content, uint8_t *buffer,
-                       ssize_t size)
+/* Rings and cores are mapped, so they need a temporary file to themselves. */
+static void add_mapped_store(struct trace *trace, uint32_t store, enum content content)
 {
-    struct stores *stores = content == CONTENT_DUMP ? trace->stores : stores_create(trace->diag);
-    const uint32_t store = stores ? stores_add_spooled(stores, name) : STORE_NONE;
+    const char *name = stores_name(trace->stores, store);
+    uint8_t *buffer = trace->index->buffers->raw;
+    struct stores *own = stores_create(trace->diag);
+    bool copied = own && stores_add_spooled(own, name) != STORE_NONE;
+    for (uint64_t offset = 0; copied && offset < stores_size(trace->stores, store); offset += UT_BLOCK_MAX) {
+        const ssize_t size = stores_read(trace->stores, store, offset, buffer, UT_BLOCK_MAX);
+        copied = size > 0 && stores_append(own, buffer, (size_t)size);
+    }
+    if (!copied) {
+        trace->index->failed = true;
+        diag_error(trace->diag, "%s: cannot copy it", name);
+    } else if (content == CONTENT_RING) {
+        add_ring_file(trace, name, stores_spool_path(own));
+    } else {
+        core_file_add(trace, stores_spool_path(own));
+    }
+    stores_free(own);
+}
+
+void trace_add_store(struct trace *trace, uint32_t store)
+{
+    uint8_t start[MAGIC_REACH];
+    const ssize_t size = stores_read(trace->stores, store, 0, start, sizeof start);
+    const enum content content = classify(start, size > 0 ? (size_t)size : 0);
+    if (content == CONTENT_RING || content == CONTENT_CORE)
+        add_mapped_store(trace, store, content);
+    else
+        dump_scan(trace, store);
+}
+
+/* `buffer` holds the first `size` bytes. */
+static void add_stream(struct trace *trace, const char *name, int fd, uint8_t *buffer, ssize_t size)
+{
+    const uint32_t store = stores_add_spooled(trace->stores, name);
     bool copied = store != STORE_NONE;
     for (; copied && size > 0; size = read_fully(fd, buffer, SEARCH_SIZE))
-        copied = stores_append(stores, buffer, (size_t)size);
+        copied = stores_append(trace->stores, buffer, (size_t)size);
     if (size < 0)
         diag_damage(trace->diag, "%s: cannot read: %s", name, strerror(errno));
-    if (content == CONTENT_DUMP) {
-        scan_or_fail(trace, store, copied);
-        return;
-    }
-    if (!copied)
-        trace_no_memory(trace);
-    else if (content == CONTENT_RING)
-        add_ring_file(trace, name, stores_spool_path(stores));
+    if (copied)
+        trace_add_store(trace, store);
     else
-        core_file_add(trace, stores_spool_path(stores));
-    stores_free(stores);
+        trace->index->failed = true;
 }
 
 static bool has_suffix(const char *path, const char *suffix)
@@ -193,7 +215,7 @@ static bool add_open_file(struct trace *trace, const char *path, int fd, bool in
     else if (content == CONTENT_OTHER && (!in_folder || named_as_dump))
         diag_damage(trace->diag, "%s: %s", path, describe_other(start, (size_t)size));
     else if (content != CONTENT_OTHER && !is_file)
-        add_stream(trace, path, fd, content, start, size);
+        add_stream(trace, path, fd, start, size);
     else if (content == CONTENT_DUMP)
         scan_or_fail(trace, stores_add_file(trace->stores, path, (uint64_t)status.st_size), true);
     else if (content == CONTENT_RING)
