@@ -6,6 +6,7 @@
 
 enum {
     UT_CALL_SITE_TEXT_MAX = 4096, /* Of each string, without its NUL. */
+    UT_CALL_SITE_MAX = 24 + 2 * (UT_CALL_SITE_TEXT_MAX + 1),
 };
 
 /* Followed by the function, NUL, the source file, NUL. Readers ignore what comes after. */

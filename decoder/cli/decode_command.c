@@ -28,7 +28,8 @@ static const char help[] =
     "  --per-thread       makes --last count for each thread\n"
     "\n"
     "How to print them:\n"
-    "  --format FORMAT    text (the default), json or csv\n"
+    "  --format text|json|csv\n"
+    "                     text is the default\n"
     "  --schema FILE      take layouts and the names of values from a YAML file\n"
     "  --fields NAMES     only these fields, such as id,header.op,dims[0]\n"
     "  --raw              add each record's bytes\n"
@@ -36,7 +37,8 @@ static const char help[] =
     "  --symbol-dir DIR   look here for binaries and debug files; implies --call-site\n"
     "  --utc              print and read times in UTC, not in local time\n"
     "  --relative         print times as seconds from the fault\n"
-    "  --color WHEN       auto (the default), always or never\n";
+    "  --color auto|always|never\n"
+    "                     auto colours a terminal, unless NO_COLOR is set\n";
 
 struct decoding {
     struct diag diag;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "decoder/sources/elf/elf_finder.h"
-#include "schema/call_site_format.h"
 
 struct caller_key {
     const struct trace_process *process;
@@ -24,8 +23,8 @@ struct call_sites {
     struct table by_module; /* caller_key -> const struct call_site * */
     struct table packed;    /* caller_key -> const struct trace_entry * */
     struct table indexed;   /* The processes that `packed` covers. */
-    struct table resolved;  /* Build id and offset -> call_site: ranks that run one binary share the work. */
-    struct table sites;     /* call_site, without its number -> call_site */
+    struct table resolved;  /* ELF file and offset -> call_site: ranks that run one binary share the work. */
+    struct table sites;     /* Each distinct call_site. */
     struct table strings;
     struct table missing; /* The modules warned about. */
 };
@@ -100,7 +99,7 @@ static bool index_packed(struct call_sites *sites, const struct trace_process *p
         if (!slot)
             return false;
         /* A pack that was packed again, with debug files at hand, holds both. */
-        if (!*slot || site->line != 0)
+        if (!*slot || site->line != 0 || *packed_function(*slot) == '\0')
             *slot = entry;
     }
     return table_add(&sites->indexed, &process, sizeof process) != TABLE_NONE;
@@ -125,15 +124,15 @@ static bool read_binary(struct call_sites *sites, struct elf_file *file, struct 
 }
 
 /* Fills in what the binary says, if it is here. False for want of memory. */
-static bool resolve(struct call_sites *sites, const struct ut_module *module, struct call_site *site,
-                    bool warns)
+static bool resolve(struct call_sites *sites, const struct ut_module *module, struct call_site *site)
 {
     char build_id[BUILD_ID_TEXT_SIZE];
     build_id_format(build_id, module->build_id,
                     module->build_id_size < UT_BUILD_ID_MAX ? module->build_id_size : UT_BUILD_ID_MAX);
     struct elf_file *file = elf_finder_find(sites->finder, site->module, build_id, ELF_SEARCH_ALL);
     if (!file) {
-        if (!warns || table_find(&sites->missing, &site->module, sizeof site->module) != TABLE_NONE)
+        if (site->is_resolved ||
+            table_find(&sites->missing, &site->module, sizeof site->module) != TABLE_NONE)
             return true;
         diag_warning(sites->diag, "no binary for %s (build id %s); name its folder with --symbol-dir",
                      site->module, *build_id ? build_id : "none");
@@ -148,6 +147,7 @@ static bool resolve(struct call_sites *sites, const struct ut_module *module, st
         if (!read_binary(sites, file, known))
             return false;
     }
+    site->is_resolved = true;
     if (known->line != 0 || !*site->function) {
         site->function = known->function;
         site->file = known->file;
@@ -167,12 +167,16 @@ static const struct call_site *describe(struct call_sites *sites, const struct c
         .module = keep(sites, module ? path : ""),
         .function = keep(sites, function),
         .file = keep(sites, packed ? function + strlen(function) + 1 : ""),
+        .is_resolved = packed != NULL,
     };
     if (!site.module || !site.function || !site.file)
         return NULL;
-    if (module && site.line == 0 && !resolve(sites, module, &site, !packed))
+    if (module && site.line == 0 && !resolve(sites, module, &site))
         return NULL;
-    const uint32_t number = table_add(&sites->sites, &site, sizeof site);
+    const uint64_t identity[] = {
+        site.line,       site.offset, (uintptr_t)site.module, (uintptr_t)site.function, (uintptr_t)site.file,
+        site.is_resolved};
+    const uint32_t number = table_add(&sites->sites, identity, sizeof identity);
     if (number == TABLE_NONE)
         return NULL;
     site.number = number;
@@ -215,4 +219,23 @@ const struct call_site *call_sites_find(struct call_sites *sites, const struct r
         return caller->site;
     diag_no_memory(sites->diag);
     return NULL;
+}
+
+uint32_t call_sites_caller_count(const struct call_sites *sites)
+{
+    return table_count(&sites->by_module);
+}
+
+uint32_t call_sites_encode(const struct call_sites *sites, uint32_t index, char body[UT_CALL_SITE_MAX])
+{
+    const struct caller_key *key = table_key(&sites->by_module, index, NULL);
+    const struct call_site *site = *(const struct call_site **)table_value(&sites->by_module, index);
+    const struct trace_entry *const *packed = table_get(&sites->packed, key, sizeof *key);
+    /* A site of which the binary says nothing is stored too, so that readers do not ask for that binary. */
+    if (!site || !site->is_resolved)
+        return 0;
+    const struct ut_call_site fixed = {key->caller, key->seen_counter, site->line, 0};
+    char *end = stpcpy(stpcpy(mempcpy(body, &fixed, sizeof fixed), site->function) + 1, site->file) + 1;
+    const uint32_t size = (uint32_t)(end - body);
+    return packed && (*packed)->size == size && memcmp((*packed)->body, body, size) == 0 ? 0 : size;
 }

@@ -3,6 +3,7 @@
 #define UTRACE_SOURCES_CALL_SITES_H
 
 #include "decoder/sources/merge.h"
+#include "schema/call_site_format.h"
 
 /* The strings are recorded text, and empty where unknown. */
 struct call_site {
@@ -12,6 +13,7 @@ struct call_site {
     const char *module;   /* The path that the process loaded. */
     const char *function; /* Demangled. */
     const char *file;
+    bool is_resolved; /* Its binary was read, here or by `utrace pack`. */
 };
 
 struct call_sites;
@@ -22,5 +24,14 @@ void call_sites_free(struct call_sites *sites);
 
 /* Cached, and valid as long as `sites`, which must not outlive the record's trace. Null after an error. */
 const struct call_site *call_sites_find(struct call_sites *sites, const struct record *record);
+
+/* For `utrace pack`: how many callers have been looked up so far, each of one process and one module. */
+uint32_t call_sites_caller_count(const struct call_sites *sites);
+
+/*
+ * Writes the body of the UT_ENTRY_CALL_SITE entry for the caller of that index, and returns its size. 0 if
+ * nothing is known of it beyond what its dumps hold already.
+ */
+uint32_t call_sites_encode(const struct call_sites *sites, uint32_t index, char body[UT_CALL_SITE_MAX]);
 
 #endif
