@@ -7,12 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum wire_type {
-    WIRE_VARINT = 0,
-    WIRE_FIXED64 = 1,
-    WIRE_BYTES = 2,
-    WIRE_FIXED32 = 5,
-};
+#include "schema/protobuf_wire.h"
 
 enum {
     WIRE_HEAD_MAX = 20, /* A tag and a varint, both padded. */
@@ -28,7 +23,7 @@ struct wire_reader {
 
 struct wire_field {
     uint32_t tag;
-    uint64_t value;       /* For WIRE_BYTES, their number. */
+    uint64_t value;       /* For UT_WIRE_LEN, their number. */
     const uint8_t *bytes; /* What follows the head. */
 };
 
@@ -37,9 +32,9 @@ static inline uint32_t wire_number(uint32_t tag)
     return tag >> 3;
 }
 
-static inline enum wire_type wire_type(uint32_t tag)
+static inline enum ut_wire_type wire_type(uint32_t tag)
 {
-    return (enum wire_type)(tag & 7);
+    return (enum ut_wire_type)(tag & 7);
 }
 
 /* Each of the three reading functions leaves the reader as it was when it fails. */
@@ -63,7 +58,7 @@ static inline bool wire_read_varint(struct wire_reader *reader, uint64_t *value)
     return false;
 }
 
-/* A field without the content of WIRE_BYTES, which need not be at hand. Groups count as malformed. */
+/* A field without the content of UT_WIRE_LEN, which need not be at hand. Groups count as malformed. */
 static inline __attribute__((always_inline)) bool wire_read_head(struct wire_reader *reader,
                                                                  struct wire_field *field)
 {
@@ -72,14 +67,14 @@ static inline __attribute__((always_inline)) bool wire_read_head(struct wire_rea
     if (!wire_read_varint(&rest, &tag) || tag < WIRE_TAG(1, 0) || tag > UINT32_MAX)
         return false;
     field->tag = (uint32_t)tag;
-    const enum wire_type type = wire_type(field->tag);
-    if (type == WIRE_VARINT || type == WIRE_BYTES) {
+    const enum ut_wire_type type = wire_type(field->tag);
+    if (type == UT_WIRE_VARINT || type == UT_WIRE_LEN) {
         if (!wire_read_varint(&rest, &field->value))
             return false;
-    } else if (type == WIRE_FIXED64 && rest.end - rest.next >= 8) {
+    } else if (type == UT_WIRE_I64 && rest.end - rest.next >= 8) {
         memcpy(&field->value, rest.next, 8);
         rest.next += 8;
-    } else if (type == WIRE_FIXED32 && rest.end - rest.next >= 4) {
+    } else if (type == UT_WIRE_I32 && rest.end - rest.next >= 4) {
         uint32_t value;
         memcpy(&value, rest.next, 4);
         field->value = value;
@@ -98,7 +93,7 @@ static inline __attribute__((always_inline)) bool wire_read_field(struct wire_re
     struct wire_reader rest = *reader;
     if (!wire_read_head(&rest, field))
         return false;
-    if (wire_type(field->tag) == WIRE_BYTES) {
+    if (wire_type(field->tag) == UT_WIRE_LEN) {
         if (field->value > (uint64_t)(rest.end - rest.next))
             return false;
         rest.next += field->value;
@@ -112,7 +107,7 @@ static inline bool wire_is_done(const struct wire_reader *reader)
     return reader->next == reader->end;
 }
 
-/* The content of a WIRE_BYTES field that wire_read_field gave. */
+/* The content of a UT_WIRE_LEN field that wire_read_field gave. */
 static inline struct wire_reader wire_content(const struct wire_field *field)
 {
     return (struct wire_reader){field->bytes, field->bytes + field->value};

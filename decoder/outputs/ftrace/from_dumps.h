@@ -1,0 +1,17 @@
+/* Dumps and ring files as an input. */
+#ifndef UTRACE_OUTPUTS_FTRACE_FROM_DUMPS_H
+#define UTRACE_OUTPUTS_FTRACE_FROM_DUMPS_H
+
+#include "decoder/outputs/ftrace/streams.h"
+#include "decoder/sources/trace.h"
+
+struct dump_input;
+
+/* Adds its streams and counts to the job, and aligns the clocks of the trace. Null after an error. */
+struct dump_input *dump_input_open(struct ftrace_job *job, struct trace *trace);
+void dump_input_free(struct dump_input *input);
+
+/* Records have no CPU, so the counts are by lane. */
+void dump_input_print_stats(const struct dump_input *input, struct output *output);
+
+#endif

@@ -1,0 +1,212 @@
+#include "decoder/outputs/ftrace/inputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decoder/sources/dump_block.h"
+#include "decoder/sources/ftrace_text.h"
+#include "decoder/sources/htrace/htrace.h"
+#include "decoder/support/escape.h"
+
+enum {
+    MAGIC_REACH = 64,
+    /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
+    START_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
+};
+
+struct file_start {
+    uint8_t bytes[START_SIZE];
+    size_t size;
+};
+
+static bool is_dash(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+/* Fills the buffer unless the file ends first. -1 with errno set on failure. */
+static ssize_t read_fully(int fd, uint8_t *bytes, size_t size)
+{
+    size_t done = 0;
+    for (ssize_t got; done < size && (got = read(fd, bytes + done, size - done)) != 0;) {
+        if (got < 0 && errno != EINTR)
+            return -1;
+        done += (size_t)MAX(got, 0);
+    }
+    return (ssize_t)done;
+}
+
+static bool cannot_read(const char *name, struct diag *diag)
+{
+    return diag_error(diag, "%s: cannot read: %s", name, strerror(errno));
+}
+
+static bool refuse(const char *name, const struct file_start *start, struct diag *diag)
+{
+    static const struct {
+        const char *magic;
+        const char *hint;
+    } others[] = {
+        {"\x1f\x8b", "; it is compressed with gzip, so unpack it first"},
+        {"PERFILE2", "; it is a perf.data, which 'utrace report' reads"},
+        {"\x17\x08\x44tracing", "; it is a trace.dat, which 'trace-cmd report' turns into ftrace text"},
+        {"\xff\xfe", "; it is UTF-16 text, so save it as UTF-8"},
+    };
+    if (start->size == 0)
+        return diag_error(diag, "%s: it is empty", name);
+    const char *hint = "";
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        if (start->size >= strlen(others[i].magic) &&
+            memcmp(start->bytes, others[i].magic, strlen(others[i].magic)) == 0)
+            hint = others[i].hint;
+    }
+    char magic[ESCAPE_GROWTH * HTRACE_MAGIC_SIZE + 1];
+    *escape_into(magic, start->bytes, MIN(start->size, HTRACE_MAGIC_SIZE), ESCAPE_QUOTED) = '\0';
+    return diag_error(
+        diag, "%s: wrong magic \"%s\": not a hiprofiler trace (" HTRACE_MAGIC "), dump or ring file%s", name,
+        magic, hint);
+}
+
+/* Copies what can be read only once. `start` then serves as the buffer. */
+static uint32_t spool(struct trace *trace, int fd, const char *name, struct file_start *start)
+{
+    const uint32_t store = stores_add_spooled(trace->stores, name);
+    for (ssize_t size = (ssize_t)start->size; size > 0 && store != STORE_NONE;) {
+        if (!stores_append(trace->stores, start->bytes, (size_t)size))
+            return STORE_NONE;
+        if ((size = read_fully(fd, start->bytes, sizeof start->bytes)) < 0) {
+            cannot_read(name, trace->diag);
+            return STORE_NONE;
+        }
+    }
+    return store;
+}
+
+static bool add_open_file(struct convert_inputs *inputs, const char *path, int fd, struct file_start *start,
+                          bool is_alone)
+{
+    struct trace *trace = inputs->trace;
+    const char *name = is_dash(path) ? "stdin" : path;
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return cannot_read(name, trace->diag);
+    const bool is_folder = S_ISDIR(status.st_mode) && !is_dash(path);
+    const ssize_t size = is_folder ? 0 : read_fully(fd, start->bytes, sizeof start->bytes);
+    if (size < 0)
+        return cannot_read(name, trace->diag);
+    start->size = (size_t)size;
+    /* The files of tracefs call themselves regular, and empty. */
+    const bool is_rereadable = !is_dash(path) && S_ISREG(status.st_mode) && status.st_size > 0;
+    const bool is_htrace = htrace_recognises(start->bytes, start->size);
+    const bool is_ours = !is_htrace && (is_folder || trace_recognises(start->bytes, start->size) ||
+                                        block_find_header(start->bytes, start->size) < start->size);
+    if (!is_ours && !is_htrace && !ftrace_text_recognises(start->bytes, start->size))
+        return refuse(name, start, trace->diag);
+    if (!is_ours && !is_htrace && is_alone)
+        return diag_error(trace->diag,
+                          "%s: not a hiprofiler trace (magic " HTRACE_MAGIC
+                          ") or a dump, but ftrace text, which can "
+                          "only be merged with a second input",
+                          name);
+    inputs->has_dumps |= is_ours;
+    if (is_folder || (is_ours && is_rereadable)) {
+        trace_add_path(trace, path);
+        return true;
+    }
+    const uint32_t store = is_rereadable ? stores_add_file(trace->stores, path, (uint64_t)status.st_size)
+                                         : spool(trace, fd, name, start);
+    if (store == STORE_NONE)
+        return false;
+    if (is_ours)
+        trace_add_store(trace, store);
+    else if (!ARRAY_PUSH(&inputs->kernel_traces,
+                         (struct kernel_input){is_htrace ? KERNEL_HTRACE : KERNEL_TEXT, store}))
+        return diag_no_memory(trace->diag);
+    return true;
+}
+
+static bool add_path(struct convert_inputs *inputs, const char *path, bool is_alone)
+{
+    const int fd = is_dash(path) ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return cannot_read(path, inputs->trace->diag);
+    struct file_start *start = malloc(sizeof *start);
+    const bool added =
+        start ? add_open_file(inputs, path, fd, start, is_alone) : diag_no_memory(inputs->trace->diag);
+    free(start);
+    if (!is_dash(path))
+        close(fd);
+    return added;
+}
+
+static bool is_among(const struct stat *file, char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct stat other;
+        if ((is_dash(paths[i]) ? fstat(STDIN_FILENO, &other) : stat(paths[i], &other)) == 0 &&
+            other.st_dev == file->st_dev && other.st_ino == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
+static bool is_recording(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    uint8_t start[MAGIC_REACH];
+    const ssize_t size = read_fully(fd, start, sizeof start);
+    close(fd);
+    return size > 0 && trace_recognises(start, (size_t)size);
+}
+
+static bool check_output(const struct ftrace_options *options, struct diag *diag)
+{
+    const char *path = options->output;
+    struct stat output;
+    if ((is_dash(path) ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) != 0 ||
+        !S_ISREG(output.st_mode))
+        return true;
+    if (is_among(&output, options->inputs, options->input_count) ||
+        is_among(&output, options->schemas, options->schema_count))
+        return diag_error(diag, "%s: the output is also an input", is_dash(path) ? "stdout" : path);
+    /* A folder or a core file may lead to it without naming it. */
+    if (!is_dash(path) && is_recording(path))
+        return diag_error(diag, "%s: the output would overwrite a dump, ring file or core file", path);
+    return true;
+}
+
+bool convert_inputs_open(struct convert_inputs *inputs, const struct ftrace_options *options,
+                         struct diag *diag)
+{
+    *inputs = (struct convert_inputs){0};
+    if (!check_output(options, diag) ||
+        !(inputs->schemas = schema_override_load(options->schemas, options->schema_count, diag)) ||
+        !(inputs->trace = trace_create(diag)))
+        return false;
+    for (size_t i = 0; i < options->input_count; i++) {
+        /* Dumps are joined by their content; a kernel trace named twice would double its events. */
+        const char *path = options->inputs[i];
+        struct stat status;
+        const bool is_repeated = (is_dash(path) ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0 &&
+                                 is_among(&status, options->inputs, i);
+        if (!is_repeated && !add_path(inputs, path, options->input_count == 1))
+            return false;
+    }
+    return !inputs->has_dumps ||
+           (trace_finish(inputs->trace) && schema_override_apply(inputs->schemas, inputs->trace));
+}
+
+void convert_inputs_release(struct convert_inputs *inputs)
+{
+    if (inputs->trace)
+        trace_free(inputs->trace);
+    schema_override_free(inputs->schemas);
+    free(inputs->kernel_traces.items);
+}

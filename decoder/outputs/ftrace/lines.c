@@ -1,0 +1,131 @@
+#include "decoder/outputs/ftrace/lines.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+enum {
+    COUNTS_WIDTH = 25,
+    COMM_WIDTH = 16,
+    PID_WIDTH = 6,
+    TGID_WIDTH = 5,
+    COLUMNS_ROOM = 128, /* For all that follows the comm. */
+};
+
+enum {
+    FLAG_IRQS_OFF = 0x01,
+    FLAG_IRQS_UNSUPPORTED = 0x02,
+    FLAG_NEED_RESCHED = 0x04,
+    FLAG_HARDIRQ = 0x08,
+    FLAG_SOFTIRQ = 0x10,
+    FLAG_PREEMPT_RESCHED = 0x20,
+    FLAG_NMI = 0x40,
+};
+
+void ftrace_write_header(struct ftrace_lines *lines, const struct ftrace_totals *totals)
+{
+    char counts[2 * DECIMAL_MAX + 2];
+    const int size =
+        snprintf(counts, sizeof counts, "%" PRIu64 "/%" PRIu64, totals->in_buffer, totals->written);
+    const int spare = MAX(COUNTS_WIDTH - size, 2);
+    output_format(&lines->output,
+                  "# tracer: nop\n"
+                  "#\n"
+                  "# entries-in-buffer/entries-written:%*s%s%*s#P:%3" PRIu32 "\n"
+                  "#\n"
+                  "#                                      _-----=> irqs-off\n"
+                  "#                                     / _----=> need-resched\n"
+                  "#                                    | / _---=> hardirq/softirq\n"
+                  "#                                    || / _--=> preempt-depth\n"
+                  "#                                    ||| /     delay\n"
+                  "#           TASK-PID    TGID   CPU#  ||||    TIMESTAMP  FUNCTION\n"
+                  "#              | |        |      |   ||||       |         |\n",
+                  spare / 2, "", counts, spare - spare / 2, "", totals->cpus);
+}
+
+void ftrace_spell_flags(char letters[FTRACE_FLAGS_SIZE], uint32_t flags, uint32_t preempt_count)
+{
+    const bool hardirq = flags & FLAG_HARDIRQ, softirq = flags & FLAG_SOFTIRQ;
+    letters[0] = (flags & FLAG_IRQS_UNSUPPORTED ? "Xd" : ".d")[!!(flags & FLAG_IRQS_OFF)];
+    letters[1] = (flags & FLAG_NEED_RESCHED ? "nN" : ".p")[!!(flags & FLAG_PREEMPT_RESCHED)];
+    letters[2] = (flags & FLAG_NMI ? "zzZZ" : ".shH")[2 * hardirq + softirq];
+    letters[3] = (preempt_count != 0 ? "0123456789abcdef" : ".")[preempt_count & 0xf];
+}
+
+static size_t without_final_newline(const char *text, size_t size)
+{
+    return size - (size > 0 && text[size - 1] == '\n');
+}
+
+void ftrace_write_text(struct output *output, const void *text, size_t size)
+{
+    output_escaped(output, text, without_final_newline(text, size), ESCAPE_BARE);
+}
+
+static void write_comm(struct output *output, const struct ftrace_origin *origin)
+{
+    const char *comm = origin->comm;
+    size_t size = without_final_newline(comm, origin->comm_size);
+    if (origin->pid == 0 || size == 0) {
+        comm = origin->pid == 0 ? "<idle>" : "<...>";
+        size = strlen(comm);
+    }
+    if (size > COMM_WIDTH) {
+        output_escaped(output, comm, size, ESCAPE_BARE);
+        return;
+    }
+    char escaped[(ESCAPE_GROWTH + 1) * COMM_WIDTH];
+    memset(escaped, ' ', COMM_WIDTH);
+    const char *end = escape_into(escaped + COMM_WIDTH, comm, size, ESCAPE_BARE);
+    if (end > escaped + 2 * COMM_WIDTH) {
+        output_bytes(output, escaped + COMM_WIDTH, (size_t)(end - escaped) - COMM_WIDTH);
+    } else {
+        memcpy(output_reserve(output, COMM_WIDTH), end - COMM_WIDTH, COMM_WIDTH);
+        output->next += COMM_WIDTH;
+    }
+}
+
+static char *put_bytes(char *to, const char *bytes, size_t size)
+{
+    memcpy(to, bytes, size);
+    return to + size;
+}
+
+/* Perfetto's importer needs a space after even the longest pid. */
+static char *put_pid(char *to, int32_t pid)
+{
+    char *end = put_signed(to, pid);
+    memset(end, ' ', PID_WIDTH);
+    return MAX(end + 1, to + PID_WIDTH);
+}
+
+static char *put_tgid(char *to, int32_t tgid)
+{
+    if (tgid == 0)
+        return put_bytes(to, "-----", TGID_WIDTH);
+    char digits[TGID_WIDTH + DECIMAL_MAX];
+    memset(digits, ' ', TGID_WIDTH);
+    const char *end = put_signed(digits + TGID_WIDTH, tgid);
+    if (end > digits + 2 * TGID_WIDTH)
+        return put_signed(to, tgid);
+    return put_bytes(to, end - TGID_WIDTH, TGID_WIDTH);
+}
+
+void ftrace_start_line(struct ftrace_lines *lines, const struct ftrace_origin *origin)
+{
+    write_comm(&lines->output, origin);
+    const uint64_t microseconds = origin->time_ns / 1000;
+    char *to = output_reserve(&lines->output, COLUMNS_ROOM);
+    *to++ = '-';
+    to = put_pid(to, origin->pid);
+    *to++ = '(';
+    to = put_tgid(to, lines->show_tgid ? origin->tgid : 0);
+    to = put_cpu(put_bytes(to, ") [", 3), origin->cpu);
+    to = put_bytes(to, "] ", 2);
+    to = put_bytes(to, lines->show_flags && origin->flags[0] ? origin->flags : "....", FTRACE_FLAGS_SIZE);
+    *to++ = ' ';
+    to = put_unsigned(to, microseconds / 1000000);
+    *to++ = '.';
+    to = put_padded(to, microseconds % 1000000, 6);
+    output_commit(&lines->output, put_bytes(to, ": ", 2));
+}

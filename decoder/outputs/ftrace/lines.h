@@ -1,0 +1,50 @@
+/* The layout of ftrace text: its header, and the columns that start each line. */
+#ifndef UTRACE_OUTPUTS_FTRACE_LINES_H
+#define UTRACE_OUTPUTS_FTRACE_LINES_H
+
+#include "decoder/support/output.h"
+
+enum {
+    FTRACE_FLAGS_SIZE = 4
+};
+
+struct ftrace_lines {
+    struct output output;
+    bool show_tgid;
+    bool show_flags;
+};
+
+struct ftrace_totals {
+    uint64_t in_buffer;
+    uint64_t written;
+    uint32_t cpus;
+};
+
+struct ftrace_origin {
+    uint64_t time_ns;
+    const void *comm; /* Recorded text. */
+    size_t comm_size;
+    int32_t pid;
+    int32_t tgid; /* 0 if unknown. */
+    uint32_t cpu;
+    char flags[FTRACE_FLAGS_SIZE]; /* Zeros if unknown. */
+};
+
+void ftrace_write_header(struct ftrace_lines *lines, const struct ftrace_totals *totals);
+
+/* All of a line up to the event's name. */
+void ftrace_start_line(struct ftrace_lines *lines, const struct ftrace_origin *origin);
+
+/* From the two common fields of a kernel event. */
+void ftrace_spell_flags(char letters[FTRACE_FLAGS_SIZE], uint32_t flags, uint32_t preempt_count);
+
+/* Recorded text, kept within its line: a final newline is dropped, and other control bytes are escaped. */
+void ftrace_write_text(struct output *output, const void *text, size_t size);
+
+/* Like put_unsigned, with zeros in front up to three digits. */
+static inline char *put_cpu(char *to, uint64_t cpu)
+{
+    return cpu < 1000 ? put_padded(to, cpu, 3) : put_unsigned(to, cpu);
+}
+
+#endif

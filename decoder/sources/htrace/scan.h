@@ -1,0 +1,28 @@
+/* The stages of htrace_open, from the outside in. Each leaves errors in file->store.failed. */
+#ifndef UTRACE_SOURCES_HTRACE_SCAN_H
+#define UTRACE_SOURCES_HTRACE_SCAN_H
+
+#include "decoder/sources/htrace/message.h"
+
+void htrace_scan_sections(struct htrace *file);
+
+/*
+ * Reads records from `offset` up to the next header or the end of the file, and returns where that is. It
+ * sets the section's `records` and `damaged`.
+ */
+uint64_t htrace_scan_records(struct htrace *file, struct store_window *window, struct htrace_section *section,
+                             uint64_t offset);
+
+/* One payload of the ftrace plugin. With `salvaging`, the damage has been reported already. */
+void htrace_scan_result(struct htrace *file, struct store_window *window, struct htrace_span result,
+                        bool salvaging);
+
+static inline bool htrace_header_is_at(struct store_window *window, uint64_t offset)
+{
+    if (window->store->size - offset < HTRACE_MAGIC_SIZE)
+        return false;
+    const uint8_t *bytes = store_window_view(window, offset, HTRACE_MAGIC_SIZE);
+    return bytes && memcmp(bytes, HTRACE_MAGIC, HTRACE_MAGIC_SIZE) == 0;
+}
+
+#endif
