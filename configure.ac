@@ -38,6 +38,8 @@ AS_IF([test "$enable_runtime" = yes], [
     AC_DEFINE([UTRACE_WITH_RUNTIME], [1], [The runtime and the live commands are built.])
     UTRACE_RUNTIME_CFLAGS
 ])
+dnl For programs in this tree that use the weak API.
+AC_SUBST([CLIENT_LDFLAGS], ["-Wl,--no-as-needed,--undefined=UtraceCreate"])
 UTRACE_CHECK_MPI
 
 AC_CONFIG_HEADERS([config.h])

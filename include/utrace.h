@@ -52,6 +52,8 @@ UTRACE_API TraStatus UtraceInstallCrashHandler(void);
 }
 #endif
 
+#ifndef UTRACE_BUILDING_LIBRARY
+
 static inline bool UtraceIsPresent(void)
 {
     return UtraceCreate != UTRACE_NULL_;
@@ -172,4 +174,5 @@ template <typename T, size_t N> struct UtraceType_<T[N], false> {
 /* clang-format on */
 #endif
 
+#endif /* UTRACE_BUILDING_LIBRARY */
 #endif

@@ -30,6 +30,8 @@ UTRACE_API void UtraceStructItemSet(TraceStructEntry *entry, const char *name, u
 }
 #endif
 
+#ifndef UTRACE_BUILDING_LIBRARY
+
 /* Names that end in an underscore serve the macros, and are not part of the API. */
 #if defined(__cplusplus) && __cplusplus >= 201103L
 #define UTRACE_NULL_ nullptr
@@ -115,4 +117,5 @@ static inline TraceStructEntry *UtraceSetAttr_(TraceStructEntry *entry, size_t b
 #define TRACE_STRUCT_DEFINE_ARRAY_UINT64(en, item, mode, len)                                                \
     UTRACE_ITEM_(en, #item, TRACE_STRUCT_ARRAY_TYPE_UINT64, mode, len)
 
+#endif /* UTRACE_BUILDING_LIBRARY */
 #endif

@@ -28,6 +28,9 @@ void ut_folder_for_dumps(struct ut_folder *folder, struct ut_folder *fallback);
  */
 int ut_folder_open(const struct ut_folder *folder, bool create);
 
+/* Copies what fits of `name`, with _ for each byte that could trouble a path or a shell. */
+void ut_safe_name(char *safe, size_t size, const char *name);
+
 /* TIME-HOST-PID-CAUSE-ID.utrace, in characters that are safe in any path. Async-signal-safe. */
 void ut_dump_name(char name[UT_DUMP_NAME_SIZE], const struct ut_process *process,
                   const struct ut_cause *cause, uint64_t dump_id);

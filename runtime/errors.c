@@ -1,0 +1,70 @@
+#include "runtime/errors.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "runtime/settings.h"
+#include "runtime/system/format.h"
+#include "runtime/system/sys.h"
+#include "runtime/thread.h"
+#include "utrace.h"
+
+enum {
+    LOG_LINES_MAX = 1000
+};
+
+static void write_log(int cause, const char *message)
+{
+    static uint32_t lines;
+    if (!ut_settings_log() || __atomic_load_n(&lines, __ATOMIC_RELAXED) >= LOG_LINES_MAX)
+        return;
+    const int saved_errno = errno;
+    const bool is_last = __atomic_add_fetch(&lines, 1, __ATOMIC_RELAXED) == LOG_LINES_MAX;
+    char line[UT_ERROR_SIZE + 128];
+    ut_format(line, sizeof line - 1, "utrace[%d]: %s%s%s%s", getpid(), message, cause ? ": " : "",
+              cause ? strerror(abs(cause)) : "", is_last ? " (the log ends here)" : "");
+    size_t length = 0;
+    for (; line[length] != '\0'; length++) {
+        if ((unsigned char)line[length] < ' ' || line[length] == '\x7f')
+            line[length] = '?';
+    }
+    line[length] = '\n';
+    ut_write_all(STDERR_FILENO, line, length + 1);
+    errno = saved_errno;
+}
+
+TraStatus ut_fail(TraStatus status, int cause, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    ut_vformat(ut_thread.error, sizeof ut_thread.error, format, arguments);
+    va_end(arguments);
+    ut_thread.error_cause = cause;
+    write_log(cause, ut_thread.error);
+    return status;
+}
+
+void ut_log(int cause, const char *format, ...)
+{
+    char message[UT_ERROR_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    ut_vformat(message, sizeof message, format, arguments);
+    va_end(arguments);
+    write_log(cause, message);
+}
+
+const char *UtraceLastError(void)
+{
+    /* Put in words only now, as strerror is not async-signal-safe. The cause matters more than a long path.
+     */
+    if (ut_thread.error_cause != 0) {
+        const char *cause = strerror(abs(ut_thread.error_cause));
+        const size_t room = sizeof ut_thread.error - strnlen(cause, 100) - sizeof ": ";
+        const size_t length = strnlen(ut_thread.error, room);
+        ut_format(ut_thread.error + length, sizeof ut_thread.error - length, ": %s", cause);
+        ut_thread.error_cause = 0;
+    }
+    return ut_thread.error;
+}

@@ -1,0 +1,199 @@
+#include "runtime/report/crash.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "runtime/clock.h"
+#include "runtime/errors.h"
+#include "runtime/lifecycle.h"
+#include "runtime/report/dump_file.h"
+#include "runtime/thread.h"
+#include "utrace.h"
+
+enum {
+    STACK_SIZE =
+        256 * 1024, /* Earlier handlers run on it too. Only the pages that are touched cost memory. */
+    WAIT_FOR_OTHER_MS = 10 * 1000,
+    /* A runtime such as the JVM takes and repairs faults all day. */
+    TENTATIVE_DUMPS_MAX = 8,
+};
+
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+
+static struct sigaction earlier[NSIG];
+static bool installed;
+static void *scratch;
+static uint32_t dumping_tid;
+static uint32_t tentative_dumps;
+static bool fatal_dump_written;
+
+void ut_crash_give_stack(void)
+{
+    stack_t stack;
+    if (!__atomic_load_n(&installed, __ATOMIC_RELAXED) || ut_thread.signal_stack ||
+        sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
+        return;
+    stack = (stack_t){.ss_sp = ut_map(STACK_SIZE), .ss_size = STACK_SIZE};
+    if (stack.ss_sp && ut_thread_watch_exit() &&
+        mprotect(stack.ss_sp, getauxval(AT_PAGESZ), PROT_NONE) == 0 && sigaltstack(&stack, NULL) == 0) {
+        ut_thread.signal_stack = stack.ss_sp;
+        return;
+    }
+    ut_log(errno, "a stack overflow in thread %u will write no dump: cannot give it a signal stack",
+           ut_thread_id());
+    if (stack.ss_sp)
+        munmap(stack.ss_sp, STACK_SIZE);
+}
+
+void ut_crash_free_stack(void)
+{
+    stack_t stack;
+    if (!ut_thread.signal_stack || sigaltstack(NULL, &stack) != 0)
+        return;
+    if (stack.ss_sp != ut_thread.signal_stack || sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0)
+        munmap(ut_thread.signal_stack, STACK_SIZE);
+    ut_thread.signal_stack = NULL;
+}
+
+/* One thread dumps at a time. Another that crashes waits, or it would end the process halfway through. */
+static bool take_turn(void)
+{
+    for (int waited_ms = 0; waited_ms < WAIT_FOR_OTHER_MS; waited_ms++) {
+        uint32_t holder = 0;
+        /* Pairs with the store in record_fault, and protects the scratch memory and the fault's description.
+         */
+        if (__atomic_compare_exchange_n(&dumping_tid, &holder, ut_thread_id(), false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED))
+            return true;
+        if (holder == ut_thread_id())
+            return false;
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+    return false;
+}
+
+/* The fault goes into the ring first, so that the ring file tells of it even if no dump can be written. */
+static bool record_fault(struct ut_ring *ring, const siginfo_t *info, bool is_fatal,
+                         struct ut_dump_file *file)
+{
+    if (!take_turn())
+        return false;
+    bool written = false;
+    if (!fatal_dump_written) {
+        struct ut_status *status = &ring->header->status;
+        status->fault_counter = ut_counter();
+        status->fault_address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
+        status->fault_code = info->si_code;
+        status->fault_tid = ut_thread_id();
+        status->fault_signal = (uint32_t)info->si_signo;
+        if (is_fatal || tentative_dumps++ < TENTATIVE_DUMPS_MAX)
+            written = ut_dump(&(struct ut_dump_order){
+                          .reason = UT_REASON_CRASH, .scratch = scratch, .file = file}) == TRACE_SUCCESS;
+        fatal_dump_written = is_fatal && written;
+    }
+    /* Pairs with take_turn. */
+    __atomic_store_n(&dumping_tid, 0, __ATOMIC_RELEASE);
+    return written;
+}
+
+/* The signal is blocked here, so it strikes as the handler returns, at the place and with the details it had.
+ */
+static void die_of(int number, siginfo_t *info)
+{
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), ut_gettid(), number, info) != 0)
+        raise(number);
+}
+
+/* Calls it as the kernel would have. Returns whether it seems to have repaired the fault. */
+static bool chain(int number, siginfo_t *info, ucontext_t *context, const struct sigaction *action)
+{
+    if ((unsigned)action->sa_flags & SA_RESETHAND)
+        earlier[number].sa_handler = SIG_DFL;
+    sigset_t mask;
+    sigorset(&mask, &context->uc_sigmask, &action->sa_mask);
+    if (!(action->sa_flags & SA_NODEFER))
+        sigaddset(&mask, number);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    if (action->sa_flags & SA_SIGINFO)
+        action->sa_sigaction(number, info, context);
+    else
+        action->sa_handler(number);
+
+    /* abort() goes on to kill, and so does a handler that has given the signal back or raised it again. */
+    struct sigaction now;
+    sigset_t pending;
+    return number != SIGABRT && sigaction(number, NULL, &now) == 0 && now.sa_handler != SIG_DFL &&
+           sigpending(&pending) == 0 && !sigismember(&pending, number);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    const int saved_errno = errno;
+    const struct sigaction action = earlier[number];
+    const bool is_ignored = action.sa_handler == SIG_IGN;
+    /* The kernel does not let a process ignore a fault of its own, nor does abort(). */
+    if (is_ignored && info->si_code <= 0 && (number != SIGABRT || info->si_pid != getpid()))
+        return;
+    const bool is_fatal = action.sa_handler == SIG_DFL || (is_ignored && number != SIGABRT);
+    struct ut_ring *ring = ut_ring_current();
+    if (ring && ring->header->process.pid != (uint32_t)getpid())
+        ring = NULL;
+    /* First, since the earlier handler may never return. */
+    struct ut_dump_file file;
+    const bool written = ring && record_fault(ring, info, is_fatal, &file);
+    errno = saved_errno;
+    if (is_fatal) {
+        die_of(number, info);
+    } else if (!is_ignored && chain(number, info, context, &action)) {
+        if (written)
+            ut_dump_remove(&file);
+        if (ring && !fatal_dump_written)
+            ring->header->status.fault_signal = 0;
+    }
+    errno = saved_errno;
+}
+
+TraStatus ut_crash_install(void)
+{
+    if (!installed) {
+        /* Now, as a crash may come of there being no memory left. Without it, the dump tries for its own. */
+        scratch = ut_map(ut_snapshot_scratch_size());
+        for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
+            const int number = fatal_signals[i];
+            struct sigaction present,
+                ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+            sigfillset(&ours.sa_mask);
+            if (sigaction(number, NULL, &present) != 0)
+                return ut_fail(TRACE_FAILURE, errno, "cannot handle signal %d", number);
+            if (present.sa_sigaction == on_signal)
+                continue;
+            earlier[number] = present;
+            if (sigaction(number, &ours, NULL) != 0)
+                return ut_fail(TRACE_FAILURE, errno, "cannot handle signal %d", number);
+        }
+        __atomic_store_n(&installed, true, __ATOMIC_RELAXED);
+    }
+    ut_crash_give_stack();
+    return TRACE_SUCCESS;
+}
+
+TraStatus UtraceInstallCrashHandler(void)
+{
+    ut_lock();
+    const TraStatus status = ut_crash_install();
+    ut_unlock();
+    return status;
+}
+
+void ut_crash_after_fork(void)
+{
+    dumping_tid = 0;
+    tentative_dumps = 0;
+    fatal_dump_written = false;
+}

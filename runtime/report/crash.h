@@ -1,0 +1,17 @@
+/* The opt-in handler of fatal signals. */
+#ifndef UTRACE_RUNTIME_CRASH_H
+#define UTRACE_RUNTIME_CRASH_H
+
+#include "atrace_types.h"
+
+/* The caller holds the mutex, or is starting the runtime. */
+TraStatus ut_crash_install(void);
+
+/* Gives the calling thread a stack to handle its own stack's overflow on, if it needs one. Async-signal-safe.
+ */
+void ut_crash_give_stack(void);
+void ut_crash_free_stack(void);
+
+void ut_crash_after_fork(void);
+
+#endif

@@ -1,0 +1,142 @@
+#include "runtime/report/dump_file.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/clock.h"
+#include "runtime/errors.h"
+#include "runtime/lifecycle.h"
+#include "runtime/report/retention.h"
+#include "runtime/settings.h"
+#include "runtime/system/format.h"
+#include "runtime/system/procfs.h"
+#include "runtime/thread.h"
+
+struct file_sink {
+    int fd;
+    int error;
+    uint64_t size;
+    uint32_t owner_pid;
+};
+
+static bool write_to_file(void *context, const void *bytes, size_t size)
+{
+    struct file_sink *sink = context;
+    sink->size += size;
+    if (sink->owner_pid != (uint32_t)getpid()) /* A signal handler has forked, and this is the child. */
+        sink->error = -ESRCH;
+    else
+        sink->error = ut_file_size_allowed(sink->size) ? ut_write_all(sink->fd, bytes, size) : -EFBIG;
+    return sink->error == 0;
+}
+
+/* Returns 0 or a negative errno. A dump that fails is removed, since the ring still has its records. */
+static int write_file(const struct ut_ring_view *view, struct ut_snapshot_request *request, bool sync,
+                      int folder, struct ut_dump_file *file)
+{
+    struct file_sink sink = {.fd = ut_open(folder, file->name, O_WRONLY | O_CREAT | O_EXCL),
+                             .owner_pid = (uint32_t)getpid()};
+    if (sink.fd < 0)
+        return sink.fd;
+    request->sink = write_to_file;
+    request->sink_context = &sink;
+    if (ut_snapshot(view, request) && sync)
+        sink.error = ut_sync(sink.fd);
+    /* A network file system may report a full disk only here. */
+    if (syscall(SYS_close, sink.fd) != 0 && errno != EINTR && sink.error == 0)
+        sink.error = -errno;
+    const int folder_error = sink.error == 0 && sync ? ut_sync(folder) : 0;
+    if (folder_error != -EINVAL && folder_error != -EBADF &&
+        sink.error == 0) /* Not every folder can be synced. */
+        sink.error = folder_error;
+    if (sink.error != 0 && sink.error != -ESRCH)
+        unlinkat(folder, file->name, 0);
+    request->sink_context = NULL;
+    file->size = sink.size;
+    return sink.error;
+}
+
+static int open_dump_folder(struct ut_dump_file *file)
+{
+    file->folder = &ut_settings.dumps;
+    const int folder = ut_folder_open(file->folder, true);
+    if (folder >= 0 || ut_settings.fallback_dumps.path[0] == '\0')
+        return folder;
+    ut_log(folder, "dumps go to %s: cannot use %s", ut_settings.fallback_dumps.path, file->folder->path);
+    file->folder = &ut_settings.fallback_dumps;
+    return ut_folder_open(file->folder, true);
+}
+
+TraStatus ut_dump_view(const struct ut_ring_view *view, struct ut_snapshot_request *request, bool sync,
+                       struct ut_dump_file *file)
+{
+    request->dump_id = ut_random();
+    request->cause.taken_ns = ut_clock_ns(CLOCK_REALTIME);
+    ut_dump_name(file->name, &ut_ring_view_header(view)->process, &request->cause, request->dump_id);
+    const int folder = open_dump_folder(file);
+    if (folder == -EPERM && file->folder->is_default)
+        return ut_fail(TRACE_FAILURE, 0, "cannot write a dump: %s is not a folder of this user's own",
+                       file->folder->path);
+    if (folder < 0)
+        return ut_fail(TRACE_FAILURE, folder, "cannot open the dump folder %s", file->folder->path);
+    if (ut_retention_folder_is_full(folder)) {
+        ut_close(folder);
+        return ut_fail(TRACE_FAILURE, 0, "cannot write a dump: %s is at its cap of 4 GiB or 100,000 dumps",
+                       file->folder->path);
+    }
+    void *own_scratch = request->scratch ? NULL : ut_map(ut_snapshot_scratch_size());
+    if (own_scratch)
+        request->scratch = own_scratch;
+    const int error = request->scratch ? write_file(view, request, sync, folder, file) : -ENOMEM;
+    if (own_scratch)
+        munmap(own_scratch, ut_snapshot_scratch_size());
+    ut_close(folder);
+    return error == 0 ? TRACE_SUCCESS
+                      : ut_fail(TRACE_FAILURE, error, "cannot write a dump in %s", file->folder->path);
+}
+
+static bool select_lane(void *context, const struct ut_lane_info *lane, uint64_t *first_sequence)
+{
+    (void)first_sequence;
+    const struct ut_dump_order *order = context;
+    return !order->select || order->select(order->context, lane);
+}
+
+TraStatus ut_dump(const struct ut_dump_order *order)
+{
+    const int saved_errno = errno;
+    struct ut_ring *ring = ut_ring_ensure();
+    TraStatus status = TRACE_FAILURE;
+    if (ring) {
+        ut_clock_refresh(ring->header);
+        struct ut_snapshot_request request = {
+            .cause = {.tid = ut_thread_id(),
+                      .reason = (uint16_t)order->reason,
+                      .liveness = order->reason == UT_REASON_CRASH ? UT_LIVENESS_DEAD : UT_LIVENESS_ALIVE},
+            .scratch = order->scratch,
+            .select = select_lane,
+            .select_context = (void *)order,
+            .live = &ut_procfs_hooks,
+        };
+        ut_format(request.cause.name, sizeof request.cause.name, "%s", order->name ? order->name : "");
+        struct ut_dump_file own_file;
+        status = ut_dump_view(&ring->view, &request, order->sync, order->file ? order->file : &own_file);
+        if (status != TRACE_SUCCESS)
+            ut_count(&ring->header->status.failed_reports);
+        else if (!order->file)
+            ut_retention_add(&own_file, order->first_of_its_kind, &ring->header->status);
+    }
+    errno = saved_errno;
+    return status;
+}
+
+void ut_dump_remove(const struct ut_dump_file *file)
+{
+    const int folder = ut_folder_open(file->folder, false);
+    if (folder >= 0)
+        unlinkat(folder, file->name, 0);
+    ut_close(folder);
+}

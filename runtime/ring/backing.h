@@ -1,0 +1,19 @@
+/* The memory behind a ring: a file if possible, else a memfd, else anonymous. Async-signal-safe. */
+#ifndef UTRACE_RUNTIME_BACKING_H
+#define UTRACE_RUNTIME_BACKING_H
+
+#include "runtime/ring/ring.h"
+
+/* Maps ring->view.size bytes at ring->header, with the header and tables backed. False after ut_fail. */
+bool ut_backing_create(struct ut_ring *ring, uint64_t ring_id, enum ut_backing *backing);
+
+/* Claims pages now, so that a full file system is a refusal here and not a SIGBUS later. */
+bool ut_backing_populate(void *start, size_t size);
+
+/* Maps volatile memory over a part of the ring that its file cannot hold. */
+bool ut_backing_spill(struct ut_ring *ring, void *start, size_t size);
+
+/* Closes the ring's descriptors, if they are still ours. */
+void ut_backing_close(struct ut_ring *ring);
+
+#endif

@@ -1,0 +1,186 @@
+#include "runtime/ring/catalog.h"
+
+#include <link.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "runtime/clock.h"
+#include "runtime/errors.h"
+#include "runtime/ring/extents.h"
+#include "runtime/system/procfs.h"
+
+enum {
+    CHUNK_SIZE_MIN = 4096,
+    CHUNK_SIZE_MAX = 64 * 1024,
+    FIRST_SEED_SIZE = 256 * 1024,
+    OFFERED_SHARE = 16,
+    TOTAL_SHARE =
+        4, /* So that a host which keeps changing its identity cannot take the memory of its lanes. */
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t last_id;
+
+/* Entries, one after another, for the next ring. */
+static struct {
+    uint8_t *bytes;
+    size_t size;
+    size_t capacity;
+} seed;
+
+static bool start_chunk(struct ut_ring *ring, uint64_t span)
+{
+    uint64_t size = ring->catalog_size < CHUNK_SIZE_MIN ? CHUNK_SIZE_MIN : ring->catalog_size;
+    size = size > CHUNK_SIZE_MAX ? CHUNK_SIZE_MAX : size;
+    const uint32_t least = ut_units_for(ring, sizeof(struct ut_catalog_chunk) + span);
+    struct ut_extent_request extent = {.units = ut_units_for(ring, size)};
+    if (extent.units < least || ut_extents_are_scarce(ring))
+        extent.units = least;
+    if (ut_extent_take(ring, &extent) != UT_EXTENT_TAKEN)
+        return false;
+    ring->catalog_chunk = (struct ut_catalog_chunk *)ut_ring_unit(ring, extent.unit);
+    ring->catalog_room =
+        extent.units * ring->view.geometry.unit_size - (uint32_t)sizeof(struct ut_catalog_chunk);
+    ut_extent_publish(ring, &extent, UT_EXTENT_CATALOG);
+    return true;
+}
+
+static bool store(struct ut_ring *ring, struct ut_entry_header header, const void *body)
+{
+    const uint32_t span = (uint32_t)ut_entry_span(header.size);
+    if (span > ring->catalog_room && !start_chunk(ring, span))
+        return false;
+    struct ut_catalog_chunk *chunk = ring->catalog_chunk;
+    ut_entry_write((uint8_t *)(chunk + 1) + chunk->used, header, body);
+    /* Pairs with the load in enter_next_chunk (ring_view.c), and publishes the entry. */
+    __atomic_store_n(&chunk->used, chunk->used + span, __ATOMIC_RELEASE);
+    ring->catalog_room -= span;
+    ring->catalog_size += span;
+    return true;
+}
+
+/* The caller holds the mutex. */
+static uint32_t append(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size,
+                       uint32_t share)
+{
+    if (size > UT_ENTRY_MAX || ring->catalog_size + size > ring->view.size / share ||
+        !store(ring, (struct ut_entry_header){size, kind, last_id + 1}, body))
+        return 0;
+    return ++last_id;
+}
+
+uint32_t ut_catalog_replace(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size,
+                            uint32_t key_size)
+{
+    pthread_mutex_lock(&mutex);
+    uint32_t id = 0;
+    bool equal = false;
+    for (struct ut_catalog_walk walk = {0}; ut_ring_view_next_entry(&ring->view, &walk);) {
+        if (walk.entry.kind != kind || walk.entry.id < id || walk.entry.size < key_size ||
+            memcmp(walk.body, body, key_size) != 0)
+            continue;
+        id = walk.entry.id;
+        equal = walk.entry.size == size && memcmp(walk.body, body, size) == 0;
+    }
+    if (!equal)
+        id = append(ring, kind, body, size, kind == UT_ENTRY_PAIR ? TOTAL_SHARE : 1);
+    pthread_mutex_unlock(&mutex);
+    return id;
+}
+
+uint32_t ut_catalog_intern(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size)
+{
+    return ut_catalog_replace(ring, kind, body, size, size);
+}
+
+uint32_t ut_catalog_offer(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size)
+{
+    if (pthread_mutex_trylock(&mutex) != 0)
+        return 0;
+    const uint32_t id = append(ring, kind, body, size, OFFERED_SHARE);
+    pthread_mutex_unlock(&mutex);
+    return id;
+}
+
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_adds;
+    return 1;
+}
+
+static void add_module(void *ring, const void *body, uint32_t size)
+{
+    if (append(ring, UT_ENTRY_MODULE, body, size, TOTAL_SHARE) == 0)
+        ut_log(0, "the catalog has no room for a module; only dumps of the live process will name it");
+}
+
+void ut_catalog_add_modules(struct ut_ring *ring)
+{
+    static uint64_t loads_seen;
+    uint64_t loads = 0;
+    dl_iterate_phdr(read_load_count, &loads);
+    pthread_mutex_lock(&mutex);
+    void *scratch = loads + 1 != loads_seen ? ut_map(UT_LIVE_SCRATCH_SIZE) : NULL;
+    if (scratch) {
+        loads_seen = loads + 1;
+        ut_procfs_new_modules(0, &ring->view, ut_counter(), scratch, add_module, ring);
+        munmap(scratch, UT_LIVE_SCRATCH_SIZE);
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+static void reset_seed(size_t capacity)
+{
+    if (seed.bytes)
+        munmap(seed.bytes, seed.capacity);
+    seed.bytes = ut_map(capacity);
+    seed.capacity = seed.bytes ? capacity : 0;
+    seed.size = 0;
+}
+
+static void add_to_seed(struct ut_entry_header header, const void *body)
+{
+    if (!seed.bytes || ut_entry_span(header.size) > seed.capacity - seed.size) {
+        ut_log(0, "no memory to carry a catalog entry into a new ring");
+        return;
+    }
+    ut_entry_write(seed.bytes + seed.size, header, body);
+    seed.size += ut_entry_span(header.size);
+}
+
+void ut_catalog_seed(enum ut_entry_kind kind, const void *body, uint32_t size)
+{
+    if (!seed.bytes)
+        reset_seed(FIRST_SEED_SIZE);
+    add_to_seed((struct ut_entry_header){size, kind, ++last_id}, body);
+}
+
+bool ut_catalog_plant(struct ut_ring *ring)
+{
+    struct ut_entry_header header;
+    for (size_t at = 0; at < seed.size; at += ut_entry_span(header.size)) {
+        memcpy(&header, seed.bytes + at, sizeof header);
+        if (!store(ring, header, seed.bytes + at + sizeof header))
+            return false;
+    }
+    return true;
+}
+
+void ut_catalog_before_fork(void)
+{
+    pthread_mutex_lock(&mutex);
+}
+
+void ut_catalog_after_fork(const struct ut_ring *parents)
+{
+    if (parents) {
+        reset_seed(parents->catalog_size + 1);
+        /* The parent runs on, and may already have added entries of its own. */
+        for (struct ut_catalog_walk walk = {0}; ut_ring_view_next_entry(&parents->view, &walk);) {
+            if (walk.entry.id <= last_id)
+                add_to_seed(walk.entry, walk.body);
+        }
+    }
+    pthread_mutex_unlock(&mutex);
+}

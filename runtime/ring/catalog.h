@@ -1,0 +1,32 @@
+/* The part of a ring that no wrap erases. It only grows, and a forked child starts with a copy. */
+#ifndef UTRACE_RUNTIME_CATALOG_H
+#define UTRACE_RUNTIME_CATALOG_H
+
+#include "runtime/ring/ring.h"
+
+/* The id of an equal entry, else of a new one; 0 for want of memory. May wait for another thread. */
+uint32_t ut_catalog_intern(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size);
+
+/* For entries of which the last counts: adds it unless the last with the same first `key_size` bytes is
+ * equal. */
+uint32_t ut_catalog_replace(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size,
+                            uint32_t key_size);
+
+/* Never waits. 0 if another thread is adding, or if the catalog has passed a sixteenth of the budget. */
+uint32_t ut_catalog_offer(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size);
+
+/* Adds the modules that were loaded since the last call. */
+void ut_catalog_add_modules(struct ut_ring *ring);
+
+/* Keeps an entry for the first ring, which is yet to be made. */
+void ut_catalog_seed(enum ut_entry_kind kind, const void *body, uint32_t size);
+
+/* Fills a new ring's catalog with what was seeded or inherited. Async-signal-safe. */
+bool ut_catalog_plant(struct ut_ring *ring);
+
+void ut_catalog_before_fork(void);
+
+/* In the child, `parents` is the inherited ring, if any. In the parent it is null. */
+void ut_catalog_after_fork(const struct ut_ring *parents);
+
+#endif

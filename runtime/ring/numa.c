@@ -1,0 +1,108 @@
+/* Only libnuma's thin wrappers of system calls are used: its numa_* functions print when they fail. */
+#include "runtime/ring/numa.h"
+
+#include <errno.h>
+#include <numaif.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/clock.h"
+#include "runtime/errors.h"
+
+enum {
+    NODES_MAX = 1024,
+    WRAPS_BEFORE_MOVE = 3,
+    MOVE_INTERVAL_MS = 1000,
+};
+
+bool ut_numa_matters;
+
+void ut_numa_start(void)
+{
+    char nodes[16];
+    ut_read_file("/sys/devices/system/node/online", nodes, sizeof nodes);
+    ut_numa_matters = strpbrk(nodes, ",-") != NULL;
+}
+
+int16_t ut_numa_node(void)
+{
+    unsigned node;
+    return (int16_t)(syscall(SYS_getcpu, NULL, &node, NULL) == 0 && node < NODES_MAX ? (int)node
+                                                                                     : UT_NODE_UNKNOWN);
+}
+
+bool ut_numa_bind(void *start, size_t size, int16_t node)
+{
+    static bool refusal_logged;
+    unsigned long mask[NODES_MAX / 64] = {0};
+    if (node < 0)
+        return false;
+    mask[node / 64] = 1UL << (node % 64);
+    /* Preferred, not bound: a full node must not become an out-of-memory kill. Moving drains every CPU's
+     * lists. */
+    if (mbind(start, size, MPOL_PREFERRED, mask, NODES_MAX + 1, ut_numa_matters ? MPOL_MF_MOVE : 0) == 0)
+        return true;
+    if (!__atomic_test_and_set(&refusal_logged, __ATOMIC_RELAXED))
+        ut_log(errno, "lanes lie where they are first touched: mbind is refused");
+    return false;
+}
+
+int16_t ut_numa_locate(void *start, size_t size)
+{
+    enum {
+        SAMPLES = 16
+    };
+    void *pages[SAMPLES];
+    int nodes[SAMPLES];
+    for (size_t i = 0; i < SAMPLES; i++)
+        pages[i] = (uint8_t *)start + (size - 1) * i / (SAMPLES - 1);
+    if (move_pages(0, SAMPLES, pages, NULL, nodes, 0) != 0)
+        return UT_NODE_UNKNOWN;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        if (nodes[i] < 0 || nodes[i] != nodes[0])
+            return nodes[i] < 0 ? UT_NODE_UNKNOWN : UT_NODE_MIXED;
+    }
+    return (int16_t)nodes[0];
+}
+
+/* Through the vDSO where there is a getcpu in it. */
+static int node_of_this_cpu(void)
+{
+#if defined(__x86_64__) && __GLIBC_PREREQ(2, 29)
+    unsigned node;
+    return getcpu(NULL, &node) == 0 ? (int)node : UT_NODE_UNKNOWN;
+#else
+    return ut_numa_node();
+#endif
+}
+
+void ut_numa_follow(struct ut_lane *lane, struct ut_numa_watch *watch)
+{
+    struct ut_lane_info *info = &lane->info;
+    const uint16_t cpu = (uint16_t)(sched_getcpu() + 1);
+    if (info->placement != UT_PLACEMENT_BOUND || cpu == watch->home_cpu) {
+        watch->wraps_away = 0;
+        return;
+    }
+    const uint32_t now_ms = (uint32_t)(ut_counter() / ut_clock.counts_per_ms);
+    if (watch->moved_ms != 0 && now_ms - watch->moved_ms < MOVE_INTERVAL_MS)
+        return;
+    const int node = node_of_this_cpu();
+    if (node == info->node || node < 0 || node >= NODES_MAX) {
+        *watch = (struct ut_numa_watch){.home_cpu = cpu};
+        return;
+    }
+    if (++watch->wraps_away < WRAPS_BEFORE_MOVE)
+        return;
+    const size_t size = sizeof *lane + (size_t)info->slot_count * info->slot_size;
+    const int16_t before = info->node;
+    info->writer_node = (int16_t)node;
+    if (!ut_numa_bind(lane, size, info->writer_node))
+        info->placement = UT_PLACEMENT_REFUSED;
+    info->node = ut_numa_locate(lane, size);
+    info->moves = (uint16_t)(info->moves + (info->node != before));
+    /* Pages that a reader has mapped stay put, and are tried again later. */
+    *watch =
+        (struct ut_numa_watch){.moved_ms = now_ms | 1, .home_cpu = info->node == UT_NODE_UNKNOWN ? cpu : 0};
+}

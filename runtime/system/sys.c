@@ -1,0 +1,124 @@
+#include "runtime/system/sys.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "schema/checksum.h"
+
+static long or_errno(long result)
+{
+    return result < 0 ? -errno : result;
+}
+
+int ut_above_stdio(int fd)
+{
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    const int moved = (int)or_errno(syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    ut_close(fd);
+    return moved;
+}
+
+int ut_open(int folder, const char *path, int flags)
+{
+    return ut_above_stdio(
+        (int)or_errno(syscall(SYS_openat, folder, path, flags | O_CLOEXEC | O_NOCTTY, 0600)));
+}
+
+void ut_close(int fd)
+{
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+}
+
+ssize_t ut_read_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+    return or_errno(syscall(SYS_pread64, fd, bytes, size, offset));
+}
+
+int ut_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const long written = or_errno(syscall(SYS_write, fd, (const char *)bytes + done, size - done));
+        if (written <= 0 && written != -EINTR)
+            return written == 0 ? -EIO : (int)written;
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return 0;
+}
+
+int ut_sync(int fd)
+{
+    return (int)or_errno(syscall(SYS_fsync, fd));
+}
+
+size_t ut_read_file(const char *path, char *text, size_t size)
+{
+    const int fd = ut_open(AT_FDCWD, path, O_RDONLY);
+    const ssize_t got = fd < 0 ? 0 : ut_read_at(fd, text, size - 1, 0);
+    ut_close(fd);
+    const size_t length = got > 0 ? (size_t)got : 0;
+    text[length] = '\0';
+    return length;
+}
+
+bool ut_lock_byte(int fd, off_t byte)
+{
+    const struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+    return syscall(SYS_fcntl, fd, F_OFD_SETLK, &lock) == 0;
+}
+
+void ut_list_folder(int folder, const char *suffix, void (*visit)(void *context, const char *name),
+                    void *context)
+{
+    _Alignas(struct dirent64) char buffer[1024];
+    const size_t suffix_length = strlen(suffix);
+    lseek(folder, 0, SEEK_SET);
+    for (long size; (size = syscall(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;) {
+        for (long at = 0; at < size;) {
+            const char *name = buffer + at + offsetof(struct dirent64, d_name);
+            uint16_t entry_size;
+            memcpy(&entry_size, buffer + at + offsetof(struct dirent64, d_reclen), sizeof entry_size);
+            const size_t length = strlen(name);
+            if (length > suffix_length && strcmp(name + length - suffix_length, suffix) == 0)
+                visit(context, name);
+            at += entry_size;
+        }
+    }
+}
+
+void *ut_map(size_t size)
+{
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    /* One touch must not cost a huge page. */
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    return memory;
+}
+
+bool ut_file_size_allowed(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
+uint32_t ut_gettid(void)
+{
+    return (uint32_t)syscall(SYS_gettid);
+}
+
+uint64_t ut_random(void)
+{
+    /* The time and thread keep it unique where getrandom is refused. */
+    uint64_t seed[] = {0, (uint64_t)ut_clock_ns(CLOCK_REALTIME), ut_gettid(), (uintptr_t)&ut_random};
+    syscall(SYS_getrandom, seed, sizeof *seed, GRND_NONBLOCK);
+    return ut_hash(seed, sizeof seed);
+}

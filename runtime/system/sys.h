@@ -1,0 +1,50 @@
+/*
+ * System calls made directly, because libc's wrappers of them are cancellation points, and a host that
+ * cancels a thread must not catch it halfway through a dump or holding our mutex. All are async-signal-safe,
+ * and return a negative errno on failure.
+ */
+#ifndef UTRACE_RUNTIME_SYS_H
+#define UTRACE_RUNTIME_SYS_H
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
+
+/* Adds O_CLOEXEC, and never returns 0, 1 or 2, where a host that has closed those would print into the file.
+ */
+int ut_open(int folder, const char *path, int flags);
+int ut_above_stdio(int fd);
+void ut_close(int fd);
+ssize_t ut_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+int ut_write_all(int fd, const void *bytes, size_t size);
+int ut_sync(int fd);
+
+/* The start of a small file, with a NUL added. Returns its length; 0 on failure. */
+size_t ut_read_file(const char *path, char *text, size_t size);
+
+/* Takes an open file description lock on one byte, without waiting. */
+bool ut_lock_byte(int fd, off_t byte);
+
+/* Calls `visit` with each name in the folder that ends in `suffix`. */
+void ut_list_folder(int folder, const char *suffix, void (*visit)(void *context, const char *name),
+                    void *context);
+
+/* Zeroed private memory that costs nothing until touched, or null. */
+void *ut_map(size_t size);
+
+/* Whether a file may grow to `size`. Passing RLIMIT_FSIZE raises SIGXFSZ, which would kill the host. */
+bool ut_file_size_allowed(uint64_t size);
+
+uint32_t ut_gettid(void);
+uint64_t ut_random(void);
+
+static inline int64_t ut_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+#endif
