@@ -32,13 +32,17 @@ static uint64_t used_size(const struct ut_ring_header *header)
     return (uint64_t)header->geometry.unit_size * MAX(header->top_unit, header->geometry.first_unit);
 }
 
-/* Returns how many bytes from `address` on belong to a ring. */
-static uint64_t add_ring_at(struct core_reader *reader, uint64_t address)
+/* Returns how many bytes from the segment's start on belong to a ring. */
+static uint64_t add_ring_at(struct core_reader *reader, const struct core_segment *segment)
 {
+    const uint64_t address = segment->address;
     struct ut_ring_header header;
     if (core_image_copy(&reader->image, address, header.magic, UT_MAGIC_SIZE) != UT_MAGIC_SIZE ||
         memcmp(header.magic, UT_RING_MAGIC, UT_MAGIC_SIZE) != 0 ||
         core_image_copy(&reader->image, address, &header, sizeof header) != sizeof header)
+        return 0;
+    /* The owner maps the first page a second time, to keep its lock. */
+    if (segment->size < (uint64_t)header.geometry.first_unit * header.geometry.unit_size)
         return 0;
     /* Each NUMA placement has split the ring's mapping, so it spans many segments. */
     const uint64_t wanted = MAX(used_size(&header), sizeof header);
@@ -60,9 +64,9 @@ static void add_rings_in_memory(struct core_reader *reader)
 {
     uint64_t end = 0;
     for (size_t i = 0; i < reader->image.segments.count; i++) {
-        const uint64_t address = reader->image.segments.items[i].address;
-        if (address >= end)
-            end = address + add_ring_at(reader, address);
+        const struct core_segment *segment = &reader->image.segments.items[i];
+        if (segment->address >= end)
+            end = segment->address + add_ring_at(reader, segment);
     }
 }
 

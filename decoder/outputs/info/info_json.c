@@ -162,6 +162,7 @@ void info_print_json(struct output *output, const struct trace_dump *dump,
     json_add_id(top, "dump_id", dump->id);
     json_add_bool(top, "damaged", dump->damaged);
     add_identity(top, dump->process);
+    json_add_bool(top, "forked", dump->status.forked);
     add_cause(top, dump);
     add_status(json_add_object(top, "status"), dump);
     add_clock(json_add_object(top, "clock"), dump->process, catalog->counter_hz);

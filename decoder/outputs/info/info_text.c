@@ -61,13 +61,14 @@ static void print_cause(struct output *output, const struct trace_dump *dump)
     }
 }
 
-static void print_identity(struct output *output, const struct trace_process *process)
+static void print_identity(struct output *output, const struct trace_dump *dump)
 {
+    const struct trace_process *process = dump->process;
     const struct ut_process *identity = &process->identity;
     start_line(output, "process");
     output_name(output, identity->name);
-    output_format(output, ", pid %" PRIu32 " (parent %" PRIu32 ", uid %" PRIu32 ") on ", identity->pid,
-                  identity->parent_pid, identity->uid);
+    output_format(output, ", pid %" PRIu32 " (%s %" PRIu32 ", uid %" PRIu32 ") on ", identity->pid,
+                  dump->status.forked ? "forked from" : "parent", identity->parent_pid, identity->uid);
     output_name(output, identity->host);
     output_format(output, " (%s)\n", machine_word(identity->machine));
     start_line(output, "command");
@@ -251,7 +252,7 @@ void info_print_text(struct output *output, const struct trace_dump *dump,
     output_name(output, dump->path);
     output_char(output, '\n');
     print_cause(output, dump);
-    print_identity(output, dump->process);
+    print_identity(output, dump);
     print_clock(output, dump->process, catalog->counter_hz);
     print_status(output, dump);
     if (dump == dump->process->dumps.items[0])
