@@ -64,7 +64,6 @@ static bool open_output(struct request *request, struct output *output)
             input.st_dev == target.st_dev && input.st_ino == target.st_ino)
             return diag_error(&request->diag, "%s: is an input, and will not be overwritten", path);
     }
-#ifdef HAVE_TRACE
     uint8_t start[64];
     FILE *file = fopen(path, "rbe");
     const size_t size = file ? fread(start, 1, sizeof start, file) : 0;
@@ -72,7 +71,6 @@ static bool open_output(struct request *request, struct output *output)
         fclose(file);
     if (trace_recognises(start, size))
         return diag_error(&request->diag, "%s: is a recording, and will not be overwritten", path);
-#endif
     return output_open(output, path, &request->diag);
 }
 
@@ -118,7 +116,6 @@ static enum exit_status generate(struct request *request)
     return diag_status(&request->diag);
 }
 
-#ifdef HAVE_TRACE
 static void write_export(struct request *request, const char *text, size_t size)
 {
     struct output output;
@@ -134,14 +131,21 @@ static void write_export(struct request *request, const char *text, size_t size)
     ut_schema_free(schema);
 }
 
-static enum exit_status export(struct request *request) {
+static enum exit_status export_layouts(struct request *request)
+{
     struct trace *trace = trace_open(request->paths, request->path_count, &request->diag);
-        if (!trace) return EXIT_FAILED; size_t size;
-        char *text = schema_export(trace->lanes.items, trace->lanes.count, &size);
-        if (text) write_export(request, text, size); else diag_no_memory(&request->diag); free(text);
-        trace_free(trace); return diag_status(&request->diag);
+    if (!trace)
+        return EXIT_FAILED;
+    size_t size;
+    char *text = schema_export(trace->lanes.items, trace->lanes.count, &size);
+    if (text)
+        write_export(request, text, size);
+    else
+        diag_no_memory(&request->diag);
+    free(text);
+    trace_free(trace);
+    return diag_status(&request->diag);
 }
-#endif
 
 static enum exit_status run(int argc, char **argv)
 {
@@ -157,9 +161,7 @@ static enum exit_status run(int argc, char **argv)
     } actions[] = {
         {"check", "FILE", check},
         {"gen", "FILE", generate},
-#ifdef HAVE_TRACE
-        {"export", "PATH", export},
-#endif
+        {"export", "PATH", export_layouts},
     };
 
     struct request request = {0};

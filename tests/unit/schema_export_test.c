@@ -3,6 +3,7 @@
 
 #include "decoder/outputs/schema/export.h"
 #include "decoder/selection/schema_override.h"
+#include "decoder/support/escape.h"
 #include "schema/yaml/schema.h"
 #include "tests/support/suite.h"
 
