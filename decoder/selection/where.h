@@ -12,8 +12,9 @@ struct where *where_parse(const char *text, struct diag *diag);
 void where_free(struct where *where);
 
 /*
- * Looks the names up in all the layouts that records will have. False after an error, as for a name that none
- * knows. With track events, whose arguments no layout lists, where_warn_unseen tells of that instead.
+ * Looks the names up in all the layouts that records will have, each listed once. Call it once. False after
+ * an error, as for a name that none knows. With track events, whose arguments no layout lists,
+ * where_warn_unseen tells of that instead.
  */
 bool where_bind(struct where *where, const struct ut_layout *const *layouts, size_t layout_count,
                 bool has_track_events, struct diag *diag);

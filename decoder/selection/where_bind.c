@@ -229,16 +229,14 @@ static bool bind_everywhere(struct where *where, size_t index, const struct ut_l
     const struct ut_field *example = NULL;
     bool is_understood = false;
     for (size_t i = 0; i < layout_count; i++) {
-        struct bound_test *bound = table_put(&where->bound, &layouts[i], sizeof layouts[i]);
+        struct bound_test *bound = &where->bound[i * where->tests.count + index];
         struct field_ref ref;
-        if (!bound)
-            return diag_no_memory(diag);
         if (!field_find(layouts[i], test->name, &ref))
             continue;
         if (!example || example->value_count == 0)
             example = ref.field;
-        bound[index].field = ref;
-        is_understood |= bind_test(test, layouts[i], &bound[index]);
+        bound->field = ref;
+        is_understood |= bind_test(test, layouts[i], bound);
     }
     test->is_field = example != NULL;
     test->property = find_property(test);
@@ -257,7 +255,12 @@ static bool bind_everywhere(struct where *where, size_t index, const struct ut_l
 bool where_bind(struct where *where, const struct ut_layout *const *layouts, size_t layout_count,
                 bool has_track_events, struct diag *diag)
 {
-    where->bound.value_size = where->tests.count * sizeof(struct bound_test);
+    if (!(where->bound = calloc(layout_count + 1, where->tests.count * sizeof *where->bound)))
+        return diag_no_memory(diag);
+    for (size_t i = 0; i < layout_count; i++) {
+        if (table_add(&where->layouts, &layouts[i], sizeof layouts[i]) == TABLE_NONE)
+            return diag_no_memory(diag);
+    }
     for (size_t i = 0; i < where->tests.count; i++) {
         if (!bind_everywhere(where, i, layouts, layout_count, has_track_events, diag))
             return false;

@@ -250,7 +250,8 @@ bool where_matches(struct where *where, const struct record *record, const struc
     const struct ut_layout *layout = event ? NULL : record_layout(record);
     if (layout != where->last_layout) {
         where->last_layout = layout;
-        where->last_bound = table_get(&where->bound, &layout, sizeof layout);
+        const uint32_t number = table_find(&where->layouts, &layout, sizeof layout);
+        where->last_bound = number == TABLE_NONE ? NULL : &where->bound[number * where->tests.count];
     }
     return evaluate(where, where->root, &(struct subject){record, event, where->last_bound});
 }

@@ -102,7 +102,8 @@ struct where {
     ARRAY_OF(struct test) tests;
     uint32_t root;
     struct table words;
-    struct table bound; /* struct ut_layout * -> a struct bound_test for each test */
+    struct table layouts;     /* Numbers their addresses. */
+    struct bound_test *bound; /* For each layout, each test. */
     const struct ut_layout *last_layout;
     const struct bound_test *last_bound;
 };
