@@ -1,0 +1,71 @@
+/* What the driver records: its objects, the structs that go into them, and the event that dumps them. */
+#ifndef DRIVER_TRACE_H
+#define DRIVER_TRACE_H
+
+#include <utrace.h>
+#include <utrace_perfetto.h>
+
+/* An object holds up to ten types of record. */
+enum memory_record_type {
+    RECORD_MAP,
+    RECORD_UNMAP,
+    RECORD_COPY,
+};
+
+enum queue_record_type {
+    RECORD_LAUNCH,
+    RECORD_DOORBELL,
+    RECORD_COMPLETION,
+    RECORD_FAULT,
+};
+
+struct mapping_record {
+    uint64_t address;
+    uint32_t bytes;
+    char label[12];
+};
+
+struct copy_record {
+    uint64_t fence;
+    uint64_t address;
+    uint32_t bytes;
+};
+
+struct launch_record {
+    uint64_t fence;
+    uint8_t queue;
+    char kernel[15];
+    uint64_t input;
+    uint64_t output;
+    uint16_t grid[3];
+};
+
+struct doorbell_record {
+    uint8_t queue;
+    uint32_t tail;
+};
+
+struct completion_record {
+    uint64_t fence;
+    uint32_t status;
+};
+
+struct fault_record {
+    uint64_t fence;
+    uint64_t address;
+    uint32_t status;
+    char access;
+    char cause[19];
+};
+
+extern TraHandle memory_trace;
+extern TraHandle queue_trace;
+extern TraEventHandle fault_event;
+extern UtraceCategory api_category;
+extern UtraceCategory device_category;
+
+/* On failure, UtraceLastError() says why. */
+bool driver_trace_open(void);
+void driver_trace_close(void);
+
+#endif
