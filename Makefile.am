@@ -36,6 +36,7 @@ include schema/schema.am
 include runtime/runtime.am
 include decoder/decoder.am
 include tests/tests.am
+include tests/runtime_tests.am
 include samples/samples.am
 include schema/yaml/yaml.am
 include runtime/perfetto/perfetto.am

@@ -1,0 +1,188 @@
+/* usage: submit [PEER.so...]: what a submit costs, against the floor and against other tracers. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/bench/task_record.h"
+#include "tests/bench/timing.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum {
+    ROUNDS = 400,
+    PEERS_MAX = 2,
+    NAMED_OBJECTS = 1000,
+};
+
+struct target {
+    TraHandle object;
+    uint32_t size;
+};
+
+static void run_submit(void *context, uint32_t count)
+{
+    const struct target target = *(const struct target *)context;
+    _Alignas(64) uint64_t record[128] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        record[0] = i;
+        UtraceSubmit(target.object, record, target.size);
+    }
+}
+
+static void run_get_handle(void *context, uint32_t count)
+{
+    const char(*names)[TRACE_NAME_LENGTH] = context;
+    for (uint32_t i = 0, name = 0; i < count; i++, name = name + 1 < NAMED_OBJECTS ? name + 1 : 0) {
+        if (UtraceGetHandle(TRACER_TYPE_PROGRESS, names[name]) <= 0)
+            abort();
+    }
+}
+
+static struct target make_target(uint16_t records, uint16_t size, uint16_t room)
+{
+    const TraHandle object =
+        UtraceCreateWithAttr(TRACER_TYPE_SCHEDULE, "bench", &(TraceAttr){.msgNum = records, .msgSize = room});
+    if (object < 0) {
+        fprintf(stderr, "%s\n", UtraceLastError());
+        exit(EXIT_FAILURE);
+    }
+    return (struct target){object, size};
+}
+
+static void show(const struct contender *contender, const struct contender *floor, const char *target)
+{
+    figure(contender->label, target, "%6.1f ns  %5.2fx floor", contender->best_ns,
+           contender->best_ns / floor->best_ns);
+}
+
+static void race_peers(unsigned threads, char **peers, int peer_count)
+{
+    struct target task = {task_record_create_object("task", 0), sizeof(struct task_record)};
+    struct contender contenders[2 + PEERS_MAX] = {
+        {.label = "  floor", .run = run_floor},
+        {.label = "  UtraceSubmit", .run = run_submit, .context = &task},
+    };
+    const char *targets[COUNT_OF(contenders)] = {NULL};
+    size_t count = 2;
+    for (int i = 0; i < peer_count && i < PEERS_MAX; i++, count++) {
+        void *peer = dlopen(peers[i], RTLD_NOW);
+        if (!peer) {
+            fprintf(stderr, "%s\n", dlerror());
+            exit(EXIT_FAILURE);
+        }
+        contenders[count] =
+            (struct contender){.label = dlsym(peer, "peer_label"), .run = dlsym(peer, "peer_run")};
+        targets[count] = dlsym(peer, "peer_target");
+    }
+    printf("A 64-byte record, %u %s\n", threads, threads == 1 ? "thread" : "threads on one object");
+    race(contenders, count, threads, ROUNDS);
+    show(&contenders[0], &contenders[0], NULL);
+    show(&contenders[1], &contenders[0], "1.2x floor or less");
+    for (size_t i = 2; i < count; i++)
+        figure(contenders[i].label, targets[i], "%6.1f ns  %5.2fx ours", contenders[i].best_ns,
+               contenders[i].best_ns / contenders[1].best_ns);
+}
+
+static void race_variants(void)
+{
+    static char names[NAMED_OBJECTS][TRACE_NAME_LENGTH];
+    struct target sizes[] = {make_target(0, 16, 0), make_target(0, 112, 0), make_target(0, 1024, 1024)};
+    /* A slot for each 1,056 bytes: 66 MiB, which the records cross with a stride that no cache holds. */
+    struct target huge = make_target(UINT16_MAX, 64, 1024);
+    struct target deep = make_target(UINT16_MAX, 64, 0);
+    /* Its lane would exceed the budget, so all threads use the shared one. */
+    struct target shared = make_target(UINT16_MAX, 64, 4096);
+    struct target off = make_target(0, 64, 0);
+    UtraceSetEnabled(off.object, false);
+    for (int i = 0; i < NAMED_OBJECTS; i++) {
+        snprintf(names[i], sizeof names[i], "device%d_queue%d", i / 50, i % 50);
+        UtraceCreate(TRACER_TYPE_PROGRESS, names[i]);
+    }
+    struct contender contenders[] = {
+        {"  floor", run_floor, NULL, 0},
+        {"  16 bytes", run_submit, &sizes[0], 0},
+        {"  112 bytes", run_submit, &sizes[1], 0},
+        {"  1,024 bytes", run_submit, &sizes[2], 0},
+        {"  64 bytes, a lane of 9 MiB", run_submit, &deep, 0},
+        {"  64 bytes, a lane of 66 MiB", run_submit, &huge, 0},
+        {"  64 bytes, the shared lane", run_submit, &shared, 0},
+        {"  a switched-off object", run_submit, &off, 0},
+        {"  UtraceGetHandle, each of 1,000 objects in turn", run_get_handle, names, 0},
+    };
+    const char *const targets[COUNT_OF(contenders)] = {[7] = "0.3x floor or less", [8] = "2x floor or less"};
+    puts("Other cases, 1 thread");
+    race(contenders, COUNT_OF(contenders), 1, ROUNDS / 2);
+    for (size_t i = 0; i < COUNT_OF(contenders); i++)
+        show(&contenders[i], &contenders[0], targets[i]);
+    struct contender contended = {"  64 bytes, the shared lane, 2 threads", run_submit, &shared, 0};
+    race(&contended, 1, 2, ROUNDS / 4);
+    show(&contended, &contenders[0], NULL);
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return (*(const uint32_t *)left > *(const uint32_t *)right) -
+           (*(const uint32_t *)left < *(const uint32_t *)right);
+}
+
+static void measure_percentiles(void)
+{
+    enum {
+        SAMPLES = 4000000
+    };
+    static uint32_t counts[SAMPLES];
+    struct target target = make_target(0, 64, 0);
+    const struct task_record record = task_record_make(1);
+    memset(counts, 1, sizeof counts);
+    run_submit(&target, 10000);
+    const int64_t start_ns = now_ns();
+    const uint64_t start = read_counter();
+    uint64_t before = start;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        UtraceSubmit(target.object, &record, sizeof record);
+        const uint64_t after = read_counter();
+        counts[i] = (uint32_t)(after - before);
+        before = after;
+    }
+    const double ns_per_count = (double)(now_ns() - start_ns) / (double)(before - start);
+    qsort(counts, SAMPLES, sizeof *counts, ascending);
+    const uint32_t median = counts[SAMPLES / 2], tail = counts[SAMPLES - SAMPLES / 10000];
+    figure("  one submit and the counter read that times it: median", NULL, "%6.0f ns",
+           median * ns_per_count);
+    figure("  the same: 99.99th percentile", NULL, "%6.0f ns", tail * ns_per_count);
+}
+
+static void *submit_first(void *target)
+{
+    const int64_t start = now_ns();
+    run_submit(target, 1);
+    return (void *)(intptr_t)(now_ns() - start);
+}
+
+static void measure_first_submit(void)
+{
+    uint32_t times[101];
+    struct target target = make_target(0, 64, 0);
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        pthread_t thread;
+        void *elapsed_ns;
+        pthread_create(&thread, NULL, submit_first, &target);
+        pthread_join(thread, &elapsed_ns);
+        times[i] = (uint32_t)(intptr_t)elapsed_ns;
+    }
+    qsort(times, COUNT_OF(times), sizeof *times, ascending);
+    const uint32_t median = times[COUNT_OF(times) / 2];
+    figure("  a thread's first submit (a 148 KiB lane): median", NULL, "%6.0f us", median / 1000.0);
+}
+
+int main(int argc, char **argv)
+{
+    setenv("UTRACE_BUDGET", "256M", 1);
+    race_peers(1, argv + 1, argc - 1);
+    race_peers(2, argv + 1, argc - 1);
+    race_variants();
+    measure_percentiles();
+    measure_first_submit();
+    return EXIT_SUCCESS;
+}
