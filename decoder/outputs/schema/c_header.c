@@ -179,7 +179,7 @@ static void write_create_function(struct c_writer *writer, struct c_name stem,
     output_string(output, "    return handle;\n}\n\n");
 }
 
-/* Submits are always inlined, so that a record's call site is their caller. */
+/* Submits are inlined and artificial, so that a record's call site is their caller. */
 static void write_object(struct c_writer *writer, const struct ut_schema_object *object)
 {
     const struct c_name stem = joined(writer->prefix, object->glob, "");
@@ -189,7 +189,7 @@ static void write_object(struct c_writer *writer, const struct ut_schema_object 
         if (!source)
             continue;
         output_format(writer->output,
-                      "static inline __attribute__((unused, always_inline)) TraStatus\n"
+                      "static inline __attribute__((unused, always_inline, artificial)) TraStatus\n"
                       "%s(TraHandle handle, const struct %s *record)\n"
                       "{\n    return UtraceTrySubmit(handle, %d, record, sizeof *record);\n}\n\n",
                       claim_global(writer, joined(stem, "submit", source->key)),
