@@ -50,6 +50,7 @@ static bool add_snapshot(struct follower *follower, struct followed_ring *ring, 
     follower->snapshot.count = 0;
     if (!ring_file_snapshot(&ring->file, &request))
         return diag_no_memory(follower->diag);
+    lane_watch_note_skips(&ring->watch, &ring->file);
     trace_add_dump_bytes(trace, ring->found->path, follower->snapshot.items, follower->snapshot.count);
     return true;
 }

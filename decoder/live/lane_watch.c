@@ -14,8 +14,7 @@ static void update_lane(struct lane_watch *watch, struct watched_lane *lane, con
     if (earlier)
         *lane = *earlier;
     lane->claimed_before = lane->claimed;
-    /* Only hints of where to look: the snapshot checks each slot. */
-    lane->skipped = __atomic_load_n(&shared->skipped, __ATOMIC_RELAXED);
+    /* Only a hint of where to look: the snapshot checks each slot. */
     lane->claimed = __atomic_load_n(&shared->claimed, __ATOMIC_RELAXED);
     lane->slot_count = info->slot_count;
     lane->has_ended = info->flags & (UT_LANE_THREAD_EXITED | UT_LANE_OBJECT_DESTROYED);
@@ -25,7 +24,7 @@ static void update_lane(struct lane_watch *watch, struct watched_lane *lane, con
         const bool takes_all =
             watch->history >= info->slot_count || info->object.encoding != UT_ENCODING_STRUCT;
         lane->next = lane->claimed - MIN(lane->claimed, takes_all ? info->slot_count : watch->history + 1);
-        lane->skips_counted = lane->skipped;
+        lane->skips_counted = lane->skipped = __atomic_load_n(&shared->skipped, __ATOMIC_RELAXED);
     }
     if (!name_set_takes(watch->objects, info->object.name)) {
         lane->next = lane->claimed;
@@ -78,6 +77,21 @@ bool lane_watch_survey(struct lane_watch *watch, struct ring_file *ring)
     table_release(&watch->lanes);
     watch->lanes = present;
     return has_memory;
+}
+
+void lane_watch_note_skips(struct lane_watch *watch, struct ring_file *ring)
+{
+    ring_file_enter(ring);
+    for (struct ut_extent extent = {0}; ut_ring_view_next_extent(&ring->view, &extent);) {
+        struct ut_lane_info info;
+        struct watched_lane *lane = ut_ring_view_lane(&ring->view, &extent, &info) == UT_LANE_READ
+                                        ? find_lane(&watch->lanes, info.id)
+                                        : NULL;
+        if (lane) /* A count that orders nothing. */
+            lane->skipped =
+                __atomic_load_n(&((const struct ut_lane *)extent.bytes)->skipped, __ATOMIC_RELAXED);
+    }
+    ring_file_leave();
 }
 
 void lane_watch_release(struct lane_watch *watch)

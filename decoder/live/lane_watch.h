@@ -40,6 +40,9 @@ void lane_watch_release(struct lane_watch *watch);
 /* A snapshot's `select` callback, whose context is the watch: it leaves out what has been dealt with. */
 bool lane_watch_select(void *context, const struct ut_lane_info *info, uint64_t *first_sequence);
 
+/* Call it after a snapshot, so that the numbers that were skipped within it do not count as missed. */
+void lane_watch_note_skips(struct lane_watch *watch, struct ring_file *ring);
+
 /*
  * Steps past a record, and sets `*missed` to the slots lost just before it. Unless `must_take`, it is false
  * for a record that is to come again in the next snapshot, since one before it may still be completed.

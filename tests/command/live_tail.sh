@@ -62,6 +62,37 @@ wait "$follower"
 json_ticks <lines | tr ' ' '\n' | sort -cnu
 expect_equal $(($(wc -l <lines) + $(count_missed))) 3000001
 
+# So they do where the budget leaves the threads only a lane to share.
+start env UTRACE_BUDGET=1M
+tell "create crowded 60000" "submit crowded 1"
+follow
+wait_until has_tick crowded 0
+tell "crowd crowded" "submit crowded 1"
+expect_equal "$(info '[.lanes[].shared]' rings)" '[true]'
+dropped=$(info .status.dropped_records rings)
+finish
+wait "$follower"
+# A writer that is preempted just as it skips a busy slot makes that slot look missed.
+surplus=$(($(wc -l <lines) + $(count_missed) + dropped - 160002))
+((surplus >= 0 && surplus <= 64)) || fail "the counts are off by $surplus"
+
+# Track events that span slots, and a category that is off for a while.
+start
+tell "events 14"
+follow -n 3
+wait_until grep -q '"n":13' lines
+tell "events 3"
+expect_status 0 utrace disable "$PID" 'g*'
+expect_equal "$(<out)" 'category gpu: off'
+expect_equal "$(info .categories rings)" '["gpu"]'
+tell "events 2"
+expect_status 0 utrace enable "$PID" gpu
+tell "events 2"
+finish
+wait "$follower"
+expect_equal "$(grep -o '"n":[0-9]*' lines | cut -d: -f2 | xargs)" "11 12 13 14 15 16 19 20"
+expect_no_match notices missed
+
 # Lanes that come and go unseen.
 start env UTRACE_BUDGET=1M
 tell "submit queue 1"

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "utrace.h"
+#include "utrace_perfetto.h"
 
 struct tick {
     uint64_t n;
@@ -84,6 +85,38 @@ static pthread_t start(void *(*routine)(void *), void *argument)
     return thread;
 }
 
+/* On a shared lane a submit may find no free slot, which the ring counts. */
+static void *submit_many(void *argument)
+{
+    const struct object *object = argument;
+    for (uint64_t n = 0; n < 20000; n++)
+        UtraceSubmit(object->handle, &(struct tick){n, 2 * n, 3 * n}, sizeof(struct tick));
+    return NULL;
+}
+
+static void crowd(struct object *object)
+{
+    pthread_t threads[8];
+    for (size_t i = 0; i < sizeof threads / sizeof *threads; i++)
+        threads[i] = start(submit_many, object);
+    for (size_t i = 0; i < sizeof threads / sizeof *threads; i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* They grow, so that later ones span several slots. */
+static void emit_events(unsigned long count)
+{
+    static UtraceCategory gpu = UTRACE_CATEGORY_INIT("gpu");
+    static int next;
+    if (!gpu.impl)
+        UtraceCategoryRegister(&gpu);
+    for (; count > 0; count--, next++) {
+        char padding[512];
+        snprintf(padding, sizeof padding, "%0*d", next % 20 * 25, 0);
+        UTRACE_INSTANT(gpu, "step", UTRACE_ARG_INT("n", next), UTRACE_ARG_STRING("padding", padding));
+    }
+}
+
 static void answer(void)
 {
     printf("%d\n", getpid());
@@ -122,6 +155,10 @@ static void obey(const char *line)
             pthread_join(start(submit, object), NULL);
     } else if (strcmp(verb, "spin") == 0) {
         pthread_detach(start(spin, find(name)));
+    } else if (strcmp(verb, "crowd") == 0) {
+        crowd(find(name));
+    } else if (strcmp(verb, "events") == 0) {
+        emit_events(number);
     } else if (strcmp(verb, "destroy") == 0) {
         UtraceDestroy(find(name)->handle);
     } else if (strcmp(verb, "report") == 0) {
