@@ -180,27 +180,29 @@ static bool run_round(struct follower *follower)
 static bool open_rings(struct follower *follower, const struct search *search)
 {
     for (size_t i = 0; i < search->rings.count; i++) {
-        struct followed_ring ring = {
-            .found = search->rings.items[i],
-            .watch = {.objects = &follower->options->objects, .history = follower->options->history}};
-        if (!ring.found->is_chosen)
+        const struct found_ring *found = search->rings.items[i];
+        if (!found->is_chosen)
             continue;
-        const char *refusal = found_ring_open(ring.found, &ring.file, false);
+        struct followed_ring ring = {
+            .found = found,
+            .watch = {.objects = &follower->options->objects, .history = follower->options->history}};
+        const char *refusal = found_ring_open(found, &ring.file, false);
         if (refusal)
-            return diag_error(follower->diag, "%s: %s", ring.found->path, refusal);
+            return diag_error(follower->diag, "%s: %s", found->path, refusal);
         if (!ARRAY_PUSH(&follower->rings, ring)) {
             ring_file_close(&ring.file);
             return diag_no_memory(follower->diag);
         }
     }
-    return follower->rings.count > 0;
+    return true;
 }
 
 void follow(const struct search *search, const struct follow_options *options, struct output *output)
 {
     struct follower follower = {
         .options = options, .output = output, .diag = search->diag, .is_first_round = true};
-    for (bool goes_on = open_rings(&follower, search); goes_on; follower.is_first_round = false) {
+    for (bool goes_on = open_rings(&follower, search) && follower.rings.count > 0; goes_on;
+         follower.is_first_round = false) {
         const bool is_urgent = run_round(&follower);
         if (follower.is_last_round)
             diag_warning(follower.diag, "process %" PRIu32 " has ended", follower.rings.items[0].found->pid);

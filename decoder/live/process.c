@@ -126,9 +126,8 @@ static bool leave_second(struct maps_reading *reading)
     return __atomic_exchange_n(&reading->is_left, true, __ATOMIC_ACQ_REL);
 }
 
-static void *read_maps(void *argument)
+static void read_maps(struct maps_reading *reading)
 {
-    struct maps_reading *reading = argument;
     char path[PROC_PATH_SIZE];
     snprintf(path, sizeof path, "/proc/%d/maps", reading->task);
     FILE *file = fopen(path, "re");
@@ -149,6 +148,12 @@ static void *read_maps(void *argument)
     free(line);
     if (file)
         fclose(file);
+}
+
+static void *run_reader(void *argument)
+{
+    struct maps_reading *reading = argument;
+    read_maps(reading);
     if (leave_second(reading)) {
         ring_references_release(&reading->references);
         free(reading);
@@ -170,7 +175,7 @@ static int find_mappings(struct process *process, struct ring_references *refere
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += MAPS_PATIENCE_SECONDS;
     pthread_t reader;
-    if (pthread_create(&reader, NULL, read_maps, reading) != 0) {
+    if (pthread_create(&reader, NULL, run_reader, reading) != 0) {
         read_maps(reading); /* A container at its limit of tasks. */
     } else if (pthread_timedjoin_np(reader, NULL, &deadline) != 0) {
         pthread_detach(reader);

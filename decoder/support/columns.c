@@ -70,8 +70,8 @@ struct short_text short_size(uint64_t bytes)
     struct short_text result;
     double size = (double)bytes;
     const char *unit = "BKMGTPE";
-    for (; size >= 1024; size /= 1024)
-        unit++;
+    for (; bytes >= 1024; bytes /= 1024, unit++)
+        size /= 1024;
     snprintf(result.text, sizeof result.text, "%.*f%c", size < 10 && *unit != 'B', size, *unit);
     return result;
 }

@@ -48,10 +48,19 @@ for take_core in "${takers[@]}"; do
     expect_ticks 0 4 taken
     rm taken/*
 
-    # The core holds the ring, in many segments: a memfd, a deleted file, or by the filter that we advise.
-    for way in memfd deleted filter; do
-        if [[ $way == memfd ]]; then start env UTRACE_RING_DIR=/dev/null/nowhere; else start; fi
+    # The core holds the ring, in many segments. The last way is the filter that the messages advise.
+    for way in memfd anonymous deleted filter; do
+        case $way in
+        memfd) start env UTRACE_RING_DIR=/dev/null/nowhere ;;
+        anonymous) start prlimit --fsize=4096: ;;
+        *) start ;;
+        esac
         tell "submit queue 3" "threads queue 4"
+        if [[ $way == anonymous ]]; then
+            expect_status 1 utrace dump "$PID"
+            expect_match err 'no ring that can be reached from outside'
+            prlimit --pid "$PID" --fsize=unlimited:
+        fi
         [[ $way != deleted ]] || rm rings/*
         [[ $way != filter ]] || echo 0x3b >"/proc/$PID/coredump_filter"
         "$take_core"
@@ -67,13 +76,13 @@ for take_core in "${takers[@]}"; do
         [[ $(od -An -tu4 -j $((start + 8)) -N4 taken/core) -ne 1 ]] || break
     done
     used=$(($(od -An -tu4 -j $((start + 12)) -N4 taken/core) * $(od -An -tu4 -j $((start + 44)) -N4 taken/core)))
-    head -c $((start + used - 100)) taken/core >cut
-    expect_status 3 utrace decode --format json cut
+    head -c $((start + used - 100)) taken/core >short
+    expect_status 3 utrace decode --format json short
     expect_match <(json_ticks <out) '^0 1 2 3 4 5$'
     for size in 20 100 "$start"; do
-        head -c "$size" taken/core >cut
-        expect_status 1 utrace decode cut
-        expect_match err '^utrace: cut: .*(core file|ring file)'
+        head -c "$size" taken/core >short
+        expect_status 1 utrace decode short
+        expect_match err '^utrace: short: .*(core file|ring file)'
     done
 
     # The file lacks the lanes that were made when its folder was full, and the core has them.

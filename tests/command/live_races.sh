@@ -45,12 +45,12 @@ dumper=$!
     dd bs=64 count=1 status=none
     truncate -s 300K "$ring"
     cat
-} <pipe >cut
+} <pipe >short
 status=0
 wait "$dumper" || status=$?
 expect_equal "$status" 3
 expect_match err 'shrank while it was read'
-{ utrace decode --format json cut 2>/dev/null || true; } | tail -n 1 | json_ticks >out
+{ utrace decode --format json short 2>/dev/null || true; } | tail -n 1 | json_ticks >out
 expect_match out '^59999$'
 
 # Seeded noise is written over the ring while the commands read it. They may refuse it, but never crash or hang.

@@ -39,9 +39,9 @@ static void create(const char *name, uint16_t min_records)
     TraceAttr attr = {.msgNum = min_records, .msgSize = sizeof(struct tick)};
     TRACE_STRUCT_DEFINE_ENTRY(entry);
     TRACE_STRUCT_DEFINE_ENTRY_NAME(entry, "tick");
-    TRACE_STRUCT_DEFINE_MEMBER(entry, struct tick, n, TRACE_STRUCT_SHOW_MODE_DEC);
-    TRACE_STRUCT_DEFINE_MEMBER(entry, struct tick, twice, TRACE_STRUCT_SHOW_MODE_DEC);
-    TRACE_STRUCT_DEFINE_MEMBER(entry, struct tick, thrice, TRACE_STRUCT_SHOW_MODE_DEC);
+    TRACE_STRUCT_DEFINE_FIELD_UINT64(entry, n, TRACE_STRUCT_SHOW_MODE_DEC);
+    TRACE_STRUCT_DEFINE_FIELD_UINT64(entry, twice, TRACE_STRUCT_SHOW_MODE_DEC);
+    TRACE_STRUCT_DEFINE_FIELD_UINT64(entry, thrice, TRACE_STRUCT_SHOW_MODE_DEC);
     TRACE_STRUCT_SET_ATTR(entry, 0, &attr);
     require(object_count < sizeof objects / sizeof *objects, "too many objects");
     struct object *object = &objects[object_count++];

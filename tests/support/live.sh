@@ -29,6 +29,7 @@ fi
 PUPPET=$UTRACE_BUILD/tests/programs/puppet
 
 # start [WRAPPER...]: starts a puppet, for `tell`. PID is its pid as it sees it, and JOB that of the wrapper.
+# shellcheck disable=SC2120
 start() {
     rm -f orders answers
     mkfifo orders answers
@@ -48,6 +49,7 @@ tell() {
 }
 
 # finish [STATUS]: the newest puppet, which must have come to no harm, exits.
+# shellcheck disable=SC2120
 finish() {
     local status=0
     echo "exit ${1:-0}" >&"$ORDERS"
