@@ -86,12 +86,12 @@ bool category_is_selected(const char *name)
     /* A verdict is a stamp of the rules, whose versions start again in a child, then a bit for what they
      * said. */
     const uint64_t stamp = (recording.forks << 32) + recording.utrace.rules_version() + 1;
-    const uint64_t verdict = known ? __atomic_load_n(&known->verdict, __ATOMIC_RELAXED) : 0;
+    const uint64_t verdict = known ? __atomic_load_n(&known->note, __ATOMIC_RELAXED) : 0;
     if (verdict >> 1 == stamp)
         return verdict & 1;
     const bool is_selected = recording.utrace.rules_allow(name);
     if (known)
-        __atomic_store_n(&known->verdict, stamp << 1 | is_selected, __ATOMIC_RELAXED);
+        __atomic_store_n(&known->note, stamp << 1 | is_selected, __ATOMIC_RELAXED);
     return is_selected;
 }
 

@@ -73,10 +73,12 @@ bool encode_inline(struct encoder *encoder, uint32_t kind, const char *string, u
     return encode_bytes(encoder, kind, string, encoder_measure(encoder, string, limit), number);
 }
 
-bool encode_unhinted(struct encoder *encoder, uint32_t kind, const char *name, uint64_t number)
+bool encode_named(struct encoder *encoder, uint32_t kind, const char *name, uint64_t number)
 {
-    const uint32_t size = encoder_measure(encoder, name, NAME_SIZE_MAX);
-    const struct interned *known = name ? intern_string(name, size) : NULL;
+    const struct interned *known = name ? interned_by_hint(name) : NULL;
+    const uint32_t size = known ? 0 : encoder_measure(encoder, name, NAME_SIZE_MAX);
+    if (name && !known)
+        known = intern_string(name, size);
     return known ? encode_item(encoder, kind, known->id, number)
                  : encode_bytes(encoder, kind, name, size, number);
 }

@@ -78,7 +78,7 @@ enum {
     ITEM_SIZE_MAX = sizeof(uint32_t) + sizeof(uint64_t) /* Without an inline text. */
 };
 
-/* These five are false if the item was left out. */
+/* These four are false if the item was left out. */
 static inline bool encode_item(struct encoder *encoder, uint32_t kind, uint32_t text_id, uint64_t number)
 {
     uint8_t *to = encoder_reserve(encoder, ITEM_SIZE_MAX);
@@ -95,15 +95,9 @@ static inline bool encode_number(struct encoder *encoder, enum ut_item_kind kind
 /* A null string is left out of its item, and a longer one than `limit` is cut. */
 bool encode_inline(struct encoder *encoder, uint32_t kind, const char *string, uint32_t limit,
                    uint64_t number);
-bool encode_unhinted(struct encoder *encoder, uint32_t kind, const char *name, uint64_t number);
 
 /* An item whose text belongs in the catalog. */
-static inline bool encode_named(struct encoder *encoder, uint32_t kind, const char *name, uint64_t number)
-{
-    const struct interned *known = name ? interned_by_hint(name) : NULL;
-    return __builtin_expect(known != NULL, true) ? encode_item(encoder, kind, known->id, number)
-                                                 : encode_unhinted(encoder, kind, name, number);
-}
+bool encode_named(struct encoder *encoder, uint32_t kind, const char *name, uint64_t number);
 
 /* How much of a string is kept: at most `limit` bytes, with no UTF-8 character split. Null counts as trimmed.
  */

@@ -21,7 +21,7 @@ struct cache {
 
 static struct cache strings;
 static struct cache tracks;
-static struct interned *track_hints[1 << HINT_BITS];
+struct interned *track_hints[1 << HINT_BITS];
 struct interned *string_hints[1 << HINT_BITS];
 
 static bool holds(const struct interned *entry, const void *bytes, uint32_t size)
@@ -80,7 +80,7 @@ static struct interned *find_or_add(struct cache *cache, enum ut_entry_kind kind
 
 static struct interned *remember(struct interned **hint, struct interned *entry)
 {
-    /* Pairs with the loads in interned_by_hint and intern_track, and passes the filled entry on. */
+    /* Pairs with the loads of the hints, and passes the filled entry on. */
     if (entry)
         __atomic_store_n(hint, entry, __ATOMIC_RELEASE);
     return entry;
@@ -92,11 +92,11 @@ struct interned *intern_string(const char *string, uint32_t size)
                     find_or_add(&strings, UT_ENTRY_STRING, string, size));
 }
 
-const struct interned *intern_track(uint64_t uuid, const uint8_t *bytes, uint32_t size)
+struct interned *intern_track(uint64_t uuid, const uint8_t *bytes, uint32_t size)
 {
     struct interned **hint = &track_hints[hint_index(uuid)];
     /* Pairs with the store in remember(): the entry is filled in. */
-    const struct interned *guess = __atomic_load_n(hint, __ATOMIC_ACQUIRE);
+    struct interned *guess = __atomic_load_n(hint, __ATOMIC_ACQUIRE);
     if (guess && holds(guess, bytes, size))
         return guess;
     return remember(hint, find_or_add(&tracks, UT_ENTRY_TRACK, bytes, size));

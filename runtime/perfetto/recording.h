@@ -25,6 +25,12 @@ static inline bool recording_is_running(void)
     return __atomic_load_n(&recording.is_running, __ATOMIC_ACQUIRE);
 }
 
+static inline bool recording_process_is_listed(void)
+{
+    /* Pairs with the store in list_process (track_items.c): the catalog has the entry. */
+    return __atomic_load_n(&recording.process_is_listed, __ATOMIC_ACQUIRE);
+}
+
 uint64_t read_clock_ns(clockid_t clock);
 
 #endif

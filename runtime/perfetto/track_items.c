@@ -40,21 +40,22 @@ static struct open_track open_track(struct encoder *encoder, uint64_t uuid, enum
     return (struct open_track){uuid, head_at, to != NULL};
 }
 
-/* An ancestor that is in the catalog needs no item. */
-static void close_track(struct encoder *encoder, struct open_track track, bool is_last)
+/* Returns its entry, or null. An ancestor that is in the catalog needs no item. */
+static struct interned *close_track(struct encoder *encoder, struct open_track track, bool is_last)
 {
     if (!track.fits) {
         encoder->size = track.head_at;
-        return;
+        return NULL;
     }
     uint8_t *head = encoder->bytes + track.head_at;
     const uint8_t *bytes = head + sizeof(uint32_t);
     const uint32_t size = (uint32_t)(encoder->bytes + encoder->size - bytes);
-    const struct interned *known = intern_track(track.uuid, bytes, size);
+    struct interned *known = intern_track(track.uuid, bytes, size);
     if (known)
         encoder_commit(encoder, is_last ? put_head(head, UT_ITEM_TRACK, known->id) : head);
     else
         put_head(head, (is_last ? UT_ITEM_TRACK : UT_ITEM_ANCESTOR) | UT_ITEM_INLINE, size);
+    return known;
 }
 
 /* Each of these returns the track's uuid. */
@@ -161,22 +162,24 @@ static void encode_path(struct encoder *encoder, struct PerfettoTeHlNestedTrack 
 static void list_process(struct encoder *encoder)
 {
     const struct open_track track = open_track(encoder, perfetto_te_process_track_uuid, UT_TRACK_PROCESS);
-    close_track(encoder, track, false);
-    /* Pairs with the load in encode_track: the catalog's entry comes before any event that relies on it. */
-    if (track.fits && encoder->size == track.head_at)
+    /* Pairs with recording_process_is_listed: the catalog's entry comes before any event that relies on it.
+     */
+    if (close_track(encoder, track, false))
         __atomic_store_n(&recording.process_is_listed, true, __ATOMIC_RELEASE);
 }
 
 void encode_track(struct encoder *encoder, const struct PerfettoTeHlExtra *extra)
 {
-    /* Pairs with the store in list_process. */
-    if (!__atomic_load_n(&recording.process_is_listed, __ATOMIC_ACQUIRE))
+    if (!recording_process_is_listed())
         list_process(encoder);
     if (extra->type == PERFETTO_TE_HL_EXTRA_TYPE_REGISTERED_TRACK) {
         encode_registered(encoder, ((const struct PerfettoTeHlExtraRegisteredTrack *)extra)->track, true);
     } else if (extra->type == PERFETTO_TE_HL_EXTRA_TYPE_NAMED_TRACK) {
         const struct PerfettoTeHlExtraNamedTrack *named = (const void *)extra;
-        close_track(encoder, open_named(encoder, named->name, named->id, named->parent_uuid), true);
+        struct interned *known =
+            close_track(encoder, open_named(encoder, named->name, named->id, named->parent_uuid), true);
+        if (known && !encoder->trimmed)
+            __atomic_store_n(&known->note, ~named->parent_uuid, __ATOMIC_RELAXED);
     } else if (extra->type == PERFETTO_TE_HL_EXTRA_TYPE_PROTO_TRACK) {
         const struct PerfettoTeHlExtraProtoTrack *proto = (const void *)extra;
         const struct open_track track = open_track(encoder, proto->uuid, UT_TRACK_DESCRIBED);
