@@ -10,6 +10,9 @@
 
 #ifdef UTRACE_BUILDING_LIBRARY
 #define UTRACE_API TRACE_EXPORT
+#elif defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__)
+/* noplt saves a jump in every submit. */
+#define UTRACE_API TRACE_EXPORT __attribute__((weak, noplt))
 #else
 #define UTRACE_API TRACE_EXPORT __attribute__((weak))
 #endif

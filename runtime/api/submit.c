@@ -97,6 +97,26 @@ OUTLINE TraStatus submit_marked(struct ut_lane *lane, uint8_t buffer_type, const
     return UNLIKELY(ut_anchor_is_due(counter)) ? refresh_anchor() : TRACE_SUCCESS;
 }
 
+INLINE TraStatus finish(struct ut_writer *writer, struct ut_slot *slot, uint64_t sequence,
+                        struct ut_record_header record, const void *buffer)
+{
+    ut_slot_open(slot, sequence);
+    slot->record = record;
+    ut_copy_quickly(slot->payload, buffer, record.length);
+    ut_slot_close(slot, sequence);
+    ut_writer_leave(writer);
+    return UNLIKELY(ut_anchor_is_due(record.counter)) ? refresh_anchor() : TRACE_SUCCESS;
+}
+
+/* Six arguments, so that the inlined path can jump here and needs no stack frame. */
+OUTLINE TraStatus finish_after_wrap(struct ut_lane *lane, uint64_t sequence, const void *buffer,
+                                    uint64_t origin_and_size, uint64_t counter, const void *call_site)
+{
+    const struct ut_record_header record = {counter, (uintptr_t)call_site, (uint32_t)origin_and_size,
+                                            (uint32_t)(origin_and_size >> 32)};
+    return finish(ut_thread.writer, ut_lane_wrap(lane, sequence), sequence, record, buffer);
+}
+
 INLINE TraStatus submit(uint64_t handle, uint8_t buffer_type, const void *buffer, uint32_t size,
                         const void *call_site)
 {
@@ -120,23 +140,17 @@ INLINE TraStatus submit(uint64_t handle, uint8_t buffer_type, const void *buffer
         return submit_pinned(handle, buffer_type, buffer, size, call_site);
     }
     const struct ut_lane_state *state = ut_lane_state(lane);
-    if (UNLIKELY(size - 1 >= state->quick_size_max || !buffer ||
-                 lane->claimed - state->lap_start >= state->slot_count))
+    if (UNLIKELY(size - 1 >= state->quick_size_max || !buffer))
         return submit_marked(lane, buffer_type, buffer, size, call_site, writer);
 
     const uint64_t counter = ut_cpu_counter();
     const uint64_t sequence = ut_lane_claim_own(lane, 1);
-    uint64_t index = sequence - state->lap_start;
-    if (UNLIKELY(index >= state->slot_count)) /* A signal handler has submitted since the check above. */
-        index = state->slot_count ? sequence % state->slot_count : 0;
-    struct ut_slot *slot = ut_lane_slot(lane, index);
-    ut_slot_open(slot, sequence);
-    slot->record =
-        (struct ut_record_header){counter, (uintptr_t)call_site, origin_of(state->tid, buffer_type), size};
-    ut_copy_quickly(slot->payload, buffer, size);
-    ut_slot_close(slot, sequence);
-    ut_writer_leave(writer);
-    return UNLIKELY(ut_anchor_is_due(counter)) ? refresh_anchor() : TRACE_SUCCESS;
+    const uint64_t index = sequence - state->lap_start;
+    const uint32_t origin = origin_of(state->tid, buffer_type);
+    if (UNLIKELY(index >= state->slot_count))
+        return finish_after_wrap(lane, sequence, buffer, origin | (uint64_t)size << 32, counter, call_site);
+    return finish(writer, ut_lane_slot(lane, index), sequence,
+                  (struct ut_record_header){counter, (uintptr_t)call_site, origin, size}, buffer);
 }
 
 #define HOT __attribute__((hot, aligned(64)))

@@ -18,7 +18,7 @@ struct ut_slot *ut_lane_wrap(struct ut_lane *lane, uint64_t sequence)
 
 static uint32_t slots_for(const struct ut_lane *lane, uint32_t length)
 {
-    const uint32_t payload_size = ut_lane_state(lane)->payload_size;
+    const uint32_t payload_size = lane->info.object.payload_size;
     if (length <= payload_size || lane->info.object.encoding != UT_ENCODING_TRACK_EVENT ||
         length > UT_SPANNING_MAX)
         return 1;
@@ -48,7 +48,7 @@ void ut_lane_write_own(struct ut_lane *lane, struct ut_record_header record, con
         struct ut_slot *slot =
             index < state->slot_count ? ut_lane_slot(lane, index) : ut_lane_wrap(lane, sequence);
         ut_slot_open(slot, sequence);
-        fill_slot(slot, state->payload_size, &record, &rest);
+        fill_slot(slot, lane->info.object.payload_size, &record, &rest);
         ut_slot_close(slot, sequence);
     }
 }
@@ -79,7 +79,7 @@ static bool try_write(struct ut_lane *lane, uint32_t count, struct ut_record_hea
             __atomic_add_fetch(&lane->skipped, first + count - sequence, __ATOMIC_RELAXED);
             return false;
         }
-        fill_slot(slot, state->payload_size, &record, &payload);
+        fill_slot(slot, lane->info.object.payload_size, &record, &payload);
         ut_slot_close(slot, sequence);
     }
     return true;
@@ -89,7 +89,7 @@ bool ut_lane_write_contended(struct ut_lane *lane, struct ut_record_header recor
 {
     const uint32_t count = slots_for(lane, record.length);
     /* Once round the lane. A record that is longer than the lane would only erase it. */
-    for (uint32_t tries = ut_lane_state(lane)->slot_count / count; tries > 0; tries--) {
+    for (uint64_t tries = ut_lane_state(lane)->slot_count / count; tries > 0; tries--) {
         if (try_write(lane, count, record, payload))
             return true;
     }

@@ -16,11 +16,10 @@
 
 /* Lives in ut_lane.writer_state, on the cache line of `claimed`. Offsets only, like all of a ring. */
 struct __attribute__((may_alias)) ut_lane_state {
-    uint64_t lap_start; /* The sequence number of slot 0 in some recent lap. */
-    uint32_t slot_count;
-    uint32_t slot_size;
+    uint64_t lap_start;  /* The sequence number of slot 0 in some recent lap. */
+    uint64_t slot_count; /* These two are wide so that they can be operands as they lie. */
+    uint64_t slot_size;
     uint32_t quick_size_max; /* The longest record that the inlined path may write. */
-    uint32_t payload_size;
     uint32_t tid;
     uint32_t writer; /* With `incarnation`, the thread that owns the lane. */
     uint32_t incarnation;

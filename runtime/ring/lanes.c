@@ -49,8 +49,8 @@ static struct ut_lane *describe_lane(struct ut_ring *ring, const struct ut_objec
         .node = ut_numa_locate(lane, size),
         .writer_node = UT_NODE_UNKNOWN,
     };
-    *ut_lane_state(lane) = (struct ut_lane_state){
-        .slot_count = lane->info.slot_count, .slot_size = slot_size, .payload_size = object->payload_size};
+    *ut_lane_state(lane) =
+        (struct ut_lane_state){.slot_count = lane->info.slot_count, .slot_size = slot_size};
     return lane;
 }
 

@@ -42,6 +42,7 @@ void peer_run(void *unused, uint32_t count)
     barectf_init(&recorder->context, recorder->packet, sizeof recorder->packet, callbacks, recorder);
     open_packet(recorder);
     struct task_record task = task_record_make(1);
+    memset(task.kernel, 'k', sizeof task.kernel - 1); /* It stores a string, so this makes 64 bytes. */
     for (task.id = 0; task.id < count; task.id++)
         barectf_trace_task(&recorder->context, task.id, task.address, task.size, task.queue, task.status,
                            task.flags, task.opcode, task.device, task.kernel);
