@@ -69,8 +69,8 @@ static inline TraHandle UtraceTryCreate(TracerType type, const char *name, const
     return attr != UTRACE_NULL_ ? UtraceCreateWithAttr(type, name, attr) : UtraceCreate(type, name);
 }
 
-static inline __attribute__((always_inline)) TraStatus UtraceTrySubmit(TraHandle handle, uint8_t bufferType,
-                                                                       const void *buffer, uint32_t size)
+static inline __attribute__((always_inline, artificial)) TraStatus
+UtraceTrySubmit(TraHandle handle, uint8_t bufferType, const void *buffer, uint32_t size)
 {
     TraStatus status = TRACE_UNSUPPORTED;
     if (UtraceSubmitByType != UTRACE_NULL_)

@@ -1,6 +1,6 @@
 /*
  * Three ways into a lane, each the fallback of the one before:
- *   submit          a short record to the thread's own lane: inlined, with no call and no locked instruction
+ *   submit_as       a short record to the thread's own lane: inlined, with no call and no locked instruction
  *   submit_marked   any record to the thread's own lane
  *   submit_pinned   all else: first records, shared lanes, interrupted submits, and refusals
  */
@@ -8,6 +8,7 @@
 
 #include <errno.h>
 
+#include "runtime/api/static_tls.h"
 #include "runtime/clock.h"
 #include "runtime/errors.h"
 #include "runtime/lifecycle.h"
@@ -117,17 +118,9 @@ OUTLINE TraStatus finish_after_wrap(struct ut_lane *lane, uint64_t sequence, con
     return finish(ut_thread.writer, ut_lane_wrap(lane, sequence), sequence, record, buffer);
 }
 
-INLINE TraStatus submit(uint64_t handle, uint8_t buffer_type, const void *buffer, uint32_t size,
-                        const void *call_site)
+INLINE TraStatus submit_as(struct ut_writer *writer, const uint64_t *gate, uint64_t handle,
+                           uint8_t buffer_type, const void *buffer, uint32_t size, const void *call_site)
 {
-    const uint64_t *gate = ut_gate(handle);
-    const uint64_t difference = __atomic_load_n(gate, __ATOMIC_RELAXED) ^ handle;
-    if (UNLIKELY(difference != 0)) {
-        if (LIKELY(difference == UT_GATE_OFF && (TraHandle)handle > 1 && buffer && size != 0))
-            return TRACE_SUCCESS;
-        return submit_pinned(handle, buffer_type, buffer, size, call_site);
-    }
-    struct ut_writer *writer = ut_thread.writer;
     const struct ut_binding *binding = ut_writer_lookup(writer, handle);
     if (UNLIKELY(binding->handle != handle || writer->in_flight != 0))
         return submit_pinned(handle, buffer_type, buffer, size, call_site);
@@ -151,6 +144,27 @@ INLINE TraStatus submit(uint64_t handle, uint8_t buffer_type, const void *buffer
         return finish_after_wrap(lane, sequence, buffer, origin | (uint64_t)size << 32, counter, call_site);
     return finish(writer, ut_lane_slot(lane, index), sequence,
                   (struct ut_record_header){counter, (uintptr_t)call_site, origin, size}, buffer);
+}
+
+OUTLINE TraStatus submit_with_dynamic_tls(uint64_t handle, uint8_t buffer_type, const void *buffer,
+                                          uint32_t size, const void *call_site)
+{
+    return submit_as(ut_thread.writer, ut_gate(handle), handle, buffer_type, buffer, size, call_site);
+}
+
+INLINE TraStatus submit(uint64_t handle, uint8_t buffer_type, const void *buffer, uint32_t size,
+                        const void *call_site)
+{
+    const uint64_t *gate = ut_gate(handle);
+    const uint64_t difference = __atomic_load_n(gate, __ATOMIC_RELAXED) ^ handle;
+    if (UNLIKELY(difference != 0)) {
+        if (LIKELY(difference == UT_GATE_OFF && (TraHandle)handle > 1 && buffer && size != 0))
+            return TRACE_SUCCESS;
+        return submit_pinned(handle, buffer_type, buffer, size, call_site);
+    }
+    if (UNLIKELY(!ut_writer_is_at_hand()))
+        return submit_with_dynamic_tls(handle, buffer_type, buffer, size, call_site);
+    return submit_as(ut_writer_at_hand(), gate, handle, buffer_type, buffer, size, call_site);
 }
 
 #define HOT __attribute__((hot, aligned(64)))
