@@ -6,6 +6,8 @@
 #ifndef UTRACE_PERFETTO_H
 #define UTRACE_PERFETTO_H
 
+#include <sys/types.h>
+
 #include "utrace_api.h"
 
 #ifdef __cplusplus
@@ -194,6 +196,43 @@ TRACE_EXPORT void PerfettoTeHlEmitImpl(struct PerfettoTeCategoryImpl *category, 
 
 /* Writes one dump of all objects, named after the triggers. `names` ends in null. */
 TRACE_EXPORT void PerfettoProducerActivateTriggers(const char *names[], uint32_t ttlMs);
+
+/* Optional. Before PerfettoTeInit, either init sets how many KiB of events each thread keeps. */
+struct PerfettoProducerBackendInitArgs;
+TRACE_EXPORT struct PerfettoProducerBackendInitArgs *PerfettoProducerBackendInitArgsCreate(void);
+TRACE_EXPORT void PerfettoProducerBackendInitArgsDestroy(struct PerfettoProducerBackendInitArgs *args);
+TRACE_EXPORT void
+PerfettoProducerBackendInitArgsSetShmemSizeHintKb(struct PerfettoProducerBackendInitArgs *args,
+                                                  uint32_t size);
+TRACE_EXPORT void PerfettoProducerBackendInitArgsSetMachineId(struct PerfettoProducerBackendInitArgs *args,
+                                                              uint32_t id);
+TRACE_EXPORT void PerfettoProducerSystemInit(const struct PerfettoProducerBackendInitArgs *args);
+TRACE_EXPORT void PerfettoProducerInProcessInit(const struct PerfettoProducerBackendInitArgs *args);
+
+TRACE_EXPORT pid_t PerfettoGetThreadIdImpl(void);
+
+/* For encoding a registered track's descriptor. The client fills the current chunk, and calls in when it is
+ * full. */
+struct PerfettoHeapBuffer;
+struct PerfettoStreamWriter {
+    struct PerfettoHeapBuffer *impl;
+    uint8_t *begin;
+    uint8_t *end;
+    uint8_t *write_ptr;
+    size_t written_previously;
+};
+
+TRACE_EXPORT struct PerfettoHeapBuffer *PerfettoHeapBufferCreate(struct PerfettoStreamWriter *writer);
+TRACE_EXPORT void PerfettoHeapBufferCopyInto(struct PerfettoHeapBuffer *heap,
+                                             struct PerfettoStreamWriter *writer, void *to, size_t size);
+TRACE_EXPORT void PerfettoHeapBufferDestroy(struct PerfettoHeapBuffer *heap,
+                                            struct PerfettoStreamWriter *writer);
+TRACE_EXPORT void PerfettoStreamWriterAppendBytesSlowpath(struct PerfettoStreamWriter *writer,
+                                                          const uint8_t *bytes, size_t size);
+TRACE_EXPORT void PerfettoStreamWriterReserveBytesSlowpath(struct PerfettoStreamWriter *writer, size_t size);
+TRACE_EXPORT uint8_t *PerfettoStreamWriterAnnotatePatch(struct PerfettoStreamWriter *writer, uint8_t *patch);
+TRACE_EXPORT void PerfettoStreamWriterNewChunk(struct PerfettoStreamWriter *writer);
+TRACE_EXPORT void PerfettoStreamWriterUpdateWritePtr(struct PerfettoStreamWriter *writer);
 
 #ifdef __cplusplus
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/perfetto/sdk_abi.h"
+#include "utrace_perfetto.h"
 
 enum {
     CHUNK_SIZE = 4096

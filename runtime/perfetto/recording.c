@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "runtime/perfetto/categories.h"
-#include "runtime/perfetto/sdk_abi.h"
 #include "schema/checksum.h"
 #include "schema/track_event_format.h"
 
@@ -127,18 +126,17 @@ void PerfettoProducerBackendInitArgsDestroy(struct PerfettoProducerBackendInitAr
 }
 
 void PerfettoProducerBackendInitArgsSetShmemSizeHintKb(struct PerfettoProducerBackendInitArgs *args,
-                                                       uint32_t size_kb)
+                                                       uint32_t size)
 {
     if (args)
-        args->size_hint_kb = size_kb;
+        args->size_hint_kb = size;
 }
 
 /* A ring names its own host, and the export tells hosts apart by that. */
-void PerfettoProducerBackendInitArgsSetMachineId(struct PerfettoProducerBackendInitArgs *args,
-                                                 uint32_t machine_id)
+void PerfettoProducerBackendInitArgsSetMachineId(struct PerfettoProducerBackendInitArgs *args, uint32_t id)
 {
     (void)args;
-    (void)machine_id;
+    (void)id;
 }
 
 /* There is no service to connect to, so both backends only pass on the hint. */

@@ -2,7 +2,6 @@
 
 #include "runtime/perfetto/proto_fields.h"
 #include "runtime/perfetto/recording.h"
-#include "runtime/perfetto/sdk_abi.h"
 
 enum {
     STEPS_MAX = 64,

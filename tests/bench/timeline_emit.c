@@ -2,7 +2,6 @@
  */
 #include <stdlib.h>
 
-#include "runtime/perfetto/sdk_abi.h"
 #include "tests/bench/timing.h"
 #include "utrace_perfetto.h"
 

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/perfetto/sdk_abi.h"
 #include "utrace.h"
 #include "utrace_perfetto.h"
 
