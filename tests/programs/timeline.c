@@ -152,7 +152,7 @@ static void *emit_shared_names(void *unused)
 /* Threads race to intern the same names, while a signal handler emits in the middle of their events. */
 static void race(void)
 {
-    signal(SIGPROF, on_tick);
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
     pthread_t threads[4];
     for (int index = 0; index < 4; index++)
