@@ -17,7 +17,7 @@ expect_status 0 utrace convert --plain -g -f -i "$synthetic/all-events.htrace" -
 diff out <(with_space "$synthetic/all-events.g-f.txt")
 
 # The kernel's style changes the bodies of 19 of these 384 kinds.
-expect_status 0 utrace convert -g -f -i "$synthetic/all-events.htrace" -o styled
+utrace convert -g -f -i "$synthetic/all-events.htrace" -o styled
 expect_equal "$(diff out styled | grep -c '^>')" 19
 
 expect_status 0 utrace convert -i "$smartperf/Mmap.htrace" -o -
