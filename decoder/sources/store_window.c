@@ -43,7 +43,7 @@ const uint8_t *store_window_move(struct store_window *window, uint64_t offset, s
     const size_t capacity = MAX(wanted, window->read_size);
     if (capacity != window->capacity) {
         store_window_release(window);
-        if (!(window->bytes = malloc(capacity))) {
+        if (!(window->bytes = calloc(1, capacity + STORE_WINDOW_SLACK))) {
             windowed_store_no_memory(store);
             return NULL;
         }

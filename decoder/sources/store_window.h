@@ -6,6 +6,10 @@
 
 #include "decoder/sources/stores.h"
 
+enum {
+    STORE_WINDOW_SLACK = 8 /* So many bytes after any view may be read, for loads of whole words. */
+};
+
 /* What the windows on one store share. */
 struct windowed_store {
     struct stores *stores;

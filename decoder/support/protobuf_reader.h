@@ -11,11 +11,13 @@
 
 enum {
     WIRE_HEAD_MAX = 20, /* A tag and a varint, both padded. */
+    WIRE_SLACK = 8,
 };
 
 /* For `switch (field.tag)`: a field with another wire type than expected is then an unknown one. */
 #define WIRE_TAG(number, type) ((uint32_t)(number) << 3 | (type))
 
+/* Unless it is empty, WIRE_SLACK more bytes must be readable at `end`. Their values do not matter. */
 struct wire_reader {
     const uint8_t *next;
     const uint8_t *end;
@@ -37,13 +39,27 @@ static inline enum ut_wire_type wire_type(uint32_t tag)
     return (enum ut_wire_type)(tag & 7);
 }
 
-/* Each of the three reading functions leaves the reader as it was when it fails. */
-static inline bool wire_read_varint(struct wire_reader *reader, uint64_t *value)
+#define WIRE_INLINE static inline __attribute__((always_inline))
+
+/* Each reading function leaves the reader as it was when it fails. */
+WIRE_INLINE bool wire_read_varint(struct wire_reader *reader, uint64_t *value)
 {
     const uint8_t *next = reader->next;
-    if (next < reader->end && *next < 0x80) {
-        *value = *next;
-        reader->next++;
+    if (next == reader->end)
+        return false;
+    /* Up to eight bytes take no branch on their number, which the processor could not predict. */
+    uint64_t bits;
+    memcpy(&bits, next, sizeof bits);
+    const uint64_t last_bytes = ~bits & UINT64_C(0x8080808080808080);
+    if (last_bytes != 0) {
+        const ptrdiff_t size = __builtin_ctzll(last_bytes) / 8 + 1;
+        if (size > reader->end - next)
+            return false;
+        bits &= last_bytes ^ (last_bytes - 1);
+        bits = (bits & UINT64_C(0x007f007f007f007f)) | (bits & UINT64_C(0x7f007f007f007f00)) >> 1;
+        bits = (bits & UINT64_C(0x00003fff00003fff)) | (bits & UINT64_C(0x3fff00003fff0000)) >> 2;
+        *value = (bits & UINT64_C(0x000000000fffffff)) | (bits & UINT64_C(0x0fffffff00000000)) >> 4;
+        reader->next += size;
         return true;
     }
     uint64_t sum = 0;
@@ -58,18 +74,29 @@ static inline bool wire_read_varint(struct wire_reader *reader, uint64_t *value)
     return false;
 }
 
+/* The same, for what is nearly always one byte: tags and sizes. */
+WIRE_INLINE bool wire_read_short_varint(struct wire_reader *reader, uint64_t *value)
+{
+    if (reader->next == reader->end || *reader->next >= 0x80)
+        return wire_read_varint(reader, value);
+    *value = *reader->next++;
+    return true;
+}
+
 /* A field without the content of UT_WIRE_LEN, which need not be at hand. Groups count as malformed. */
-static inline __attribute__((always_inline)) bool wire_read_head(struct wire_reader *reader,
-                                                                 struct wire_field *field)
+WIRE_INLINE bool wire_read_head(struct wire_reader *reader, struct wire_field *field)
 {
     struct wire_reader rest = *reader;
     uint64_t tag;
-    if (!wire_read_varint(&rest, &tag) || tag < WIRE_TAG(1, 0) || tag > UINT32_MAX)
+    if (!wire_read_short_varint(&rest, &tag) || tag < WIRE_TAG(1, 0) || tag > UINT32_MAX)
         return false;
     field->tag = (uint32_t)tag;
     const enum ut_wire_type type = wire_type(field->tag);
-    if (type == UT_WIRE_VARINT || type == UT_WIRE_LEN) {
+    if (type == UT_WIRE_VARINT) {
         if (!wire_read_varint(&rest, &field->value))
+            return false;
+    } else if (type == UT_WIRE_LEN) {
+        if (!wire_read_short_varint(&rest, &field->value))
             return false;
     } else if (type == UT_WIRE_I64 && rest.end - rest.next >= 8) {
         memcpy(&field->value, rest.next, 8);
@@ -87,8 +114,7 @@ static inline __attribute__((always_inline)) bool wire_read_head(struct wire_rea
 }
 
 /* False at the end of the message, and at a malformed field: wire_is_done tells which. */
-static inline __attribute__((always_inline)) bool wire_read_field(struct wire_reader *reader,
-                                                                  struct wire_field *field)
+WIRE_INLINE bool wire_read_field(struct wire_reader *reader, struct wire_field *field)
 {
     struct wire_reader rest = *reader;
     if (!wire_read_head(&rest, field))

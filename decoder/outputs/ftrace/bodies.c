@@ -264,6 +264,8 @@ void body_write_unknown(uint32_t kind, struct wire_reader body, struct output *o
 {
     char *to = put_unsigned(stpcpy(output_reserve(output, NUMBER_ROOM), "unknown_"), kind);
     output_commit(output, stpcpy(to, ":"));
+    if (!wire_is_well_formed(body))
+        return;
     for (struct wire_field field; wire_read_field(&body, &field);) {
         to = stpcpy(output_reserve(output, 2 * NUMBER_ROOM), " field");
         output_commit(output, to = stpcpy(put_unsigned(to, wire_number(field.tag)), "="));

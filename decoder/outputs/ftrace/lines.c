@@ -9,6 +9,7 @@ enum {
     COMM_WIDTH = 16,
     PID_WIDTH = 6,
     TGID_WIDTH = 5,
+    SHORT_TEXT_MAX = 1024,
     COLUMNS_ROOM = 128, /* For all that follows the comm. */
 };
 
@@ -57,9 +58,43 @@ static size_t without_final_newline(const char *text, size_t size)
     return size - (size > 0 && text[size - 1] == '\n');
 }
 
+static bool is_printable_ascii(uint64_t bytes)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    return ((bytes | (bytes + ones) | (bytes - ones * ' ')) & ones * 0x80) == 0;
+}
+
+/* Copies text of up to SHORT_TEXT_MAX bytes a word at a time. False if it needs escaping, or may. */
+static inline bool copy_short_text(char *to, const char *text, size_t size)
+{
+    if (size < sizeof(uint32_t) || size > SHORT_TEXT_MAX)
+        return false;
+    if (size < sizeof(uint64_t)) {
+        uint32_t first, last;
+        memcpy(&first, text, sizeof first);
+        memcpy(&last, text + size - sizeof last, sizeof last);
+        memcpy(to, &first, sizeof first);
+        memcpy(to + size - sizeof last, &last, sizeof last);
+        return is_printable_ascii((uint64_t)first << 32 | last);
+    }
+    bool is_printable = true;
+    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+        uint64_t word;
+        const size_t at = MIN(done, size - sizeof word);
+        memcpy(&word, text + at, sizeof word);
+        memcpy(to + at, &word, sizeof word);
+        is_printable &= is_printable_ascii(word);
+    }
+    return is_printable;
+}
+
 void ftrace_write_text(struct output *output, const void *text, size_t size)
 {
-    output_escaped(output, text, without_final_newline(text, size), ESCAPE_BARE);
+    size = without_final_newline(text, size);
+    if (copy_short_text(output_reserve(output, SHORT_TEXT_MAX), text, size))
+        output->next += size;
+    else
+        output_escaped(output, text, size, ESCAPE_BARE);
 }
 
 static void write_comm(struct output *output, const struct ftrace_origin *origin)
@@ -74,15 +109,13 @@ static void write_comm(struct output *output, const struct ftrace_origin *origin
         output_escaped(output, comm, size, ESCAPE_BARE);
         return;
     }
-    char escaped[(ESCAPE_GROWTH + 1) * COMM_WIDTH];
-    memset(escaped, ' ', COMM_WIDTH);
-    const char *end = escape_into(escaped + COMM_WIDTH, comm, size, ESCAPE_BARE);
-    if (end > escaped + 2 * COMM_WIDTH) {
-        output_bytes(output, escaped + COMM_WIDTH, (size_t)(end - escaped) - COMM_WIDTH);
-    } else {
-        memcpy(output_reserve(output, COMM_WIDTH), end - COMM_WIDTH, COMM_WIDTH);
-        output->next += COMM_WIDTH;
+    char escaped[ESCAPE_GROWTH * COMM_WIDTH];
+    char *to = memset(output_reserve(output, sizeof escaped), ' ', COMM_WIDTH);
+    if (!copy_short_text(to + COMM_WIDTH - size, comm, size)) {
+        size = (size_t)(escape_into(escaped, comm, size, ESCAPE_BARE) - escaped);
+        memcpy(to + MAX(size, COMM_WIDTH) - size, escaped, size);
     }
+    output_commit(output, to + MAX(size, COMM_WIDTH));
 }
 
 static char *put_bytes(char *to, const char *bytes, size_t size)

@@ -39,7 +39,7 @@ static bool is_known(uint32_t kind)
 }
 
 bool htrace_event_read(struct store_window *window, const struct htrace_field *field,
-                       struct htrace_event *event)
+                       struct htrace_event *event, bool check_body)
 {
     struct wire_reader message;
     if (!htrace_load_field(window, field, &message))
@@ -63,13 +63,9 @@ bool htrace_event_read(struct store_window *window, const struct htrace_field *f
             event->body = wire_content(&part);
         }
     }
-    if (!wire_is_done(&message))
-        return false;
-    if (wire_is_well_formed(event->body))
-        return true;
     /* Nothing says that an unknown field is a message. */
-    event->body = nothing;
-    return !is_known(event->kind);
+    return wire_is_done(&message) &&
+           (!check_body || wire_is_well_formed(event->body) || !is_known(event->kind));
 }
 
 void htrace_cursor_start(struct htrace_cursor *cursor, struct htrace *file, uint32_t cpu)
@@ -77,6 +73,7 @@ void htrace_cursor_start(struct htrace_cursor *cursor, struct htrace *file, uint
     const uint8_t *batches = file->cpus.items[cpu].batches.items;
     *cursor = (struct htrace_cursor){
         .window = store_window_on(&file->store, MIN(ALL_WINDOWS_SIZE / file->cpus.count, READ_SIZE_MAX)),
+        .check_bodies = file->cpus.items[cpu].has_bad_events,
         .coming = {batches, batches + file->cpus.items[cpu].batches.count},
     };
 }
@@ -102,7 +99,8 @@ bool htrace_cursor_advance(struct htrace_cursor *cursor)
 {
     do {
         for (struct htrace_field field; htrace_next_field(&cursor->window, &cursor->batch, &field);) {
-            if (field.tag == HTRACE_BATCH_EVENT && htrace_event_read(&cursor->window, &field, &cursor->event))
+            if (field.tag == HTRACE_BATCH_EVENT &&
+                htrace_event_read(&cursor->window, &field, &cursor->event, cursor->check_bodies))
                 return true;
         }
     } while (!cursor->window.store->failed && enter_next_batch(cursor));

@@ -16,16 +16,17 @@ struct htrace_event {
     uint32_t preempt_count;
     struct wire_reader comm;
     uint32_t kind;           /* See schema/ftrace_events.h; 0 if it has no body. */
-    struct wire_reader body; /* Well-formed. */
+    struct wire_reader body; /* Well-formed, if the kind is known. */
 };
 
 /* Parses an event field of a batch, into pointers to the window. False if it is malformed or too large. */
 bool htrace_event_read(struct store_window *window, const struct htrace_field *field,
-                       struct htrace_event *event);
+                       struct htrace_event *event, bool check_body);
 
 struct htrace_cursor {
     struct htrace_event event; /* Valid until the cursor moves. */
     struct store_window window;
+    bool check_bodies;         /* Needless where htrace_open found them all well-formed. */
     struct htrace_span batch;  /* What is left of the current one. */
     struct wire_reader coming; /* What is left of the CPU's `batches`. */
 };

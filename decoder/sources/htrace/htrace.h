@@ -89,6 +89,7 @@ enum htrace_phase {
 struct htrace_cpu {
     uint64_t events;      /* Those that can be read. */
     uint64_t overwritten; /* The sum of what its batches say. */
+    bool has_bad_events;
     struct htrace_cpu_stats stats[HTRACE_PHASES];
     /* Two varints for each batch: its distance from the end of the one before, and its size. */
     ARRAY_OF(uint8_t) batches;

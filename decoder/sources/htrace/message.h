@@ -7,6 +7,8 @@
 #include "decoder/sources/htrace/htrace.h"
 #include "decoder/support/protobuf_reader.h"
 
+_Static_assert((int)STORE_WINDOW_SLACK >= (int)WIRE_SLACK, "messages are parsed in the window");
+
 struct htrace_span {
     uint64_t start;
     uint64_t end;

@@ -148,7 +148,7 @@ static bool take_name(struct htrace *file, struct wire_reader message, bool is_s
 static void index_batch(struct htrace *file, struct htrace_cpu *cpu, struct htrace_span batch,
                         uint64_t events)
 {
-    if (!ARRAY_RESERVE(&cpu->batches, cpu->batches.count + WIRE_HEAD_MAX)) {
+    if (!ARRAY_RESERVE(&cpu->batches, cpu->batches.count + WIRE_HEAD_MAX + WIRE_SLACK)) {
         windowed_store_no_memory(&file->store);
         return;
     }
@@ -172,7 +172,7 @@ static void scan_batch(struct htrace *file, struct store_window *window, struct 
         } else if (field.tag == BATCH_OVERWRITTEN) {
             overwritten = field.value;
         } else if (field.tag == HTRACE_BATCH_EVENT) {
-            if (!htrace_event_read(window, &field, &event))
+            if (!htrace_event_read(window, &field, &event, true))
                 bad_events++;
             else if ((file->events + ++events) % EVENTS_PER_PROGRESS == 0)
                 progress_show("reading", rest.start, store->size);
@@ -199,9 +199,11 @@ static void scan_batch(struct htrace *file, struct store_window *window, struct 
                     " bytes are lost",
                     store->name, number, good_end, batch.end - good_end);
     struct htrace_cpu *cpu = cpu_numbered(file, number);
-    if (cpu)
-        cpu->overwritten += overwritten;
-    if (cpu && events > 0)
+    if (!cpu)
+        return;
+    cpu->overwritten += overwritten;
+    cpu->has_bad_events |= bad_events > 0;
+    if (events > 0)
         index_batch(file, cpu, (struct htrace_span){batch.start, good_end}, events);
 }
 
