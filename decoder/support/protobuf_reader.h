@@ -128,6 +128,29 @@ WIRE_INLINE bool wire_read_field(struct wire_reader *reader, struct wire_field *
     return true;
 }
 
+/*
+ * wire_read_field if the next field has this constant tag, below 2^14, of a varint or of UT_WIRE_LEN. For
+ * messages whose fields mostly come in one order, it is faster than a loop over any tag. `is_short` is a
+ * hint: see wire_read_short_varint.
+ */
+WIRE_INLINE bool wire_take_field(struct wire_reader *reader, uint32_t tag, bool is_short,
+                                 struct wire_field *field)
+{
+    uint8_t expected[2];
+    const ptrdiff_t size = ut_put_varint(expected, tag) - expected;
+    if (reader->end - reader->next <= size || memcmp(reader->next, expected, (size_t)size) != 0)
+        return false;
+    struct wire_reader rest = {reader->next + size, reader->end};
+    const bool has_content = wire_type(tag) == UT_WIRE_LEN;
+    if (!(is_short ? wire_read_short_varint(&rest, &field->value) : wire_read_varint(&rest, &field->value)) ||
+        (has_content && field->value > (uint64_t)(rest.end - rest.next)))
+        return false;
+    field->tag = tag;
+    field->bytes = rest.next;
+    reader->next = rest.next + (has_content ? field->value : 0);
+    return true;
+}
+
 static inline bool wire_is_done(const struct wire_reader *reader)
 {
     return reader->next == reader->end;
@@ -144,7 +167,7 @@ static inline size_t wire_size(struct wire_reader reader)
     return (size_t)(reader.end - reader.next);
 }
 
-static inline bool wire_is_well_formed(struct wire_reader message)
+WIRE_INLINE bool wire_is_well_formed(struct wire_reader message)
 {
     struct wire_field field;
     while (wire_read_field(&message, &field))

@@ -122,16 +122,27 @@ struct body_plan *body_plan_create(const struct ftrace_kind *kind, bool plain)
     return plan;
 }
 
-/* A number, or a string's bytes and size. What the body leaves out is 0, or empty. */
+/* A number, or a string's bytes and size. */
 struct value {
     uint64_t number;
     const uint8_t *bytes;
 };
 
-static void read_values(const struct body_plan *plan, struct wire_reader body, struct value *values)
+struct values {
+    uint64_t present; /* A bit for each field: clearing them all would take longer. */
+    struct value of[FTRACE_FIELDS_MAX];
+};
+
+/* What the body leaves out is 0, or empty. */
+static const struct value *value_of(const struct values *values, uint8_t field)
 {
-    memset(values, 0, plan->field_count * sizeof *values);
-    values[NO_FIELD] = (struct value){0};
+    static const struct value absent;
+    return values->present >> field & 1 ? &values->of[field] : &absent;
+}
+
+static void read_values(const struct body_plan *plan, struct wire_reader body, struct values *values)
+{
+    values->present = 0;
     for (struct wire_field field; wire_read_field(&body, &field);) {
         const uint32_t index = wire_number(field.tag) - 1;
         if (index >= plan->field_count)
@@ -142,7 +153,8 @@ static void read_values(const struct body_plan *plan, struct wire_reader body, s
         const uint64_t number = type == FTRACE_INT32    ? (uint64_t)(int64_t)(int32_t)field.value
                                 : type == FTRACE_UINT32 ? (uint32_t)field.value
                                                         : field.value;
-        values[index] = (struct value){number, field.bytes};
+        values->of[index] = (struct value){number, field.bytes};
+        values->present |= UINT64_C(1) << index;
     }
 }
 
@@ -215,13 +227,13 @@ static void write_symbol(struct output *output, const struct htrace *file, uint6
 void body_write(const struct body_plan *plan, struct wire_reader body, const struct htrace *file,
                 struct output *output)
 {
-    struct value values[FTRACE_FIELDS_MAX + 1];
-    read_values(plan, body, values);
+    struct values values;
+    read_values(plan, body, &values);
     for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         char *to = output_reserve(output, LITERAL_MAX + NUMBER_ROOM);
         memcpy(to, step->literal, LITERAL_MAX);
         output_commit(output, to += step->literal_size);
-        const struct value *value = &values[step->field];
+        const struct value *value = value_of(&values, step->field);
         switch (step->conversion) {
         case AS_NOTHING:
             break;
@@ -242,7 +254,7 @@ void body_write(const struct body_plan *plan, struct wire_reader body, const str
             break;
         case AS_PADDED:
             output_commit(output, (int64_t)value->number < 0 ? put_signed(to, (int64_t)value->number)
-                                                             : put_cpu(to, value->number));
+                                                             : put_three_digits(to, value->number));
             break;
         case AS_HANDLED:
             output_commit(output, stpcpy(to, value->number != 0 ? "handled" : "unhandled"));
@@ -254,7 +266,7 @@ void body_write(const struct body_plan *plan, struct wire_reader body, const str
             output_commit(output, put_softirq(to, value->number));
             break;
         case AS_SYMBOL:
-            write_symbol(output, file, value->number, &values[step->fallback]);
+            write_symbol(output, file, value->number, value_of(&values, step->fallback));
             break;
         }
     }

@@ -136,29 +136,38 @@ static char *put_tgid(char *to, int32_t tgid)
 {
     if (tgid == 0)
         return put_bytes(to, "-----", TGID_WIDTH);
-    char digits[TGID_WIDTH + DECIMAL_MAX];
-    memset(digits, ' ', TGID_WIDTH);
-    const char *end = put_signed(digits + TGID_WIDTH, tgid);
-    if (end > digits + 2 * TGID_WIDTH)
-        return put_signed(to, tgid);
-    return put_bytes(to, end - TGID_WIDTH, TGID_WIDTH);
+    /* A sign is as wide as a digit. */
+    const int64_t width = tgid < 0 ? -10 * (int64_t)tgid : tgid;
+    memset(to, ' ', TGID_WIDTH);
+    return put_signed(to + (width < 10) + (width < 100) + (width < 1000) + (width < 10000), tgid);
+}
+
+/* All but the last three digits change rarely. */
+static char *put_time(struct ftrace_lines *lines, char *to, uint64_t microseconds)
+{
+    const uint64_t milliseconds = microseconds / 1000;
+    if (milliseconds != lines->milliseconds || lines->time_size == 0) {
+        char *end = put_unsigned(lines->time_text, milliseconds / 1000);
+        *end++ = '.';
+        lines->time_size = (size_t)(put_padded(end, milliseconds % 1000, 3) - lines->time_text);
+        lines->milliseconds = milliseconds;
+    }
+    memcpy(to, lines->time_text, sizeof lines->time_text);
+    return put_three_digits(to + lines->time_size, microseconds % 1000);
 }
 
 void ftrace_start_line(struct ftrace_lines *lines, const struct ftrace_origin *origin)
 {
     write_comm(&lines->output, origin);
-    const uint64_t microseconds = origin->time_ns / 1000;
     char *to = output_reserve(&lines->output, COLUMNS_ROOM);
     *to++ = '-';
     to = put_pid(to, origin->pid);
     *to++ = '(';
     to = put_tgid(to, lines->show_tgid ? origin->tgid : 0);
-    to = put_cpu(put_bytes(to, ") [", 3), origin->cpu);
+    to = put_three_digits(put_bytes(to, ") [", 3), origin->cpu);
     to = put_bytes(to, "] ", 2);
     to = put_bytes(to, lines->show_flags && origin->flags[0] ? origin->flags : "....", FTRACE_FLAGS_SIZE);
     *to++ = ' ';
-    to = put_unsigned(to, microseconds / 1000000);
-    *to++ = '.';
-    to = put_padded(to, microseconds % 1000000, 6);
+    to = put_time(lines, to, origin->time_ns / 1000);
     output_commit(&lines->output, put_bytes(to, ": ", 2));
 }

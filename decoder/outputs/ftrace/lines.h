@@ -12,6 +12,10 @@ struct ftrace_lines {
     struct output output;
     bool show_tgid;
     bool show_flags;
+    /* The last time written, to the millisecond. */
+    uint64_t milliseconds;
+    char time_text[DECIMAL_MAX + 4];
+    size_t time_size;
 };
 
 struct ftrace_totals {
@@ -42,9 +46,15 @@ void ftrace_spell_flags(char letters[FTRACE_FLAGS_SIZE], uint32_t flags, uint32_
 void ftrace_write_text(struct output *output, const void *text, size_t size);
 
 /* Like put_unsigned, with zeros in front up to three digits. */
-static inline char *put_cpu(char *to, uint64_t cpu)
+static inline char *put_three_digits(char *to, uint64_t value)
 {
-    return cpu < 1000 ? put_padded(to, cpu, 3) : put_unsigned(to, cpu);
+    if (value >= 1000)
+        return put_unsigned(to, value);
+    const uint32_t small = (uint32_t)value;
+    to[0] = (char)('0' + small / 100);
+    to[1] = (char)('0' + small / 10 % 10);
+    to[2] = (char)('0' + small % 10);
+    return to + 3;
 }
 
 #endif

@@ -12,16 +12,19 @@ bool ftrace_add_stream(struct ftrace_job *job, struct ftrace_stream *stream)
            diag_no_memory(job->diag);
 }
 
+/* As one number, it is compared with no branch. */
 static bool precedes(const struct ftrace_slot *a, const struct ftrace_slot *b)
 {
-    return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->order < b->order;
+    return ((unsigned __int128)a->time_ns << 64 | a->order) <
+           ((unsigned __int128)b->time_ns << 64 | b->order);
 }
 
 static void sift_down(struct ftrace_slot *heap, size_t count, size_t place)
 {
     const struct ftrace_slot moving = heap[place];
     for (size_t child; (child = 2 * place + 1) < count; place = child) {
-        child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
+        if (child + 1 < count)
+            child += precedes(&heap[child + 1], &heap[child]);
         if (!precedes(&heap[child], &moving))
             break;
         heap[place] = heap[child];

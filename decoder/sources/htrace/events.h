@@ -19,14 +19,13 @@ struct htrace_event {
     struct wire_reader body; /* Well-formed, if the kind is known. */
 };
 
-/* Parses an event field of a batch, into pointers to the window. False if it is malformed or too large. */
-bool htrace_event_read(struct store_window *window, const struct htrace_field *field,
-                       struct htrace_event *event, bool check_body);
+/* Whether a cursor would yield this event message. */
+bool htrace_event_is_sound(struct wire_reader message);
 
 struct htrace_cursor {
     struct htrace_event event; /* Valid until the cursor moves. */
     struct store_window window;
-    bool check_bodies;         /* Needless where htrace_open found them all well-formed. */
+    bool has_bad_events;
     struct htrace_span batch;  /* What is left of the current one. */
     struct wire_reader coming; /* What is left of the CPU's `batches`. */
 };

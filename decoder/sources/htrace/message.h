@@ -28,8 +28,8 @@ static inline uint64_t htrace_span_size(struct htrace_span span)
 
 /* Takes a field off the front of `message`. False when that is empty or malformed, or the store has failed.
  */
-static inline bool htrace_next_field(struct store_window *window, struct htrace_span *message,
-                                     struct htrace_field *field)
+WIRE_INLINE bool htrace_next_field(struct store_window *window, struct htrace_span *message,
+                                   struct htrace_field *field)
 {
     const size_t size = MIN(htrace_span_size(*message), WIRE_HEAD_MAX);
     const uint8_t *bytes = size > 0 ? store_window_view(window, message->start, size) : NULL;

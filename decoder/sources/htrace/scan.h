@@ -6,12 +6,9 @@
 
 void htrace_scan_sections(struct htrace *file);
 
-/*
- * Reads records from `offset` up to the next header or the end of the file, and returns where that is. It
- * sets the section's `records` and `damaged`.
- */
-uint64_t htrace_scan_records(struct htrace *file, struct store_window *window, struct htrace_section *section,
-                             uint64_t offset);
+/* Reads one record, or salvages a broken one, and counts it in the section. Returns where to go on. */
+uint64_t htrace_scan_record(struct htrace *file, struct store_window *window, struct htrace_section *section,
+                            uint64_t offset);
 
 /* One payload of the ftrace plugin. With `salvaging`, the damage has been reported already. */
 void htrace_scan_result(struct htrace *file, struct store_window *window, struct htrace_span result,

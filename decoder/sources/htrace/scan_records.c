@@ -79,7 +79,7 @@ static void count_record(struct htrace *file, struct store_window *window, const
 }
 
 /* Returns where the record ends, or 0 if there is no whole one at `offset`. */
-static uint64_t scan_record(struct htrace *file, struct store_window *window, uint64_t offset)
+static uint64_t scan_whole_record(struct htrace *file, struct store_window *window, uint64_t offset)
 {
     struct htrace_span record, following;
     if (!read_prefix(window, offset, &record))
@@ -101,7 +101,7 @@ static uint64_t scan_record(struct htrace *file, struct store_window *window, ui
     return record.end;
 }
 
-/* Stricter than scan_record, so that bytes from within a record are not taken for one. */
+/* Stricter than scan_whole_record, so that bytes from within a record are not taken for one. */
 static bool looks_like_record(struct store_window *window, struct store_window *probe, uint64_t offset)
 {
     struct htrace_span record;
@@ -154,14 +154,11 @@ static uint64_t salvage_record(struct htrace *file, struct store_window *window,
     return end;
 }
 
-uint64_t htrace_scan_records(struct htrace *file, struct store_window *window, struct htrace_section *section,
-                             uint64_t offset)
+uint64_t htrace_scan_record(struct htrace *file, struct store_window *window, struct htrace_section *section,
+                            uint64_t offset)
 {
-    while (offset < file->store.size && !file->store.failed && !htrace_header_is_at(window, offset)) {
-        const uint64_t end = scan_record(file, window, offset);
-        section->records += end != 0;
-        section->damaged |= end == 0;
-        offset = end != 0 ? end : salvage_record(file, window, offset);
-    }
-    return offset;
+    const uint64_t end = scan_whole_record(file, window, offset);
+    section->records += end != 0;
+    section->damaged |= end == 0;
+    return end != 0 ? end : salvage_record(file, window, offset);
 }

@@ -166,13 +166,13 @@ static void scan_batch(struct htrace *file, struct store_window *window, struct 
     uint64_t number = 0, overwritten = 0, events = 0, bad_events = 0, good_end = batch.start;
     struct htrace_span rest = batch;
     for (struct htrace_field field; htrace_next_field(window, &rest, &field) && !field.is_cut;) {
-        struct htrace_event event;
+        struct wire_reader event;
         if (field.tag == BATCH_CPU) {
             number = field.value;
         } else if (field.tag == BATCH_OVERWRITTEN) {
             overwritten = field.value;
         } else if (field.tag == HTRACE_BATCH_EVENT) {
-            if (!htrace_event_read(window, &field, &event, true))
+            if (!htrace_load_field(window, &field, &event) || !htrace_event_is_sound(event))
                 bad_events++;
             else if ((file->events + ++events) % EVENTS_PER_PROGRESS == 0)
                 progress_show("reading", rest.start, store->size);

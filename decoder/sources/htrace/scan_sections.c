@@ -3,7 +3,6 @@
 #include <nettle/sha2.h>
 
 #include "decoder/sources/htrace/scan.h"
-#include "decoder/support/progress.h"
 
 enum {
     READ_SIZE = 256 * 1024,
@@ -12,25 +11,15 @@ enum {
 
 #define SECTION_AT "%s: section at byte %" PRIu64 ": "
 
-static enum htrace_digest check_digest(struct store_window *window, const struct htrace_section *section)
+static void hash_span(struct sha256_ctx *hash, struct store_window *window, struct htrace_span span)
 {
-    uint8_t digest[SHA256_DIGEST_SIZE] = {0};
-    if (memcmp(digest, section->header.digest, sizeof digest) == 0)
-        return HTRACE_DIGEST_ABSENT;
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    const uint64_t end = section->offset + section->length;
-    for (uint64_t offset = section->offset + sizeof section->header; offset < end; offset += READ_SIZE) {
-        const size_t size = MIN(end - offset, READ_SIZE);
+    for (uint64_t offset = span.start; offset < span.end; offset += READ_SIZE) {
+        const size_t size = MIN(span.end - offset, READ_SIZE);
         const uint8_t *bytes = store_window_view(window, offset, size);
         if (!bytes)
-            break;
-        sha256_update(&hash, size, bytes);
-        progress_show("checking the digest", offset, window->store->size);
+            return;
+        sha256_update(hash, size, bytes);
     }
-    sha256_digest(&hash, sizeof digest, digest);
-    return memcmp(digest, section->header.digest, sizeof digest) == 0 ? HTRACE_DIGEST_RIGHT
-                                                                      : HTRACE_DIGEST_WRONG;
 }
 
 /* Length, count and digest are only advice: real writers get each of them wrong. */
@@ -85,6 +74,34 @@ static uint64_t skip_content(struct store_window *window, const struct htrace_se
     return offset;
 }
 
+/* Finds the section's length, records and digest. Each record is hashed while it is still in the window. */
+static void scan_content(struct htrace *file, struct store_window *window, struct htrace_section *section)
+{
+    uint8_t digest[SHA256_DIGEST_SIZE] = {0};
+    const bool has_digest = memcmp(digest, section->header.digest, sizeof digest) != 0;
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    uint64_t offset = section->offset + sizeof section->header;
+    for (bool is_over = false; !is_over;) {
+        const uint64_t start = offset;
+        if (section->header.content != HTRACE_CONTENT_RECORDS) {
+            offset = skip_content(window, section);
+            is_over = true;
+        } else if (offset == file->store.size || file->store.failed || htrace_header_is_at(window, offset)) {
+            is_over = true;
+        } else {
+            offset = htrace_scan_record(file, window, section, offset);
+        }
+        if (has_digest)
+            hash_span(&hash, window, (struct htrace_span){start, offset});
+    }
+    section->length = offset - section->offset;
+    sha256_digest(&hash, sizeof digest, digest);
+    if (has_digest)
+        section->digest = memcmp(digest, section->header.digest, sizeof digest) == 0 ? HTRACE_DIGEST_RIGHT
+                                                                                     : HTRACE_DIGEST_WRONG;
+}
+
 /* Returns where it ends. */
 static uint64_t scan_section(struct htrace *file, struct store_window *window, uint64_t offset)
 {
@@ -108,16 +125,12 @@ static uint64_t scan_section(struct htrace *file, struct store_window *window, u
         diag_warning(store->diag, SECTION_AT "skipped: unknown content type %" PRIu32, store->name, offset,
                      content);
 
-    const uint64_t end = content == HTRACE_CONTENT_RECORDS
-                             ? htrace_scan_records(file, window, &section, offset + sizeof section.header)
-                             : skip_content(window, &section);
-    section.length = end - offset;
-    section.digest = check_digest(window, &section);
+    scan_content(file, window, &section);
     if (!store->failed)
         check_claims(store, &section);
     if (!ARRAY_PUSH(&file->sections, section))
         windowed_store_no_memory(store);
-    return end;
+    return offset + section.length;
 }
 
 void htrace_scan_sections(struct htrace *file)
