@@ -129,16 +129,17 @@ WIRE_INLINE bool wire_read_field(struct wire_reader *reader, struct wire_field *
 }
 
 /*
- * wire_read_field if the next field has this constant tag, below 2^14, of a varint or of UT_WIRE_LEN. For
+ * wire_read_field if the next field has this tag, below 2^14, of a varint or of UT_WIRE_LEN. For
  * messages whose fields mostly come in one order, it is faster than a loop over any tag. `is_short` is a
  * hint: see wire_read_short_varint.
  */
 WIRE_INLINE bool wire_take_field(struct wire_reader *reader, uint32_t tag, bool is_short,
                                  struct wire_field *field)
 {
-    uint8_t expected[2];
-    const ptrdiff_t size = ut_put_varint(expected, tag) - expected;
-    if (reader->end - reader->next <= size || memcmp(reader->next, expected, (size_t)size) != 0)
+    const ptrdiff_t size = tag < 0x80 ? 1 : 2;
+    if (reader->end - reader->next <= size ||
+        (size == 1 ? reader->next[0] != tag
+                   : reader->next[0] != (uint8_t)(tag | 0x80) || reader->next[1] != tag >> 7))
         return false;
     struct wire_reader rest = {reader->next + size, reader->end};
     const bool has_content = wire_type(tag) == UT_WIRE_LEN;

@@ -128,33 +128,32 @@ struct value {
     const uint8_t *bytes;
 };
 
-struct values {
-    uint64_t present; /* A bit for each field: clearing them all would take longer. */
-    struct value of[FTRACE_FIELDS_MAX];
-};
-
-/* What the body leaves out is 0, or empty. */
-static const struct value *value_of(const struct values *values, uint8_t field)
+static struct value value_of(const struct wire_field *field, enum ftrace_type type)
 {
-    static const struct value absent;
-    return values->present >> field & 1 ? &values->of[field] : &absent;
+    const uint64_t number = type == FTRACE_INT32    ? (uint64_t)(int64_t)(int32_t)field->value
+                            : type == FTRACE_UINT32 ? (uint32_t)field->value
+                                                    : field->value;
+    return (struct value){number, field->bytes};
 }
 
-static void read_values(const struct body_plan *plan, struct wire_reader body, struct values *values)
+static void read_values(const struct body_plan *plan, struct wire_reader body, struct value *values)
 {
-    values->present = 0;
-    for (struct wire_field field; wire_read_field(&body, &field);) {
-        const uint32_t index = wire_number(field.tag) - 1;
-        if (index >= plan->field_count)
-            continue;
+    /* Writers put the fields in order, and leave out those that are 0 or empty. */
+    struct wire_field field;
+    for (uint32_t index = 0; index < plan->field_count; index++) {
         const enum ftrace_type type = plan->fields[index].type;
-        if (wire_type(field.tag) != (type == FTRACE_STRING ? UT_WIRE_LEN : UT_WIRE_VARINT))
-            continue;
-        const uint64_t number = type == FTRACE_INT32    ? (uint64_t)(int64_t)(int32_t)field.value
-                                : type == FTRACE_UINT32 ? (uint32_t)field.value
-                                                        : field.value;
-        values->of[index] = (struct value){number, field.bytes};
-        values->present |= UINT64_C(1) << index;
+        const bool is_next = type == FTRACE_STRING
+                                 ? wire_take_field(&body, WIRE_TAG(index + 1, UT_WIRE_LEN), true, &field)
+                                 : wire_take_field(&body, WIRE_TAG(index + 1, UT_WIRE_VARINT), true, &field);
+        values[index] = is_next ? value_of(&field, type) : (struct value){0};
+    }
+    values[NO_FIELD] = (struct value){0};
+    while (wire_read_field(&body, &field)) {
+        const uint32_t index = wire_number(field.tag) - 1;
+        if (index < plan->field_count &&
+            wire_type(field.tag) ==
+                (plan->fields[index].type == FTRACE_STRING ? UT_WIRE_LEN : UT_WIRE_VARINT))
+            values[index] = value_of(&field, plan->fields[index].type);
     }
 }
 
@@ -227,13 +226,13 @@ static void write_symbol(struct output *output, const struct htrace *file, uint6
 void body_write(const struct body_plan *plan, struct wire_reader body, const struct htrace *file,
                 struct output *output)
 {
-    struct values values;
-    read_values(plan, body, &values);
+    struct value values[FTRACE_FIELDS_MAX + 1];
+    read_values(plan, body, values);
     for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         char *to = output_reserve(output, LITERAL_MAX + NUMBER_ROOM);
         memcpy(to, step->literal, LITERAL_MAX);
         output_commit(output, to += step->literal_size);
-        const struct value *value = value_of(&values, step->field);
+        const struct value *value = &values[step->field];
         switch (step->conversion) {
         case AS_NOTHING:
             break;
@@ -266,7 +265,7 @@ void body_write(const struct body_plan *plan, struct wire_reader body, const str
             output_commit(output, put_softirq(to, value->number));
             break;
         case AS_SYMBOL:
-            write_symbol(output, file, value->number, value_of(&values, step->fallback));
+            write_symbol(output, file, value->number, &values[step->fallback]);
             break;
         }
     }

@@ -6,7 +6,7 @@
 
 enum {
     COUNTS_WIDTH = 25,
-    COMM_WIDTH = 16,
+    COMM_WIDTH = FTRACE_COMM_WIDTH,
     PID_WIDTH = 6,
     TGID_WIDTH = 5,
     SHORT_TEXT_MAX = 1024,
@@ -97,27 +97,6 @@ void ftrace_write_text(struct output *output, const void *text, size_t size)
         output_escaped(output, text, size, ESCAPE_BARE);
 }
 
-static void write_comm(struct output *output, const struct ftrace_origin *origin)
-{
-    const char *comm = origin->comm;
-    size_t size = without_final_newline(comm, origin->comm_size);
-    if (origin->pid == 0 || size == 0) {
-        comm = origin->pid == 0 ? "<idle>" : "<...>";
-        size = strlen(comm);
-    }
-    if (size > COMM_WIDTH) {
-        output_escaped(output, comm, size, ESCAPE_BARE);
-        return;
-    }
-    char escaped[ESCAPE_GROWTH * COMM_WIDTH];
-    char *to = memset(output_reserve(output, sizeof escaped), ' ', COMM_WIDTH);
-    if (!copy_short_text(to + COMM_WIDTH - size, comm, size)) {
-        size = (size_t)(escape_into(escaped, comm, size, ESCAPE_BARE) - escaped);
-        memcpy(to + MAX(size, COMM_WIDTH) - size, escaped, size);
-    }
-    output_commit(output, to + MAX(size, COMM_WIDTH));
-}
-
 static char *put_bytes(char *to, const char *bytes, size_t size)
 {
     memcpy(to, bytes, size);
@@ -142,6 +121,56 @@ static char *put_tgid(char *to, int32_t tgid)
     return put_signed(to + (width < 10) + (width < 100) + (width < 1000) + (width < 10000), tgid);
 }
 
+static char *put_ids(char *to, int32_t pid, int32_t tgid)
+{
+    *to++ = '-';
+    to = put_pid(to, pid);
+    *to++ = '(';
+    return put_bytes(put_tgid(to, tgid), ") [", 3);
+}
+
+static void write_new_task(struct output *output, struct ftrace_task *task, const char *comm, size_t size)
+{
+    task->text_size = 0;
+    if (size > COMM_WIDTH) {
+        output_escaped(output, comm, size, ESCAPE_BARE);
+        output_commit(output, put_ids(output_reserve(output, COLUMNS_ROOM), task->pid, task->tgid));
+        return;
+    }
+    char escaped[ESCAPE_GROWTH * COMM_WIDTH];
+    const size_t escaped_size = (size_t)(escape_into(escaped, comm, size, ESCAPE_BARE) - escaped);
+    char *start = memset(output_reserve(output, sizeof escaped + COLUMNS_ROOM), ' ', COMM_WIDTH);
+    char *end = put_bytes(start + MAX(escaped_size, COMM_WIDTH) - escaped_size, escaped, escaped_size);
+    output_commit(output, end = put_ids(end, task->pid, task->tgid));
+    if (escaped_size == size) {
+        task->comm_size = (uint32_t)size;
+        task->text_size = (uint32_t)(end - start);
+        memcpy(task->text, start, task->text_size);
+    }
+}
+
+/* From the comm to the bracket before the CPU. */
+static void write_task(struct ftrace_lines *lines, const struct ftrace_origin *origin)
+{
+    const char *comm = origin->comm;
+    size_t size = without_final_newline(comm, origin->comm_size);
+    if (origin->pid == 0 || size == 0) {
+        comm = origin->pid == 0 ? "<idle>" : "<...>";
+        size = strlen(comm);
+    }
+    const int32_t tgid = lines->show_tgid ? origin->tgid : 0;
+    struct ftrace_task *task = &lines->tasks[(uint32_t)origin->pid % FTRACE_KNOWN_TASKS];
+    if (task->text_size > 0 && task->pid == origin->pid && task->tgid == tgid && task->comm_size == size &&
+        memcmp(task->text + COMM_WIDTH - size, comm, size) == 0) {
+        memcpy(output_reserve(&lines->output, sizeof task->text), task->text, sizeof task->text);
+        lines->output.next += task->text_size;
+        return;
+    }
+    task->pid = origin->pid;
+    task->tgid = tgid;
+    write_new_task(&lines->output, task, comm, size);
+}
+
 /* All but the last three digits change rarely. */
 static char *put_time(struct ftrace_lines *lines, char *to, uint64_t microseconds)
 {
@@ -158,13 +187,8 @@ static char *put_time(struct ftrace_lines *lines, char *to, uint64_t microsecond
 
 void ftrace_start_line(struct ftrace_lines *lines, const struct ftrace_origin *origin)
 {
-    write_comm(&lines->output, origin);
-    char *to = output_reserve(&lines->output, COLUMNS_ROOM);
-    *to++ = '-';
-    to = put_pid(to, origin->pid);
-    *to++ = '(';
-    to = put_tgid(to, lines->show_tgid ? origin->tgid : 0);
-    to = put_three_digits(put_bytes(to, ") [", 3), origin->cpu);
+    write_task(lines, origin);
+    char *to = put_three_digits(output_reserve(&lines->output, COLUMNS_ROOM), origin->cpu);
     to = put_bytes(to, "] ", 2);
     to = put_bytes(to, lines->show_flags && origin->flags[0] ? origin->flags : "....", FTRACE_FLAGS_SIZE);
     *to++ = ' ';

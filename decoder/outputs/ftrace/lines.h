@@ -5,9 +5,21 @@
 #include "decoder/support/output.h"
 
 enum {
-    FTRACE_FLAGS_SIZE = 4
+    FTRACE_FLAGS_SIZE = 4,
+    FTRACE_COMM_WIDTH = 16,
+    FTRACE_KNOWN_TASKS = 1024,
 };
 
+/* The columns from TASK to TGID, as last written for a pid. */
+struct ftrace_task {
+    int32_t pid;
+    int32_t tgid;
+    uint32_t comm_size;
+    uint32_t text_size; /* 0 while unused. */
+    char text[48];
+};
+
+/* Zero all after the switches. */
 struct ftrace_lines {
     struct output output;
     bool show_tgid;
@@ -16,6 +28,7 @@ struct ftrace_lines {
     uint64_t milliseconds;
     char time_text[DECIMAL_MAX + 4];
     size_t time_size;
+    struct ftrace_task tasks[FTRACE_KNOWN_TASKS]; /* By the pid's low bits. */
 };
 
 struct ftrace_totals {

@@ -19,9 +19,9 @@ static bool precedes(const struct ftrace_slot *a, const struct ftrace_slot *b)
            ((unsigned __int128)b->time_ns << 64 | b->order);
 }
 
-static void sift_down(struct ftrace_slot *heap, size_t count, size_t place)
+/* Puts `moving` at `place`, or below it. */
+static inline void sift_down(struct ftrace_slot *heap, size_t count, size_t place, struct ftrace_slot moving)
 {
-    const struct ftrace_slot moving = heap[place];
     for (size_t child; (child = 2 * place + 1) < count; place = child) {
         if (child + 1 < count)
             child += precedes(&heap[child + 1], &heap[child]);
@@ -37,16 +37,17 @@ void ftrace_write_streams(struct ftrace_job *job)
     struct ftrace_slot *heap = job->heap.items;
     size_t count = job->heap.count;
     for (size_t place = count / 2; place-- > 0;)
-        sift_down(heap, count, place);
+        sift_down(heap, count, place, heap[place]);
     const uint64_t errors = job->diag->errors;
     for (uint64_t done = 1; count > 0 && job->lines.output.error == 0 && job->diag->errors == errors;
          done++) {
         struct ftrace_stream *stream = heap[0].stream;
-        if (stream->step(stream))
-            heap[0].time_ns = stream->time_ns;
-        else
-            heap[0] = heap[--count];
-        sift_down(heap, count, 0);
+        if (stream->step(stream)) {
+            sift_down(heap, count, 0, (struct ftrace_slot){stream->time_ns, heap[0].order, stream});
+        } else {
+            count--;
+            sift_down(heap, count, 0, heap[count]);
+        }
         if (done % EVENTS_PER_PROGRESS == 0)
             progress_show("converting", done, job->events);
     }
