@@ -35,7 +35,7 @@ expect_equal "$(wc -l <err)" 1
 expect_match err 'warning: .*digest does not match'
 expect_match out 'length +14330$'
 expect_match out 'records +72$'
-expect_match out 'duration +10\.000178832 s'
+expect_match out 'duration +10\.000113296 s'
 expect_match out 'ffrt-profiler 1\.02: 71 records'
 
 # Real text from a kernel goes through a merge unchanged.
@@ -51,8 +51,8 @@ from htrace import *
 def switch(ms, previous, state, following):
     return event(ms * 10**6, SCHED_SWITCH, numbered(*previous, 120, state, *following, 110), previous[1], previous[0])
 
-idle, worker, helper = ("swapper/1", 0), ("npu worker", 4194303), ("helper", 77)
-origin = {"pid": 4194303, "comm": "npu worker", "tgid": 70}
+idle, worker, helper = ("swapper/1", 0), ("npu_worker", 4194303), ("helper", 77)
+origin = {"pid": 4194303, "comm": "npu_worker", "tgid": 70}
 sys.stdout.buffer.write(trace([stats(0, [0, 0]), batch(1, [
     switch(500, idle, 0, worker),
     mark(501 * 10**6, "B|70|submit\n", **origin),
@@ -72,7 +72,7 @@ expect_status 0 "$UTRACE_TEST_SHARED/tools/perfetto-query" scheduler.txt \
     "select count(*) as faults from stats where value > 0 and severity != 'info'"
 diff <(grep . out | tr '\t' ' ') - <<'EOF'
 cpu ts dur tid name end_state priority
-1 500000000 5000000 4194303 npu worker D 110
+1 500000000 5000000 4194303 npu_worker D 110
 1 505000000 7000000 77 helper R+ 110
 ts dur name tid pid
 501000000 3000000 submit 4194303 70

@@ -21,7 +21,7 @@ def utrace(*arguments, stdin=b""):
     done = subprocess.run([os.environ["UTRACE_BUILD"] + "/utrace", *arguments], input=stdin, capture_output=True)
     done.out, done.err = done.stdout.decode(), done.stderr.decode()
     done.lines = done.out.split("\n")[11:-1]
-    done.bodies = [line.split(": ", 1)[1] for line in done.lines]
+    done.bodies = [line.partition(": ")[2] for line in done.lines]
     done.marks = [body.replace("tracing_mark_write: ", "") for body in done.bodies]
     return done
 

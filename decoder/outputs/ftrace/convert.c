@@ -68,8 +68,8 @@ static void report(const struct conversion *conversion)
         else if (stats)
             text_input_print_stats(conversion->kernel[i].text, stats);
     }
-    if (stats && conversion->dumps)
-        dump_input_print_stats(conversion->dumps, stats);
+    if (conversion->dumps)
+        dump_input_report(conversion->dumps, stats);
     if (stats)
         output_close(stats, job->diag);
 }

@@ -27,6 +27,7 @@ struct dump_input {
     struct lane_input *lanes;
     struct record_printer *printer;
     struct track_event_parser *parser;
+    struct origins origins;
     struct markers *markers;
     struct stamped stamped;
     struct merge *merge;
@@ -58,11 +59,9 @@ static void align_clocks(struct dump_input *input)
             input->first_booted = processes[i];
     }
     if (boots > 1)
-        diag_warning(
-            input->job->diag,
-            "the dumps are of %zu hosts or boots: the wall clock puts them all on the clock of '%s', and "
-            "their pids may collide; --to perfetto keeps them apart",
-            boots, input->first_booted->identity.host);
+        diag_warning(input->job->diag,
+                     "the dumps are of %zu hosts or boots; their wall clocks put them on the clock of '%s'",
+                     boots, input->first_booted->identity.host);
 }
 
 static uint64_t text_time(const struct dump_input *input, const struct trace_process *process,
@@ -151,7 +150,7 @@ static bool write_struct(struct dump_input *input, const struct record *record)
         !(*title = make_title(layout && *layout->name ? layout->name : record->lane->info.object.name)))
         return diag_no_memory(input->job->diag);
     struct ftrace_lines *lines = &input->job->lines;
-    write_thread_origin(lines, record->lane, record->tid, input->stream.time_ns);
+    origins_start_line(&input->origins, record->lane, record->tid, input->stream.time_ns);
     output_string(&lines->output, *title);
     const bool written = record_printer_fields(input->printer, record);
     output_char(&lines->output, '\n');
@@ -198,8 +197,8 @@ static bool start(struct dump_input *input)
         !(input->parser = track_event_parser_create(job->diag)))
         return false;
     input->lanes = calloc(trace->lanes.count + 1, sizeof *input->lanes);
-    input->markers = markers_create(&job->lines, trace, track_event_parser_tracks(input->parser));
-    if (!input->lanes || !input->markers)
+    input->markers = markers_create(&input->origins, trace, track_event_parser_tracks(input->parser));
+    if (!input->lanes || !input->markers || !origins_init(&input->origins, &job->lines, trace))
         return diag_no_memory(job->diag);
     input->stamped = (struct stamped){.job = job, .stores = trace->stores, .markers = input->markers};
     if (!preview(input) || !(input->merge = merge_open(trace, trace->lanes.items, trace->lanes.count)))
@@ -229,6 +228,7 @@ void dump_input_free(struct dump_input *input)
         merge_close(input->merge);
     stamped_release(&input->stamped);
     markers_free(input->markers);
+    origins_release(&input->origins);
     track_event_parser_free(input->parser);
     record_printer_free(input->printer);
     for (size_t i = 0; input->lanes && i < input->trace->lanes.count; i++) {
@@ -239,7 +239,7 @@ void dump_input_free(struct dump_input *input)
     free(input);
 }
 
-void dump_input_print_stats(const struct dump_input *input, struct output *output)
+static void print_stats(const struct dump_input *input, struct output *output)
 {
     static const char *const titles[] = {"pid", "tid", "object", "kept", "written", "overwritten"};
     output_string(output, "dumps:\n");
@@ -261,4 +261,12 @@ void dump_input_print_stats(const struct dump_input *input, struct output *outpu
         columns_add(&columns, "%" PRIu64, lane->counts.overwritten);
     }
     columns_finish(&columns, "  ", output, input->job->diag);
+}
+
+void dump_input_report(const struct dump_input *input, struct output *stats)
+{
+    if (input->origins.out_of_memory)
+        diag_no_memory(input->job->diag);
+    if (stats)
+        print_stats(input, stats);
 }

@@ -11,7 +11,7 @@ struct dump_input;
 struct dump_input *dump_input_open(struct ftrace_job *job, struct trace *trace);
 void dump_input_free(struct dump_input *input);
 
-/* Records have no CPU, so the counts are by lane. */
-void dump_input_print_stats(const struct dump_input *input, struct output *output);
+/* Once the streams are written: prints the counts of each lane to `stats`, unless that is null. */
+void dump_input_report(const struct dump_input *input, struct output *stats);
 
 #endif

@@ -29,12 +29,12 @@ struct lane_state {
 };
 
 struct markers {
-    struct ftrace_lines *lines;
+    struct origins *origins;
     struct tracks *tracks;
     ARRAY_OF(struct track_state) states; /* By track number. */
     struct lane_state *lanes;
     size_t lane_count;
-    struct table counter_names; /* "pid|name" to the number of counters that have it. */
+    struct table counter_names; /* counter_key to the number of counters that have it. */
     struct table counter_labels;
     uint64_t cookies;
 };
@@ -51,27 +51,12 @@ struct marker marker_of(const struct record *record, const struct track_event *e
                            .value_type = event->value.type};
 }
 
-void write_thread_origin(struct ftrace_lines *lines, const struct trace_lane *lane, uint32_t tid,
-                         uint64_t time_ns)
-{
-    /* A shared lane does not know its writers' names. */
-    const struct ut_process *process = &lane->process->identity;
-    const char *comm = tid == lane->info.tid ? lane->info.thread_name
-                       : tid == process->pid ? process->name
-                                             : "";
-    ftrace_start_line(lines, &(struct ftrace_origin){.time_ns = time_ns,
-                                                     .comm = comm,
-                                                     .comm_size = strnlen(comm, UT_THREAD_NAME_SIZE),
-                                                     .pid = (int32_t)tid,
-                                                     .tgid = (int32_t)process->pid});
-}
-
-struct markers *markers_create(struct ftrace_lines *lines, const struct trace *trace, struct tracks *tracks)
+struct markers *markers_create(struct origins *origins, const struct trace *trace, struct tracks *tracks)
 {
     struct markers *markers = calloc(1, sizeof *markers);
     if (!markers)
         return NULL;
-    *markers = (struct markers){.lines = lines,
+    *markers = (struct markers){.origins = origins,
                                 .tracks = tracks,
                                 .lanes = calloc(trace->lanes.count + 1, sizeof *markers->lanes),
                                 .lane_count = trace->lanes.count,
@@ -134,11 +119,11 @@ static void write_number(struct output *output, int64_t number)
 
 static struct output *start_mark(struct markers *markers, const struct marker *marker, char phase)
 {
-    struct output *output = &markers->lines->output;
-    write_thread_origin(markers->lines, marker->lane, marker->tid, marker->time_ns);
+    struct output *output = &markers->origins->lines->output;
+    const int32_t pid = origins_start_line(markers->origins, marker->lane, marker->tid, marker->time_ns);
     output_string(output, "tracing_mark_write: ");
     output_char(output, phase);
-    write_number(output, marker->lane->process->identity.pid);
+    write_number(output, pid);
     return output;
 }
 
@@ -190,8 +175,8 @@ static void end_slice(struct markers *markers, struct track_state *state, const 
 /* For what viewers would count as an error in a marker. It stays readable, and they pass over it. */
 static void write_undrawable(struct markers *markers, const struct marker *marker, const char *name)
 {
-    struct output *output = &markers->lines->output;
-    write_thread_origin(markers->lines, marker->lane, marker->tid, marker->time_ns);
+    struct output *output = &markers->origins->lines->output;
+    origins_start_line(markers->origins, marker->lane, marker->tid, marker->time_ns);
     output_format(output, "track_event: type=%s track=", track_event_type_name(marker->type));
     output_name(output, marker->track->name);
     if (marker->name_size > 0) {
@@ -213,12 +198,12 @@ static void write_instant(struct markers *markers, const struct marker *marker, 
     output_char(output, '\n');
 }
 
-/* "pid|name", or with a parent "pid|parent/name": viewers know a counter by no more. */
+/* "process|name", or with a parent "process|parent/name": viewers know a counter by no more. */
 static char *counter_key(const struct track *track, const struct track *parent)
 {
     const bool has_parent = parent && parent->kind != TRACK_PROCESS && *parent->name;
     char *key;
-    return asprintf(&key, "%u|%s%s%s", track->process->identity.pid, has_parent ? parent->name : "",
+    return asprintf(&key, "%u|%s%s%s", track->process->number, has_parent ? parent->name : "",
                     has_parent ? "/" : "", track->name) < 0
                ? NULL
                : key;

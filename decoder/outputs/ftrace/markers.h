@@ -2,7 +2,7 @@
 #ifndef UTRACE_OUTPUTS_FTRACE_MARKERS_H
 #define UTRACE_OUTPUTS_FTRACE_MARKERS_H
 
-#include "decoder/outputs/ftrace/lines.h"
+#include "decoder/outputs/ftrace/origins.h"
 #include "decoder/sources/track_event.h"
 
 /* What ftrace text can say of a track event. Its name, recorded text of `name_size` bytes, is kept apart. */
@@ -22,14 +22,10 @@ struct marker {
 
 struct marker marker_of(const struct record *record, const struct track_event *event, uint64_t time_ns);
 
-/* The start of a line for a thread that wrote to this lane. */
-void write_thread_origin(struct ftrace_lines *lines, const struct trace_lane *lane, uint32_t tid,
-                         uint64_t time_ns);
-
 struct markers;
 
 /* Here and below, null or false is for want of memory, which the caller reports. */
-struct markers *markers_create(struct ftrace_lines *lines, const struct trace *trace, struct tracks *tracks);
+struct markers *markers_create(struct origins *origins, const struct trace *trace, struct tracks *tracks);
 void markers_free(struct markers *markers);
 
 /* Announces each counter before any is written, so that those of one name can be told apart. */

@@ -81,7 +81,7 @@ static void print_section(struct output *output, const struct htrace_section *se
         print_count_row(output, "records", section->records, header->pieces / 2);
     output_format(output, "    %-18s%s", "SHA-256", digest_verdicts[section->digest]);
     if (section->digest != HTRACE_DIGEST_ABSENT)
-        output_format(output, " (%s)", texts.digest);
+        output_format(output, " (the header says %s)", texts.digest);
     output_char(output, '\n');
     print_text_row(output, "plugin", texts.plugin_name);
     print_text_row(output, "plugin version", texts.plugin_version);
