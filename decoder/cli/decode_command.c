@@ -75,18 +75,34 @@ static void close_inputs(struct decoding *decoding)
     schema_override_free(decoding->schema);
 }
 
+static bool is_field(const char *path, const struct layout_list *layouts)
+{
+    struct field_ref ref;
+    for (size_t i = 0; i < layouts->count; i++) {
+        if (field_find(layouts->items[i], path, &ref))
+            return true;
+    }
+    return false;
+}
+
+/* A track event can have an argument of any name, so with those the check must wait for the end. */
 static bool check_fields(const name_set *fields, const struct layout_list *layouts, struct diag *diag)
 {
-    /* A track event can have an argument of any name. */
     for (size_t i = 0; i < fields->count && !layouts->has_track_events; i++) {
-        struct field_ref ref;
-        size_t holder = 0;
-        while (holder < layouts->count && !field_find(layouts->items[holder], fields->items[i], &ref))
-            holder++;
-        if (holder == layouts->count)
+        if (!is_field(fields->items[i], layouts))
             return refuse_unknown_field("--fields", fields->items[i], layouts->items, layouts->count, diag);
     }
     return true;
+}
+
+static void warn_of_unmet_fields(const name_set *fields, const struct layout_list *layouts,
+                                 const struct record_printer *printer, struct diag *diag)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        if (!record_printer_met_argument(printer, i) && !is_field(fields->items[i], layouts))
+            diag_warning(diag, "--fields: no struct, and no track event that was printed, has '%s'",
+                         fields->items[i]);
+    }
 }
 
 /* A pager or grep at the other end would share the terminal with the progress line. */
@@ -126,6 +142,8 @@ static void print_records(struct decoding *decoding, const struct decode_options
         const struct record *record;
         while ((record = selection_next(decoding->selection)) && record_printer_print(printer, record))
             continue;
+        if (!record)
+            warn_of_unmet_fields(&options->fields, &scope->all, printer, &decoding->diag);
     }
     record_printer_free(printer);
 }

@@ -51,9 +51,12 @@ struct record_printer *record_printer_create(const struct trace *trace, const st
     printer->diag = trace->diag;
     printer->time = (struct time_text){.style = options->time_style, .origin_ns = options->origin_ns};
     printer->layouts.value_size = sizeof(struct layout_plan);
+    printer->origins.value_size = sizeof(struct literal);
+    printer->has_tail = options->raw || options->call_sites;
     printer->lanes = calloc(trace->lanes.count + 1, sizeof *printer->lanes);
+    printer->arguments_met = calloc(options->field_count + 1, sizeof *printer->arguments_met);
     choose_identity(printer, trace);
-    bool ready = printer->lanes || diag_no_memory(printer->diag);
+    bool ready = (printer->lanes && printer->arguments_met) || diag_no_memory(printer->diag);
     if (ready && !options->events)
         ready = (printer->options.events = printer->own_events = track_event_parser_create(printer->diag));
     if (ready && options->format == RECORD_FORMAT_CSV)
@@ -72,10 +75,12 @@ void record_printer_free(struct record_printer *printer)
     for (uint32_t i = 0; i < table_count(&printer->layouts); i++)
         field_plan_release(&((struct layout_plan *)table_value(&printer->layouts, i))->fields);
     table_release(&printer->layouts);
+    table_release(&printer->origins);
     table_release(&printer->pool.kept);
     csv_columns_release(&printer->columns);
     if (printer->own_events)
         track_event_parser_free(printer->own_events);
+    free(printer->arguments_met);
     free(printer->lanes);
     free(printer);
 }
@@ -121,7 +126,11 @@ static struct layout_plan *compile_layout(struct record_printer *printer, const 
     const struct print_options *options = &printer->options;
     plan->title = literal_keep(pool, put_title(pool->draft, printer, layout->name));
     plan->ending = literal_keep(pool, stpcpy(pool->draft, printer->syntax == SYNTAX_JSON ? "}" : ""));
-    plan->fields = (struct field_plan){.pool = pool, .syntax = printer->syntax, .colour = options->colour};
+    plan->fields = (struct field_plan){.pool = pool,
+                                       .syntax = printer->syntax,
+                                       .colour = options->colour,
+                                       .opens = printer->syntax == SYNTAX_JSON};
+    plan->readings_differ = layout->readings_differ;
     bool compiled;
     if (printer->syntax == SYNTAX_CELL) {
         uint32_t unused;
@@ -132,6 +141,10 @@ static struct layout_plan *compile_layout(struct record_printer *printer, const 
     } else {
         compiled = field_plan_add_all(&plan->fields, layout);
     }
+    const char *line_end = printer->syntax == SYNTAX_JSON   ? "}\n"
+                           : printer->syntax == SYNTAX_CELL ? ",\n"
+                                                            : "\n";
+    plan->line_ending = literal_keep(pool, stpcpy(put_literal(pool->draft, plan->ending), line_end));
     return compiled && !pool->failed ? plan : NULL;
 }
 
@@ -139,8 +152,6 @@ static enum ut_reading choose_reading(struct record_printer *printer, struct lay
                                       const struct record *record)
 {
     const struct ut_layout *layout = record_layout(record);
-    if (!layout->readings_differ)
-        return UT_READING_PACKED;
     bool guessed;
     const enum ut_reading reading = ut_layout_reading(layout, record->length, &guessed);
     if (guessed && !plan->has_warned) {
@@ -154,6 +165,13 @@ static enum ut_reading choose_reading(struct record_printer *printer, struct lay
     return reading;
 }
 
+ALWAYS_INLINE void print_fields(struct record_printer *printer, struct layout_plan *plan,
+                                const struct record *record)
+{
+    field_plan_print(&plan->fields, printer->output, record->payload, record->size,
+                     plan->readings_differ ? choose_reading(printer, plan, record) : UT_READING_PACKED);
+}
+
 static bool print_struct(struct record_printer *printer, const struct record *record, bool with_title)
 {
     struct layout_plan **plan = &printer->lanes[record->lane->number].layouts[record->buffer_type];
@@ -161,8 +179,7 @@ static bool print_struct(struct record_printer *printer, const struct record *re
         return false;
     if (with_title)
         output_literal(printer->output, (*plan)->title);
-    field_plan_print(&(*plan)->fields, printer->output, record->payload, record->size,
-                     choose_reading(printer, *plan, record), printer->syntax == SYNTAX_JSON);
+    print_fields(printer, *plan, record);
     output_literal(printer->output, (*plan)->ending);
     return true;
 }
@@ -208,11 +225,51 @@ static bool print_content(struct record_printer *printer, const struct record *r
     return true;
 }
 
+ALWAYS_INLINE char *put_head(char *to, struct record_printer *printer, const struct record *record,
+                             struct literal origin)
+{
+    struct time_text *time = &printer->time;
+    if (printer->syntax == SYNTAX_TEXT) {
+        if (printer->options.colour)
+            to = PUT_CONSTANT(to, COLOUR_FAINT);
+        return put_literal(put_time(to, time, record->time_ns), origin);
+    }
+    if (printer->syntax == SYNTAX_JSON)
+        to = PUT_CONSTANT(to, "{\"time_ns\":");
+    else
+        to = PUT_CONSTANT(put_time(to, time, record->time_ns), ",");
+    to = put_unix_ns(to, time, record->time_ns);
+    if (printer->syntax == SYNTAX_JSON && time->style == TIME_RELATIVE)
+        to = put_signed(PUT_CONSTANT(to, ",\"relative_ns\":"), record->time_ns - time->origin_ns);
+    return fast_unsigned(put_literal(to, origin), record->sequence);
+}
+
 bool record_printer_print(struct record_printer *printer, const struct record *record)
 {
-    if (!print_head(printer, record) || !print_content(printer, record, true))
+    struct output *output = printer->output;
+    struct lane_plan *lane = &printer->lanes[record->lane->number];
+    if ((!lane->origin.text || lane->tid != record->tid) && !compile_origin(printer, record, lane))
         return diag_no_memory(printer->diag);
-    return print_tail(printer, record) && printer->output->error == 0;
+    struct layout_plan *plan =
+        record->buffer_type < UT_BUFFER_TYPES ? lane->layouts[record->buffer_type] : NULL;
+    char *to =
+        put_head(output_reserve(output, lane->origin.size + (plan ? plan->title.size : 0) + 4 * TIME_ROOM),
+                 printer, record, lane->origin);
+    if (plan && !printer->has_tail && record->length == record->size) {
+        output_commit(output, put_literal(to, plan->title));
+        print_fields(printer, plan, record);
+        output_literal(output, plan->line_ending);
+        return output->error == 0;
+    }
+    output_commit(output, to);
+    if (!print_content(printer, record, true))
+        return diag_no_memory(printer->diag);
+    return print_tail(printer, record) && output->error == 0;
+}
+
+bool record_printer_met_argument(const struct record_printer *printer, size_t index)
+{
+    return printer->arguments_met[index];
 }
 
 bool record_printer_fields(struct record_printer *printer, const struct record *record)

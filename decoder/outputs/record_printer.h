@@ -54,6 +54,9 @@ void record_printer_free(struct record_printer *printer);
 /* One line. False after an error, or once the output has failed. */
 bool record_printer_print(struct record_printer *printer, const struct record *record);
 
+/* Whether a track event that was printed had the chosen field of that index as an argument. */
+bool record_printer_met_argument(const struct record_printer *printer, size_t index);
+
 /*
  * Only what follows the line's head, with no line end. In text: ` id=7 op=launch`, each field after a space.
  * In JSON: `,"struct":"task","fields":{"id":7}`, to continue an object. Not for CSV.

@@ -164,7 +164,7 @@ static bool meets_conditions(struct selection *selection, const struct record *r
     return true;
 }
 
-static inline const struct record *next_match(struct selection *selection)
+static inline __attribute__((always_inline)) const struct record *next_match(struct selection *selection)
 {
     const struct filter *filter = selection->filter;
     for (const struct record *record; (record = merge_next(selection->merge));) {

@@ -188,7 +188,8 @@ refused "'at' is a struct; .* at.x" --schema schema.yaml --where 'at == 1' tasks
 refused 'is a float' --schema schema.yaml --where 'elapsed & 1' tasks
 
 # More columns than SQLite takes.
-UTRACE_DIR=$WORK/wide record < <(echo struct wide; seq -f 'field f%g 2 0 1' 2000; echo $'object wide\nsubmit 0 01\nsave')
+UTRACE_DIR=$WORK/wide record < <(echo struct wide; seq -f 'field f%g 2 0 1' 2000; printf 'object wide\nsubmit 0 01%03998d\nsave\n' 11)
+expect_equal "$(json '.fields | [length, .f2000]' wide)" '[2000,17]'
 expect_status 1 utrace decode --format csv wide
 expect_match err 'choose some with --struct or --fields'
 expect_equal "$(sql 'select f1 from t' --fields f1,f2000 wide)" 1

@@ -56,7 +56,8 @@ class Field:
         if self.kind == 0 or self.mode == CHAR:
             return int.from_bytes(bytes(rng.choices(LETTERS, k=self.bits // 8)), "little")
         top = 1 << self.bits - 1
-        return self.element(rng.choice([0, 1, -1, top, top - 1, rng.getrandbits(rng.randint(1, self.bits))])).value
+        return self.element(rng.choice([0, 1, -1, top, top - 1, rng.getrandbits(rng.randint(1, self.bits)),
+                                        10 ** rng.randrange(20) - rng.randrange(2)])).value
 
     def as_json(self, values):
         if self.kind == 0:
@@ -121,7 +122,7 @@ class Properties(unittest.TestCase):
     def record_layouts(self, kinds):
         rng, script, submitted = self.rng, [], []
         for number in range(300):
-            fields = [Field(rng, f"f{i}", kinds) for i in range(rng.randint(1, 12))]
+            fields = [Field(rng, f"f{i}" + "_" * rng.choice([0, 0, 26, 60]), kinds) for i in range(rng.randint(1, 12))]
             script += ["struct s", *(field.declaration() for field in fields), f"object o{number} 0 8"]
             for packing in ("packed", "padded", "trimmed") * 2:
                 values = {field.name: [field.pick(rng) for _ in range(field.count or 1)] for field in fields}
@@ -172,7 +173,11 @@ class Properties(unittest.TestCase):
         rng = self.rng
         pieces = [bytes([byte]) for byte in range(1, 256)] + [text.encode() for text in "é日😀\u202e\u2028\u0085"] * 9
         texts = [b"".join(rng.choices(pieces, k=rng.randint(1, 8))) for _ in range(1000)]
-        self.record(["struct s", "field t 100 3 32", "object o", *("submit 0 " + text.hex() for text in texts)])
+        texts += [(b"a" * length + odd.encode() + b"z")[:40] for length in range(41) for odd in '"\\<,; =\x7f\néz']
+        # Short records, and whole ones with bytes after the NUL and after the field.
+        records = [rng.choice([text, (text + b"\0" + b"x" * 50)[:40] + b"y" * rng.randrange(20)]) for text in texts]
+        self.record(["struct s", "field t 100 3 40", "object o 64 2000",
+                     *("submit 0 " + record.hex() for record in records)])
         self.assertEqual([record["fields"]["t"] for record in self.decode_json()],
                          [text.decode(errors="backslashreplace") for text in texts])
         lines = self.decode().splitlines()
@@ -181,6 +186,9 @@ class Properties(unittest.TestCase):
         self.assertNotRegex("".join(lines), "[\x00-\x1f\x7f-\x9f\u2028-\u202e]")
         cells = [row["t"] for row in csv.DictReader(io.StringIO(self.decode("--format", "csv")))]
         self.assertEqual(len(cells), len(texts))
+        for cell, text in zip(cells, texts):
+            if text.isascii() and text.decode().isprintable():
+                self.assertEqual(cell.removeprefix("'"), text.decode())
         self.assertEqual([cell for cell in cells if cell.lstrip(" ").startswith(tuple("=+-@\t\r"))], [])
 
     def condition(self, fields, records, depth):

@@ -71,11 +71,12 @@ static bool same_text(struct track_text a, struct track_text b)
     return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
 }
 
-static bool is_chosen(const struct print_options *options, struct track_text name)
+static bool is_chosen(struct record_printer *printer, struct track_text name)
 {
+    const struct print_options *options = &printer->options;
     for (size_t i = 0; i < options->field_count; i++) {
         if (same_text(name, string_value(options->fields[i]).as_string))
-            return true;
+            return printer->arguments_met[i] = true;
     }
     return options->field_count == 0;
 }
@@ -105,7 +106,7 @@ static bool make_unique(struct table *labels, struct track_text *name)
 }
 
 static bool print_arguments(struct pairs *pairs, const struct track_event *event,
-                            const struct print_options *options)
+                            struct record_printer *printer)
 {
     const bool needs_labels = may_repeat_a_name(event);
     struct table labels = {0};
@@ -115,7 +116,7 @@ static bool print_arguments(struct pairs *pairs, const struct track_event *event
         name.bytes = name.bytes ? name.bytes : "";
         if (needs_labels && !make_unique(&labels, &name))
             break;
-        if (is_chosen(options, name)) {
+        if (is_chosen(printer, name)) {
             print_label(pairs, name.bytes, name.size);
             print_value(pairs->output, &event->args.items[i].value, pairs->syntax);
         }
@@ -124,12 +125,12 @@ static bool print_arguments(struct pairs *pairs, const struct track_event *event
     return i == event->args.count;
 }
 
-static bool print_argument_object(const struct record_printer *printer, const struct track_event *event)
+static bool print_argument_object(struct record_printer *printer, const struct track_event *event)
 {
     const bool is_cell = printer->syntax == SYNTAX_CELL;
     struct pairs members = {printer->output, is_cell ? SYNTAX_JSON_IN_CELL : SYNTAX_JSON, false, true};
     output_string(printer->output, is_cell ? ",\"{" : ",\"args\":{");
-    const bool printed = print_arguments(&members, event, &printer->options);
+    const bool printed = print_arguments(&members, event, printer);
     output_string(printer->output, is_cell ? "}\"" : "}");
     return printed;
 }
@@ -164,9 +165,9 @@ static void print_stamp(struct pairs *pairs, const struct track_event *event, co
                    (struct track_value){is_converted ? TRACK_VALUE_INT : TRACK_VALUE_NONE,
                                         {.as_int = event->time_ns}});
     } else if (is_converted) {
-        struct time_text offset = {.style = TIME_RELATIVE, .origin_ns = record->time_ns};
         print_label(pairs, "happened", strlen("happened"));
-        char *to = put_time(output_reserve(pairs->output, TIME_ROOM + 1), &offset, event->time_ns);
+        char *to =
+            put_relative_time(output_reserve(pairs->output, TIME_ROOM), event->time_ns - record->time_ns);
         output_commit(pairs->output, PUT_CONSTANT(to, "s"));
     }
     if (event->stamp == TRACK_STAMP_FOREIGN && pairs->syntax != SYNTAX_CELL) {
@@ -195,8 +196,7 @@ bool print_track_event(struct record_printer *printer, const struct record *reco
     print_pair(&pairs, "track",
                string_value(is_text && event->track->kind == TRACK_THREAD ? NULL : event->track->name));
     print_pair(&pairs, "value", event->value);
-    if (!(is_text ? print_arguments(&pairs, event, &printer->options)
-                  : print_argument_object(printer, event)))
+    if (!(is_text ? print_arguments(&pairs, event, printer) : print_argument_object(printer, event)))
         return false;
     print_flows(&pairs, event, false);
     print_flows(&pairs, event, true);

@@ -66,8 +66,36 @@ static bool compile_nested(struct plan_step *step, const struct field_plan *oute
     step->nested = malloc(sizeof *step->nested);
     if (!step->nested)
         return false;
-    *step->nested = (struct field_plan){.pool = outer->pool, .syntax = step->syntax, .colour = outer->colour};
+    *step->nested = (struct field_plan){
+        .pool = outer->pool, .syntax = step->syntax, .colour = outer->colour, .opens = true};
     return field_plan_add_all(step->nested, step->field->nested);
+}
+
+static bool add_shortcuts(struct field_plan *plan, const struct plan_step *step, bool is_plain)
+{
+    const bool is_integer = step->form <= FORM_BINARY && is_plain;
+    const bool is_string = step->form == FORM_STRING && step->syntax != SYNTAX_JSON_IN_CELL;
+    const uint32_t size = step->field->element_size * step->count;
+    const bool opens = plan->opens && plan->steps.count == 1;
+    struct shortcut shortcut = {.form = FORM_OTHER};
+    if ((is_integer || is_string) && step->label.size <= sizeof shortcut.label) {
+        shortcut.form = step->form;
+        shortcut.label_size = step->label.size - opens;
+        shortcut.right_shift = is_integer ? (uint8_t)(64 - 8 * size) : 0;
+        memcpy(shortcut.label, step->label.text + opens, shortcut.label_size);
+    }
+    plan->room += step->label.size + LITERAL_SLACK + NUMBER_ROOM + (is_string ? size : 0);
+    for (enum ut_reading reading = 0; reading < UT_READINGS; reading++) {
+        /* The word ends where the field does, and so stays within the record. */
+        const uint32_t end = step->offset[reading] + size, word_end = end > 8 ? end : 8;
+        shortcut.word_offset = word_end - 8;
+        shortcut.left_shift = (uint8_t)(8 * (word_end - end));
+        if (word_end > plan->whole_size[reading])
+            plan->whole_size[reading] = word_end;
+        if (!ARRAY_PUSH(&plan->shortcuts[reading], shortcut))
+            return false;
+    }
+    return true;
 }
 
 bool field_plan_add(struct field_plan *plan, struct literal label, const struct field_ref *ref)
@@ -80,7 +108,6 @@ bool field_plan_add(struct field_plan *plan, struct literal label, const struct 
         .label = label,
         .offset = {ref->offset[UT_READING_PACKED], ref->offset[UT_READING_NATURAL]},
         .least_size = form == FORM_STRUCT ? 1 : field->element_size,
-        .room = label.size + LITERAL_SLACK + NUMBER_ROOM,
         .form = form,
         .is_list = is_list,
         .count = ref->count,
@@ -92,7 +119,8 @@ bool field_plan_add(struct field_plan *plan, struct literal label, const struct 
     struct plan_step *step = &plan->steps.items[plan->steps.count - 1];
     step->unit = compile_unit(step, plan->pool);
     const bool is_named = field->naming != UT_NAMING_NONE && field->value_count > 0;
-    step->is_plain = !ref->is_array && form != FORM_STRUCT && !is_named && step->unit.size == 0;
+    if (!add_shortcuts(plan, step, !is_list && !is_named && step->unit.size == 0))
+        return false;
     if (is_named && field->naming == UT_NAMING_ENUM && !compile_names(step, plan->pool))
         return false;
     return (form != FORM_STRUCT || compile_nested(step, plan)) && !plan->pool->failed;
@@ -126,4 +154,6 @@ void field_plan_release(struct field_plan *plan)
         free(step->names);
     }
     free(plan->steps.items);
+    for (enum ut_reading reading = 0; reading < UT_READINGS; reading++)
+        free(plan->shortcuts[reading].items);
 }

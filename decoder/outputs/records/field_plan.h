@@ -14,6 +14,7 @@ enum value_form {
     FORM_FLOAT,
     FORM_STRING,
     FORM_STRUCT,
+    FORM_OTHER, /* As a step's shortcut: it has none. */
 };
 
 struct plan_name {
@@ -26,9 +27,7 @@ struct plan_step {
     struct literal label; /* It starts with the separator from the field before. */
     uint32_t offset[UT_READINGS];
     uint32_t least_size; /* A record that holds less of the field does not show it. */
-    uint32_t room;       /* For the label and one element. */
     enum value_form form;
-    bool is_plain; /* One element, without names or a unit. */
     bool is_list;
     uint32_t count;
     enum syntax syntax; /* Of the elements. */
@@ -38,12 +37,28 @@ struct plan_step {
     struct field_plan *nested;
 };
 
-/* Set the first three members and zero the rest. */
+/* A step as the innermost loop takes it, for one reading of a record that holds all fields. */
+struct shortcut {
+    char label[LITERAL_SLACK];
+    uint32_t label_size;
+    /* That of a string, or of one integer without names or a unit. FORM_OTHER leaves all to the step. */
+    enum value_form form;
+    /* An integer is the 64-bit word at `word_offset`, shifted left and then right. */
+    uint32_t word_offset;
+    uint8_t left_shift;
+    uint8_t right_shift;
+};
+
+/* Set the first four members and zero the rest. */
 struct field_plan {
     struct literal_pool *pool;
     enum syntax syntax;
     bool colour;
+    bool opens; /* The first field printed has no separator. */
     ARRAY_OF(struct plan_step) steps;
+    ARRAY_OF(struct shortcut) shortcuts[UT_READINGS];
+    uint32_t whole_size[UT_READINGS]; /* A record of this size can take all the shortcuts, */
+    size_t room;                      /* and they write no more than this. */
 };
 
 /* The separator and the name that stand before a value: ` name=` or `,"name":`. */
@@ -56,11 +71,8 @@ bool field_plan_add_all(struct field_plan *plan, const struct ut_layout *layout)
 
 void field_plan_release(struct field_plan *plan);
 
-/*
- * Prints the fields that `size` bytes hold, and in CSV the labels of the others too. `opens` drops the first
- * separator.
- */
+/* Prints the fields that `size` bytes hold, and in CSV the labels of the others too. */
 void field_plan_print(const struct field_plan *plan, struct output *output, const uint8_t *bytes,
-                      uint32_t size, enum ut_reading reading, bool opens);
+                      uint32_t size, enum ut_reading reading);
 
 #endif

@@ -80,35 +80,23 @@ static char *put_object(char *to, const struct record_printer *printer, const st
     return stpcpy(to, is_json ? ",\"seq\":" : ",");
 }
 
-static bool compile_head(struct record_printer *printer, const struct trace_lane *lane,
-                         struct lane_plan *plan)
+bool compile_origin(struct record_printer *printer, const struct record *record, struct lane_plan *plan)
 {
-    struct literal_pool *pool = &printer->pool;
-    plan->before_tid = literal_keep(pool, printer->syntax == SYNTAX_TEXT
-                                              ? put_origin_text(pool->draft, printer, lane->process)
-                                              : put_origin_data(pool->draft, printer->syntax, lane->process));
-    plan->after_tid = literal_keep(pool, put_object(pool->draft, printer, &lane->info));
-    return !pool->failed;
-}
-
-bool print_head(struct record_printer *printer, const struct record *record)
-{
-    struct lane_plan *plan = &printer->lanes[record->lane->number];
-    if (!plan->before_tid.text && !compile_head(printer, record->lane, plan))
+    const struct trace_lane *lane = record->lane;
+    const uint32_t key[] = {lane->number, record->tid};
+    struct literal *origin = table_put(&printer->origins, key, sizeof key);
+    if (!origin)
         return false;
-    char *to = output_reserve(printer->output, plan->before_tid.size + plan->after_tid.size + 4 * TIME_ROOM);
-    if (printer->syntax == SYNTAX_TEXT) {
-        to = put_time(put_colour(to, COLOUR_FAINT, printer->options.colour), &printer->time, record->time_ns);
-    } else if (printer->syntax == SYNTAX_JSON) {
-        to = put_signed(PUT_CONSTANT(to, "{\"time_ns\":"), record->time_ns);
-        if (printer->time.style == TIME_RELATIVE)
-            to = put_signed(PUT_CONSTANT(to, ",\"relative_ns\":"), record->time_ns - printer->time.origin_ns);
-    } else {
-        to = put_signed(PUT_CONSTANT(put_time(to, &printer->time, record->time_ns), ","), record->time_ns);
+    if (!origin->text) {
+        char *to = printer->pool.draft;
+        to = printer->syntax == SYNTAX_TEXT ? put_origin_text(to, printer, lane->process)
+                                            : put_origin_data(to, printer->syntax, lane->process);
+        *origin =
+            literal_keep(&printer->pool, put_object(put_unsigned(to, record->tid), printer, &lane->info));
     }
-    to = put_literal(put_unsigned(put_literal(to, plan->before_tid), record->tid), plan->after_tid);
-    output_commit(printer->output, printer->syntax == SYNTAX_TEXT ? to : put_unsigned(to, record->sequence));
-    return true;
+    plan->origin = *origin;
+    plan->tid = record->tid;
+    return !printer->pool.failed;
 }
 
 static const char *base_name(const char *path)
@@ -197,7 +185,6 @@ bool print_tail(struct record_printer *printer, const struct record *record)
         print_site_text(output, site, printer->options.colour);
     else if (site)
         print_site_data(output, site, printer->syntax);
-    char *to = output_reserve(output, 2);
-    output_commit(output, printer->syntax == SYNTAX_JSON ? PUT_CONSTANT(to, "}\n") : PUT_CONSTANT(to, "\n"));
+    output_string(output, printer->syntax == SYNTAX_JSON ? "}\n" : "\n");
     return site || !printer->options.call_sites;
 }

@@ -2,6 +2,7 @@
 #ifndef UTRACE_OUTPUTS_LITERAL_H
 #define UTRACE_OUTPUTS_LITERAL_H
 
+#include "decoder/outputs/records/digits.h"
 #include "decoder/support/output.h"
 #include "decoder/support/table.h"
 
@@ -16,7 +17,7 @@ enum {
     LITERAL_SLACK = 32,
     STRING_MAX = 4096 + 64, /* Any payload, or any name with a suffix. */
     STRING_ROOM = ESCAPE_GROWTH * STRING_MAX + 8,
-    NUMBER_ROOM = 72, /* Holds any number, in binary too. */
+    NUMBER_ROOM = 96, /* Holds any number, in binary too, with what digits.h scribbles after it. */
 };
 
 /* Each of these writes at most STRING_ROOM bytes and returns their end. Text past STRING_MAX is cut. */
@@ -56,8 +57,8 @@ struct literal literal_keep(struct literal_pool *pool, char *end);
 static inline char *put_literal(char *to, struct literal literal)
 {
     memcpy(to, literal.text, LITERAL_SLACK);
-    if (literal.size > LITERAL_SLACK)
-        memcpy(to, literal.text, literal.size);
+    for (size_t at = LITERAL_SLACK; __builtin_expect(at < literal.size, 0); at += LITERAL_SLACK)
+        memcpy(to + at, literal.text + at, LITERAL_SLACK);
     return to + literal.size;
 }
 

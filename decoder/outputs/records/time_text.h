@@ -3,6 +3,7 @@
 #define UTRACE_OUTPUTS_TIME_TEXT_H
 
 #include "decoder/outputs/record_printer.h"
+#include "decoder/outputs/records/digits.h"
 
 enum {
     TIME_ROOM = 64,
@@ -13,12 +14,40 @@ enum {
 struct time_text {
     enum time_style style;
     int64_t origin_ns;
-    int64_t second_ns;
+    uint64_t second_ns;
+    uint64_t lasts_ns; /* How long the texts below hold from `second_ns` on. */
     size_t date_size;
+    size_t seconds_size;
     char date[32];
+    char seconds[32];
 };
 
-/* Writes at most TIME_ROOM bytes. */
-char *put_time(char *to, struct time_text *text, int64_t time_ns);
+void time_text_move(struct time_text *text, int64_t time_ns);
+char *put_relative_time(char *to, int64_t ns);
+
+/* `prefix` is read after the move, so it is passed by address. */
+ALWAYS_INLINE char *put_within_second(char *to, struct time_text *text, int64_t time_ns, const char *prefix,
+                                      const size_t *prefix_size)
+{
+    if ((uint64_t)time_ns - text->second_ns >= text->lasts_ns)
+        time_text_move(text, time_ns);
+    memcpy(to, prefix, sizeof text->date);
+    return fast_nanoseconds(to + *prefix_size, (uint32_t)((uint64_t)time_ns - text->second_ns));
+}
+
+/* Both write at most TIME_ROOM bytes. */
+ALWAYS_INLINE char *put_time(char *to, struct time_text *text, int64_t time_ns)
+{
+    if (text->style == TIME_RELATIVE)
+        return put_relative_time(to, time_ns - text->origin_ns);
+    return put_within_second(to, text, time_ns, text->date, &text->date_size);
+}
+
+ALWAYS_INLINE char *put_unix_ns(char *to, struct time_text *text, int64_t time_ns)
+{
+    if (time_ns < NS_PER_SECOND)
+        return put_signed(to, time_ns);
+    return put_within_second(to, text, time_ns, text->seconds, &text->seconds_size);
+}
 
 #endif

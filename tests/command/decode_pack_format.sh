@@ -1,0 +1,12 @@
+#!/bin/bash
+# A pack that the first release wrote still gives its call sites, though its binary is gone.
+# shellcheck source=tests/support/common.sh
+. "$UTRACE_SRC/tests/support/common.sh"
+
+expect_status 0 utrace decode --utc --call-site "$UTRACE_SRC/tests/formats/pack-1.utrace"
+expect_empty err
+diff - out <<'END'
+2026-12-25 20:12:42.314854472 20264 log: start at main (driver.c:14, driver+0x11ce)
+2026-12-25 20:12:42.314854682 20264 log: ring at ring_doorbell (driver.c:8, driver+0x1146)
+2026-12-25 20:12:42.314854873 20264 log: wild at 0x1234
+END
