@@ -343,7 +343,7 @@ static inline uint64_t UtraceNameHash_(const char *name)
 
 /* Inlined, so that the event's call site is the caller's. 5, 2 and 8 are a track's parent, name and counter.
  */
-static inline __attribute__((always_inline)) void
+static inline __attribute__((always_inline, artificial)) void
 UtraceCount_(struct PerfettoTeCategoryImpl *category, const char *name, struct PerfettoTeHlExtra *value)
 {
     const uint64_t process = perfetto_te_process_track_uuid;
