@@ -1,7 +1,9 @@
 #include "runtime/errors.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/settings.h"
@@ -14,6 +16,34 @@ enum {
     LOG_LINES_MAX = 1000
 };
 
+/* strerror translates, for which it takes a lock and allocates. */
+static const char *describe(int cause)
+{
+#if __GLIBC_PREREQ(2, 32)
+    const char *words = strerrordesc_np(abs(cause));
+    return words ? words : "Unknown error";
+#else
+    return strerror(abs(cause));
+#endif
+}
+
+/* A pipe without a reader, or a file at RLIMIT_FSIZE, raises a signal that would end the host. */
+static void write_without_signal(const char *line, size_t length)
+{
+    sigset_t signals, before;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    if (pthread_sigmask(SIG_BLOCK, &signals, &before) != 0)
+        return;
+    const int error = ut_write_all(STDERR_FILENO, line, length);
+    if (error == -EPIPE || error == -EFBIG) {
+        sigdelset(&signals, error == -EPIPE ? SIGXFSZ : SIGPIPE);
+        syscall(SYS_rt_sigtimedwait, &signals, NULL, &(struct timespec){0}, (size_t)NSIG / 8);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static void write_log(int cause, const char *message)
 {
     static uint32_t lines;
@@ -23,14 +53,14 @@ static void write_log(int cause, const char *message)
     const bool is_last = __atomic_add_fetch(&lines, 1, __ATOMIC_RELAXED) == LOG_LINES_MAX;
     char line[UT_ERROR_SIZE + 128];
     ut_format(line, sizeof line - 1, "utrace[%d]: %s%s%s%s", getpid(), message, cause ? ": " : "",
-              cause ? strerror(abs(cause)) : "", is_last ? " (the log ends here)" : "");
+              cause ? describe(cause) : "", is_last ? " (the log ends here)" : "");
     size_t length = 0;
     for (; line[length] != '\0'; length++) {
         if ((unsigned char)line[length] < ' ' || line[length] == '\x7f')
             line[length] = '?';
     }
     line[length] = '\n';
-    ut_write_all(STDERR_FILENO, line, length + 1);
+    write_without_signal(line, length + 1);
     errno = saved_errno;
 }
 
