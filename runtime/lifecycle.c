@@ -1,7 +1,9 @@
 #include "runtime/lifecycle.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,13 +21,14 @@
 #include "runtime/thread.h"
 
 /* Weak, so that a fully static program does not pull in the loader. */
-#pragma weak dladdr
+#pragma weak dladdr1
 #pragma weak dlopen
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_once_t fork_once = PTHREAD_ONCE_INIT;
+static bool has_started;
 static bool guards_forks;
+static sigset_t mask_before_fork;
 static uint64_t ringless_drops;
 
 static void before_fork(void)
@@ -33,17 +36,26 @@ static void before_fork(void)
     pthread_mutex_lock(&mutex);
     ut_catalog_before_fork();
     ut_objects_before_fork(ut_ring_current());
+    /* Until in_child has run, a signal handler of the child would submit into the parent's ring. */
+    sigset_t blocked;
+    sigfillset(&blocked);
+    const int synchronous[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++)
+        sigdelset(&blocked, synchronous[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &mask_before_fork);
 }
 
-static void in_parent(void)
+static void after_fork(void)
 {
-    ut_catalog_after_fork(NULL);
+    const sigset_t mask = mask_before_fork;
+    ut_catalog_after_fork();
     pthread_mutex_unlock(&mutex);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 static void in_child(void)
 {
-    ut_catalog_after_fork(ut_ring_current());
+    ut_catalog_inherit(ut_ring_current());
     ut_threads_after_fork();
     ut_ring_leave_parents();
     ut_objects_after_fork();
@@ -52,7 +64,7 @@ static void in_child(void)
     ut_retention_after_fork();
     ut_crash_after_fork();
     ringless_drops = 0;
-    pthread_mutex_unlock(&mutex);
+    after_fork();
 }
 
 static bool is_saved_at_exit(void *context, const struct ut_lane_info *lane)
@@ -72,11 +84,12 @@ static void leave(void)
     /* A child made without the fork handlers still has its parent's ring. */
     if (++calls != 2 || !ring || ring->header->process.pid != (uint32_t)getpid())
         return;
-    bool saved = true;
+    ut_crash_await();
     if (ut_objects_any_saved_at_exit())
-        saved = ut_dump(&(struct ut_dump_order){.reason = UT_REASON_EXIT, .select = is_saved_at_exit}) ==
-                TRACE_SUCCESS;
-    const bool succeeded = saved && ring->header->status.exited && ring->header->status.exit_status == 0;
+        ut_dump(&(struct ut_dump_order){.reason = UT_REASON_EXIT, .select = is_saved_at_exit});
+    const struct ut_status *status = &ring->header->status;
+    const bool succeeded = status->exited && status->exit_status == 0 &&
+                           !__atomic_load_n(&ring->holds_unsaved, __ATOMIC_RELAXED);
     if (ut_settings.keep == UT_KEEP_NEVER || (ut_settings.keep == UT_KEEP_ON_FAILURE && succeeded))
         ut_ring_remove_file(ring);
 }
@@ -98,12 +111,33 @@ __attribute__((destructor(101))) static void on_unload(void)
 }
 
 /* libutrace.so is linked with -z nodelete. This does the same for a plugin that holds libutrace.a. */
-__attribute__((constructor(101))) static void stay_loaded(void)
+static void stay_loaded(void)
 {
-    Dl_info self;
-    if (dladdr && dlopen && dladdr(&mutex, &self) != 0 &&
-        !dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
-        dlerror(); /* It is the main program. Leave the host no stale message. */
+    Dl_info symbol;
+    struct link_map *self;
+    const bool is_library = dladdr1 && dlopen &&
+                            dladdr1(&mutex, &symbol, (void **)&self, RTLD_DL_LINKMAP) != 0 &&
+                            self->l_name[0] != '\0';
+    if (is_library && !dlopen(self->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
+        dlerror(); /* Leave the host no stale message. */
+}
+
+static void guard_forks(void)
+{
+    /* We allocate under the mutex, so an allocator with fork handlers has to register its own first. */
+    void *volatile first_allocation = malloc(1);
+    free(first_allocation);
+    guards_forks = pthread_atfork(before_fork, after_fork, in_child) == 0;
+}
+
+/*
+ * Fork handlers that are registered after ours run outside ours. So the host's may call the library, and take
+ * locks that the host holds around its calls.
+ */
+__attribute__((constructor(101))) static void on_load(void)
+{
+    stay_loaded();
+    pthread_once(&fork_once, guard_forks);
 }
 
 static void seed_pair(const void *body, uint32_t size)
@@ -111,11 +145,7 @@ static void seed_pair(const void *body, uint32_t size)
     ut_catalog_seed(UT_ENTRY_PAIR, body, size);
 }
 
-static void guard_forks(void)
-{
-    guards_forks = pthread_atfork(before_fork, in_parent, in_child) == 0;
-}
-
+/* Under the mutex, so that no fork finds it half done. */
 static void start(void)
 {
     ut_settings_load();
@@ -123,7 +153,6 @@ static void start(void)
     ut_numa_start();
     ut_threads_start();
     ut_identity_from_environment(seed_pair);
-    pthread_once(&fork_once, guard_forks);
     if (on_exit(on_process_exit, NULL) != 0)
         ut_log(0, "cannot register an exit handler, so the ring file will be left behind");
     if (ut_settings.crash_handler)
@@ -132,7 +161,15 @@ static void start(void)
 
 void ut_start(void)
 {
-    pthread_once(&once, start);
+    /* Pairs with the store below, and protects all that start sets up. */
+    if (__atomic_load_n(&has_started, __ATOMIC_ACQUIRE))
+        return;
+    ut_lock_tables();
+    if (!has_started) {
+        start();
+        __atomic_store_n(&has_started, true, __ATOMIC_RELEASE);
+    }
+    ut_unlock();
 }
 
 void ut_lock(void)

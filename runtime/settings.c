@@ -2,9 +2,12 @@
 
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "runtime/errors.h"
 #include "runtime/system/format.h"
+#include "runtime/system/sys.h"
 
 #define BUDGET_DEFAULT (UINT64_C(64) << 20)
 #define BUDGET_MIN (UINT64_C(64) << 10)
@@ -12,11 +15,30 @@
 
 struct ut_settings ut_settings;
 
+static struct ut_user_folders first_users_folders;
+
+/* In any letter case, and with the blanks and line end that a file of variables may leave. Unset is "". */
+static bool is_word(const char *text, const char *word)
+{
+    static const char blanks[] = " \t\r\n";
+    text = text ? text + strspn(text, blanks) : "";
+    const size_t length = strlen(word);
+    return strncasecmp(text, word, length) == 0 && text[length + strspn(text + length, blanks)] == '\0';
+}
+
 static bool is_on(const char *name)
 {
-    const char *value = secure_getenv(name);
-    return value && (strcmp(value, "1") == 0 || strcasecmp(value, "true") == 0 ||
-                     strcasecmp(value, "yes") == 0 || strcasecmp(value, "on") == 0);
+    const char *text = secure_getenv(name);
+    return is_word(text, "1") || is_word(text, "true") || is_word(text, "yes") || is_word(text, "on");
+}
+
+static bool read_switch(const char *name)
+{
+    const char *text = secure_getenv(name);
+    if (!is_on(name) && !is_word(text, "") && !is_word(text, "0") && !is_word(text, "false") &&
+        !is_word(text, "no") && !is_word(text, "off"))
+        ut_log(0, "%s=%s is neither 1 nor 0; using 0", name, text);
+    return is_on(name);
 }
 
 bool ut_settings_log(void)
@@ -68,11 +90,11 @@ static uint64_t read_budget(void)
 static enum ut_keep read_keep(void)
 {
     const char *text = secure_getenv("UTRACE_KEEP");
-    if (text && strcasecmp(text, "always") == 0)
+    if (is_word(text, "always"))
         return UT_KEEP_ALWAYS;
-    if (text && strcasecmp(text, "never") == 0)
+    if (is_word(text, "never"))
         return UT_KEEP_NEVER;
-    if (text && *text && strcasecmp(text, "fail") != 0)
+    if (!is_word(text, "") && !is_word(text, "fail"))
         ut_log(0, "UTRACE_KEEP=%s is none of fail, always and never; using fail", text);
     return UT_KEEP_ON_FAILURE;
 }
@@ -81,7 +103,7 @@ void ut_settings_load(void)
 {
     ut_settings.log = is_on("UTRACE_LOG");
     __atomic_store_n(&ut_settings.loaded, true, __ATOMIC_RELAXED);
-    ut_settings.crash_handler = is_on("UTRACE_CRASH");
+    ut_settings.crash_handler = read_switch("UTRACE_CRASH");
     ut_settings.keep = read_keep();
     ut_settings.budget = read_budget();
     const char *rules = secure_getenv("UTRACE_ENABLE");
@@ -89,6 +111,40 @@ void ut_settings_load(void)
         ut_log(0, "UTRACE_ENABLE is longer than %d bytes; recording everything", UT_RULES_SIZE - 1);
         ut_settings.rules[0] = '\0';
     }
-    ut_folder_for_rings(&ut_settings.rings);
-    ut_folder_for_dumps(&ut_settings.dumps, &ut_settings.fallback_dumps);
+    first_users_folders.uid = geteuid();
+    ut_folder_for_rings(&first_users_folders.rings);
+    ut_folder_for_dumps(&first_users_folders.dumps, &first_users_folders.fallback_dumps);
+}
+
+static struct ut_user_folders *folders_for_present_user(void)
+{
+    struct ut_user_folders *folders = ut_map(sizeof *folders);
+    if (folders) {
+        folders->uid = geteuid();
+        ut_folder_for_present_user(&folders->rings, &first_users_folders.rings);
+        ut_folder_for_present_user(&folders->dumps, &first_users_folders.dumps);
+        ut_folder_for_present_user(&folders->fallback_dumps, &first_users_folders.fallback_dumps);
+    }
+    return folders;
+}
+
+const struct ut_user_folders *ut_settings_folders(void)
+{
+    const uid_t uid = geteuid();
+    struct ut_user_folders *folders = &first_users_folders;
+    while (folders->uid != uid) {
+        /* Pairs with the exchange below, and protects the members of the next set. */
+        struct ut_user_folders *next = __atomic_load_n(&folders->next, __ATOMIC_ACQUIRE);
+        if (!next) {
+            struct ut_user_folders *made = folders_for_present_user();
+            if (!made)
+                break;
+            if (__atomic_compare_exchange_n(&folders->next, &next, made, false, __ATOMIC_ACQ_REL,
+                                            __ATOMIC_ACQUIRE))
+                return made;
+            munmap(made, sizeof *made);
+        }
+        folders = next;
+    }
+    return folders;
 }

@@ -2,6 +2,8 @@
 #ifndef UTRACE_RUNTIME_SETTINGS_H
 #define UTRACE_RUNTIME_SETTINGS_H
 
+#include <sys/types.h>
+
 #include "runtime/system/folders.h"
 #include "schema/ring_format.h"
 
@@ -18,6 +20,12 @@ struct ut_settings {
     enum ut_keep keep;
     uint64_t budget;
     char rules[UT_RULES_SIZE]; /* Those that a new ring starts with. */
+};
+
+/* A host that gives up root has one set for each user that it becomes. None is ever freed. */
+struct ut_user_folders {
+    uid_t uid;
+    struct ut_user_folders *next;
     struct ut_folder rings;
     struct ut_folder dumps;
     struct ut_folder fallback_dumps;
@@ -26,6 +34,9 @@ struct ut_settings {
 extern struct ut_settings ut_settings;
 
 void ut_settings_load(void);
+
+/* Those of the present effective user. Async-signal-safe. */
+const struct ut_user_folders *ut_settings_folders(void);
 
 /* Works before ut_settings_load too. */
 bool ut_settings_log(void);

@@ -1,3 +1,7 @@
+/*
+ * The handler touches no thread-local storage. In a library that came with dlopen, a thread's first touch
+ * can call malloc, and the crash may have struck inside it.
+ */
 #include "runtime/report/crash.h"
 
 #include <errno.h>
@@ -12,6 +16,7 @@
 #include "runtime/errors.h"
 #include "runtime/lifecycle.h"
 #include "runtime/report/dump_file.h"
+#include "runtime/system/sys.h"
 #include "runtime/thread.h"
 #include "utrace.h"
 
@@ -30,7 +35,6 @@ static bool installed;
 static void *scratch;
 static uint32_t dumping_tid;
 static uint32_t tentative_dumps;
-static bool fatal_dump_written;
 
 void ut_crash_give_stack(void)
 {
@@ -61,44 +65,70 @@ void ut_crash_free_stack(void)
 }
 
 /* One thread dumps at a time. Another that crashes waits, or it would end the process halfway through. */
-static bool take_turn(void)
+static bool take_turn(uint32_t tid)
 {
     for (int waited_ms = 0; waited_ms < WAIT_FOR_OTHER_MS; waited_ms++) {
         uint32_t holder = 0;
-        /* Pairs with the store in record_fault, and protects the scratch memory and the fault's description.
-         */
-        if (__atomic_compare_exchange_n(&dumping_tid, &holder, ut_thread_id(), false, __ATOMIC_ACQUIRE,
+        /* Pairs with end_turn, and protects the scratch memory and the fault's description. */
+        if (__atomic_compare_exchange_n(&dumping_tid, &holder, tid, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED))
             return true;
-        if (holder == ut_thread_id())
+        if (holder == tid)
             return false;
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
     }
     return false;
 }
 
-/* The fault goes into the ring first, so that the ring file tells of it even if no dump can be written. */
-static bool record_fault(struct ut_ring *ring, const siginfo_t *info, bool is_fatal,
-                         struct ut_dump_file *file)
+static void end_turn(void)
 {
-    if (!take_turn())
-        return false;
-    bool written = false;
-    if (!fatal_dump_written) {
-        struct ut_status *status = &ring->header->status;
-        status->fault_counter = ut_counter();
-        status->fault_address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
-        status->fault_code = info->si_code;
-        status->fault_tid = ut_thread_id();
-        status->fault_signal = (uint32_t)info->si_signo;
-        if (is_fatal || tentative_dumps++ < TENTATIVE_DUMPS_MAX)
-            written = ut_dump(&(struct ut_dump_order){
-                          .reason = UT_REASON_CRASH, .scratch = scratch, .file = file}) == TRACE_SUCCESS;
-        fatal_dump_written = is_fatal && written;
-    }
     /* Pairs with take_turn. */
     __atomic_store_n(&dumping_tid, 0, __ATOMIC_RELEASE);
+}
+
+void ut_crash_await(void)
+{
+    if (__atomic_load_n(&dumping_tid, __ATOMIC_RELAXED) != 0 && take_turn(ut_gettid()))
+        end_turn();
+}
+
+enum prospect {
+    MAY_BE_REPAIRED,
+    NOT_REPAIRED,
+    FATAL,
+};
+
+/* The fault goes into the ring first, so that the ring file tells of it even if no dump can be written. */
+static bool record_fault(struct ut_ring *ring, const siginfo_t *info, enum prospect prospect,
+                         struct ut_dump_file *file)
+{
+    const uint32_t tid = ut_gettid();
+    if (!take_turn(tid))
+        return false;
+    struct ut_status *status = &ring->header->status;
+    status->fault_counter = ut_counter();
+    status->fault_address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
+    status->fault_code = info->si_code;
+    status->fault_tid = tid;
+    status->fault_signal = (uint32_t)info->si_signo;
+    const bool is_due = prospect != MAY_BE_REPAIRED || tentative_dumps < TENTATIVE_DUMPS_MAX;
+    tentative_dumps += is_due;
+    const struct ut_dump_order order = {.reason = UT_REASON_CRASH, .scratch = scratch, .file = file};
+    const bool written = is_due && ut_dump(&order) == TRACE_SUCCESS;
+    /* A thread that is about to die keeps its turn, so the process dies of the fault that the dump names. */
+    if (prospect != FATAL)
+        end_turn();
     return written;
+}
+
+static void forget_fault(struct ut_ring *ring)
+{
+    const uint32_t tid = ut_gettid();
+    if (!take_turn(tid))
+        return;
+    if (ring->header->status.fault_tid == tid)
+        ring->header->status.fault_signal = 0;
+    end_turn();
 }
 
 /* The signal is blocked here, so it strikes as the handler returns, at the place and with the details it had.
@@ -108,6 +138,11 @@ static void die_of(int number, siginfo_t *info)
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     if (syscall(SYS_rt_tgsigqueueinfo, getpid(), ut_gettid(), number, info) != 0)
         raise(number);
+}
+
+static bool is_abort(const siginfo_t *info)
+{
+    return info->si_signo == SIGABRT && info->si_code == SI_TKILL && info->si_pid == getpid();
 }
 
 /* Calls it as the kernel would have. Returns whether it seems to have repaired the fault. */
@@ -128,7 +163,7 @@ static bool chain(int number, siginfo_t *info, ucontext_t *context, const struct
     /* abort() goes on to kill, and so does a handler that has given the signal back or raised it again. */
     struct sigaction now;
     sigset_t pending;
-    return number != SIGABRT && sigaction(number, NULL, &now) == 0 && now.sa_handler != SIG_DFL &&
+    return !is_abort(info) && sigaction(number, NULL, &now) == 0 && now.sa_handler != SIG_DFL &&
            sigpending(&pending) == 0 && !sigismember(&pending, number);
 }
 
@@ -136,25 +171,28 @@ static void on_signal(int number, siginfo_t *info, void *context)
 {
     const int saved_errno = errno;
     const struct sigaction action = earlier[number];
-    const bool is_ignored = action.sa_handler == SIG_IGN;
-    /* The kernel does not let a process ignore a fault of its own, nor does abort(). */
-    if (is_ignored && info->si_code <= 0 && (number != SIGABRT || info->si_pid != getpid()))
+    const bool is_ignored = action.sa_handler == SIG_IGN, is_default = action.sa_handler == SIG_DFL;
+    /* A container's first process ignores what it does not handle. No process can ignore a fault, or abort().
+     */
+    if (info->si_code <= 0 && !is_abort(info) && (is_ignored || (is_default && getpid() == 1)))
         return;
-    const bool is_fatal = action.sa_handler == SIG_DFL || (is_ignored && number != SIGABRT);
+    const bool is_fatal = is_default || (is_ignored && !is_abort(info));
     struct ut_ring *ring = ut_ring_current();
     if (ring && ring->header->process.pid != (uint32_t)getpid())
         ring = NULL;
     /* First, since the earlier handler may never return. */
     struct ut_dump_file file;
-    const bool written = ring && record_fault(ring, info, is_fatal, &file);
+    const bool written = ring && record_fault(ring, info, is_fatal ? FATAL : MAY_BE_REPAIRED, &file);
     errno = saved_errno;
     if (is_fatal) {
         die_of(number, info);
     } else if (!is_ignored && chain(number, info, context, &action)) {
         if (written)
             ut_dump_remove(&file);
-        if (ring && !fatal_dump_written)
-            ring->header->status.fault_signal = 0;
+        if (ring)
+            forget_fault(ring);
+    } else if (ring && !written) {
+        record_fault(ring, info, NOT_REPAIRED, &file);
     }
     errno = saved_errno;
 }
@@ -163,7 +201,8 @@ TraStatus ut_crash_install(void)
 {
     if (!installed) {
         /* Now, as a crash may come of there being no memory left. Without it, the dump tries for its own. */
-        scratch = ut_map(ut_snapshot_scratch_size());
+        if (!scratch)
+            scratch = ut_map(ut_snapshot_scratch_size());
         for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
             const int number = fatal_signals[i];
             struct sigaction present,
@@ -174,6 +213,9 @@ TraStatus ut_crash_install(void)
             if (present.sa_sigaction == on_signal)
                 continue;
             earlier[number] = present;
+            if (present.sa_handler != SIG_DFL && present.sa_handler != SIG_IGN &&
+                !(present.sa_flags & SA_RESTART))
+                ours.sa_flags &= ~SA_RESTART;
             if (sigaction(number, &ours, NULL) != 0)
                 return ut_fail(TRACE_FAILURE, errno, "cannot handle signal %d", number);
         }
@@ -195,5 +237,4 @@ void ut_crash_after_fork(void)
 {
     dumping_tid = 0;
     tentative_dumps = 0;
-    fatal_dump_written = false;
 }

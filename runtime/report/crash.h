@@ -12,6 +12,10 @@ TraStatus ut_crash_install(void);
 void ut_crash_give_stack(void);
 void ut_crash_free_stack(void);
 
+/* Waits while another thread dumps its crash, which without the handler would have ended the process by now.
+ */
+void ut_crash_await(void);
+
 void ut_crash_after_fork(void);
 
 #endif

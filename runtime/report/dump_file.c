@@ -13,7 +13,7 @@
 #include "runtime/settings.h"
 #include "runtime/system/format.h"
 #include "runtime/system/procfs.h"
-#include "runtime/thread.h"
+#include "runtime/system/sys.h"
 
 struct file_sink {
     int fd;
@@ -61,13 +61,24 @@ static int write_file(const struct ut_ring_view *view, struct ut_snapshot_reques
 
 static int open_dump_folder(struct ut_dump_file *file)
 {
-    file->folder = &ut_settings.dumps;
+    const struct ut_user_folders *folders = ut_settings_folders();
+    file->folder = &folders->dumps;
     const int folder = ut_folder_open(file->folder, true);
-    if (folder >= 0 || ut_settings.fallback_dumps.path[0] == '\0')
+    if (folder >= 0 || folders->fallback_dumps.path[0] == '\0')
         return folder;
-    ut_log(folder, "dumps go to %s: cannot use %s", ut_settings.fallback_dumps.path, file->folder->path);
-    file->folder = &ut_settings.fallback_dumps;
+    ut_log(folder, "dumps go to %s: cannot use %s", folders->fallback_dumps.path, file->folder->path);
+    file->folder = &folders->fallback_dumps;
     return ut_folder_open(file->folder, true);
+}
+
+/* The last error is thread-local, which a crash must not touch. And a recovery is no call of the host's. */
+static TraStatus refuse(const struct ut_snapshot_request *request, int cause, const char *before,
+                        const struct ut_folder *folder, const char *after)
+{
+    if (request->cause.reason != UT_REASON_CRASH && request->cause.reason != UT_REASON_RECOVERED)
+        return ut_fail(TRACE_FAILURE, cause, "%s %s%s", before, folder->path, after);
+    ut_log(cause, "%s %s%s", before, folder->path, after);
+    return TRACE_FAILURE;
 }
 
 TraStatus ut_dump_view(const struct ut_ring_view *view, struct ut_snapshot_request *request, bool sync,
@@ -78,14 +89,14 @@ TraStatus ut_dump_view(const struct ut_ring_view *view, struct ut_snapshot_reque
     ut_dump_name(file->name, &ut_ring_view_header(view)->process, &request->cause, request->dump_id);
     const int folder = open_dump_folder(file);
     if (folder == -EPERM && file->folder->is_default)
-        return ut_fail(TRACE_FAILURE, 0, "cannot write a dump: %s is not a folder of this user's own",
-                       file->folder->path);
+        return refuse(request, 0, "cannot write a dump:", file->folder,
+                      " is not a folder of this user's own");
     if (folder < 0)
-        return ut_fail(TRACE_FAILURE, folder, "cannot open the dump folder %s", file->folder->path);
+        return refuse(request, folder, "cannot open the dump folder", file->folder, "");
     if (ut_retention_folder_is_full(folder)) {
         ut_close(folder);
-        return ut_fail(TRACE_FAILURE, 0, "cannot write a dump: %s is at its cap of 4 GiB or 100,000 dumps",
-                       file->folder->path);
+        return refuse(request, 0, "cannot write a dump:", file->folder,
+                      " is at its cap of 4 GiB or 100,000 dumps");
     }
     void *own_scratch = request->scratch ? NULL : ut_map(ut_snapshot_scratch_size());
     if (own_scratch)
@@ -94,8 +105,7 @@ TraStatus ut_dump_view(const struct ut_ring_view *view, struct ut_snapshot_reque
     if (own_scratch)
         munmap(own_scratch, ut_snapshot_scratch_size());
     ut_close(folder);
-    return error == 0 ? TRACE_SUCCESS
-                      : ut_fail(TRACE_FAILURE, error, "cannot write a dump in %s", file->folder->path);
+    return error == 0 ? TRACE_SUCCESS : refuse(request, error, "cannot write a dump in", file->folder, "");
 }
 
 static bool select_lane(void *context, const struct ut_lane_info *lane, uint64_t *first_sequence)
@@ -113,7 +123,7 @@ TraStatus ut_dump(const struct ut_dump_order *order)
     if (ring) {
         ut_clock_refresh(ring->header);
         struct ut_snapshot_request request = {
-            .cause = {.tid = ut_thread_id(),
+            .cause = {.tid = ut_gettid(),
                       .reason = (uint16_t)order->reason,
                       .liveness = order->reason == UT_REASON_CRASH ? UT_LIVENESS_DEAD : UT_LIVENESS_ALIVE},
             .scratch = order->scratch,
@@ -124,6 +134,9 @@ TraStatus ut_dump(const struct ut_dump_order *order)
         ut_format(request.cause.name, sizeof request.cause.name, "%s", order->name ? order->name : "");
         struct ut_dump_file own_file;
         status = ut_dump_view(&ring->view, &request, order->sync, order->file ? order->file : &own_file);
+        if (status != TRACE_SUCCESS &&
+            (order->reason == UT_REASON_DESTROY || order->reason == UT_REASON_EXIT))
+            __atomic_store_n(&ring->holds_unsaved, true, __ATOMIC_RELAXED);
         if (status != TRACE_SUCCESS)
             ut_count(&ring->header->status.failed_reports);
         else if (!order->file)

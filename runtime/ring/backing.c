@@ -120,7 +120,7 @@ static int create_file(struct ut_ring *ring, uint64_t ring_id)
 {
     if (!ut_file_size_allowed(ring->view.size))
         return -EFBIG;
-    const int folder = ut_folder_open(&ut_settings.rings, true);
+    const int folder = ut_folder_open(ring->folder, true);
     if (folder < 0)
         return folder;
     const int fd = ut_dead_rings_limit(folder) ? create_in_folder(ring, folder, ring_id) : -EDQUOT;
@@ -147,9 +147,10 @@ static int create_memfd(const char *prefix, uint64_t ring_id, size_t size)
 bool ut_backing_create(struct ut_ring *ring, uint64_t ring_id, enum ut_backing *backing)
 {
     *backing = UT_BACKING_FILE;
+    ring->folder = &ut_settings_folders()->rings;
     int fd = create_file(ring, ring_id);
     if (fd < 0) {
-        ut_log(fd, "records will not survive a kill: cannot make a ring file in %s", ut_settings.rings.path);
+        ut_log(fd, "records will not survive a kill: cannot make a ring file in %s", ring->folder->path);
         *backing = UT_BACKING_MEMFD;
         fd = create_memfd(UT_RING_MEMFD_PREFIX, ring_id, ring->view.size);
         const int result = fd < 0 ? fd : map_ring(ring, fd);
@@ -184,7 +185,7 @@ static const struct ut_kept_file *spill_file(struct ut_ring *ring)
     *own = keep(create_memfd(UT_SPILL_MEMFD_PREFIX, ring->header->process.ring_id, ring->view.size));
     if (__atomic_compare_exchange_n(&ring->spill, &winner, own, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
         ring->header->spill_fd = own->fd < 0 ? -1 : own->fd;
-        ut_log(0, "%s is full; new lanes will not survive a kill", ut_settings.rings.path);
+        ut_log(0, "%s is full; new lanes will not survive a kill", ring->folder->path);
         return own;
     }
     ut_close(own->fd);
@@ -194,6 +195,8 @@ static const struct ut_kept_file *spill_file(struct ut_ring *ring)
 
 bool ut_backing_spill(struct ut_ring *ring, void *start, size_t size)
 {
+    /* Gives back the pages that did fit, which the host may need. */
+    madvise(start, size, MADV_REMOVE);
     const struct ut_kept_file *spill = spill_file(ring);
     const int protection = PROT_READ | PROT_WRITE;
     const off_t offset = (uint8_t *)start - ring->view.base;

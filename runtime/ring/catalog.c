@@ -8,6 +8,8 @@
 #include "runtime/errors.h"
 #include "runtime/ring/extents.h"
 #include "runtime/system/procfs.h"
+#include "runtime/system/sys.h"
+#include "schema/checksum.h"
 
 enum {
     CHUNK_SIZE_MIN = 4096,
@@ -20,6 +22,10 @@ enum {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t last_id;
+
+/* Held around dl_iterate_phdr, because a child of a fork that caught us in there could never dlopen. */
+static pthread_mutex_t loader_mutex = PTHREAD_MUTEX_INITIALIZER;
+static bool is_forked_child;
 
 /* Entries, one after another, for the next ring. */
 static struct {
@@ -109,6 +115,22 @@ static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
     return 1;
 }
 
+/* A number that changes when a module is loaded, and is never 0. */
+static uint64_t modules_version(void)
+{
+    /* glibc leaves the lock of dl_iterate_phdr taken in a child, if any thread of the parent had it. */
+    if (is_forked_child) {
+        char sizes[32];
+        ut_read_file("/proc/self/statm", sizes, sizeof sizes);
+        return ut_hash(sizes, strcspn(sizes, " ")) | 1; /* Of the whole address space. */
+    }
+    uint64_t loads = 0;
+    pthread_mutex_lock(&loader_mutex);
+    dl_iterate_phdr(read_load_count, &loads);
+    pthread_mutex_unlock(&loader_mutex);
+    return loads + 1;
+}
+
 static void add_module(void *ring, const void *body, uint32_t size)
 {
     if (append(ring, UT_ENTRY_MODULE, body, size, TOTAL_SHARE) == 0)
@@ -117,13 +139,12 @@ static void add_module(void *ring, const void *body, uint32_t size)
 
 void ut_catalog_add_modules(struct ut_ring *ring)
 {
-    static uint64_t loads_seen;
-    uint64_t loads = 0;
-    dl_iterate_phdr(read_load_count, &loads);
+    static uint64_t version_seen;
+    const uint64_t version = modules_version();
     pthread_mutex_lock(&mutex);
-    void *scratch = loads + 1 != loads_seen ? ut_map(UT_LIVE_SCRATCH_SIZE) : NULL;
+    void *scratch = version != version_seen ? ut_map(UT_LIVE_SCRATCH_SIZE) : NULL;
     if (scratch) {
-        loads_seen = loads + 1;
+        version_seen = version;
         ut_procfs_new_modules(0, &ring->view, ut_counter(), scratch, add_module, ring);
         munmap(scratch, UT_LIVE_SCRATCH_SIZE);
     }
@@ -169,18 +190,25 @@ bool ut_catalog_plant(struct ut_ring *ring)
 
 void ut_catalog_before_fork(void)
 {
+    pthread_mutex_lock(&loader_mutex);
     pthread_mutex_lock(&mutex);
 }
 
-void ut_catalog_after_fork(const struct ut_ring *parents)
+void ut_catalog_after_fork(void)
 {
-    if (parents) {
-        reset_seed(parents->catalog_size + 1);
-        /* The parent runs on, and may already have added entries of its own. */
-        for (struct ut_catalog_walk walk = {0}; ut_ring_view_next_entry(&parents->view, &walk);) {
-            if (walk.entry.id <= last_id)
-                add_to_seed(walk.entry, walk.body);
-        }
-    }
     pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&loader_mutex);
+}
+
+void ut_catalog_inherit(const struct ut_ring *parents)
+{
+    is_forked_child = true;
+    if (!parents)
+        return;
+    reset_seed(parents->catalog_size + 1);
+    /* The parent runs on, and may already have added entries of its own. */
+    for (struct ut_catalog_walk walk = {0}; ut_ring_view_next_entry(&parents->view, &walk);) {
+        if (walk.entry.id <= last_id)
+            add_to_seed(walk.entry, walk.body);
+    }
 }

@@ -25,8 +25,9 @@ void ut_catalog_seed(enum ut_entry_kind kind, const void *body, uint32_t size);
 bool ut_catalog_plant(struct ut_ring *ring);
 
 void ut_catalog_before_fork(void);
+void ut_catalog_after_fork(void);
 
-/* In the child, `parents` is the inherited ring, if any. In the parent it is null. */
-void ut_catalog_after_fork(const struct ut_ring *parents);
+/* In a forked child, between those two. `parents` is the inherited ring, if any. */
+void ut_catalog_inherit(const struct ut_ring *parents);
 
 #endif

@@ -133,9 +133,9 @@ void ut_ring_remove_file(const struct ut_ring *ring)
 {
     if (ring->file_name[0] == '\0')
         return;
-    const int folder = ut_folder_open(&ut_settings.rings, false);
+    const int folder = ut_folder_open(ring->folder, false);
     if (folder < 0 || unlinkat(folder, ring->file_name, 0) != 0)
-        ut_log(folder < 0 ? folder : errno, "cannot remove %s/%s", ut_settings.rings.path, ring->file_name);
+        ut_log(folder < 0 ? folder : errno, "cannot remove %s/%s", ring->folder->path, ring->file_name);
     ut_close(folder);
 }
 
@@ -159,6 +159,8 @@ void ut_ring_leave_parents(void)
     if (!ring)
         return;
     current = NULL;
+    if (!category_flags) /* The fork caught another thread in ut_ring_adopt. */
+        category_flags = ring->flags;
     ut_gates = (struct ut_gates){&closed_gate, 0};
     ut_rules_read(&ring->header->rules, ut_settings.rules);
     memcpy(flags, category_flags, sizeof flags);

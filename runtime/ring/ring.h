@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "runtime/snapshot/ring_view.h"
+#include "runtime/system/folders.h"
 
 /* A descriptor that the host may have closed, and even reused, behind our back. */
 struct ut_kept_file {
@@ -26,7 +27,9 @@ struct ut_ring {
     struct ut_kept_file file;
     struct ut_kept_file *spill;
     void *lock_page; /* Holds the owner's lock. */
+    const struct ut_folder *folder;
     char file_name[96];
+    bool holds_unsaved; /* A dump that exitSave asked for has failed, so even success leaves the file. */
     uint16_t shared_units[UT_GATES_MAX]; /* By object index: where its shared lane starts. */
 };
 

@@ -24,12 +24,22 @@ static void set_path(struct ut_folder *folder, const char *path, const char *tai
                    tail))
         folder->path[0] = '\0';
     folder->is_default = is_default;
+    folder->common_parent = NULL;
 }
 
 static void set_own_folder(struct ut_folder *folder, const char *parent)
 {
     ut_format(folder->path, sizeof folder->path, "%s/utrace-%u", parent, geteuid());
     folder->is_default = true;
+    folder->common_parent = parent;
+}
+
+void ut_folder_for_present_user(struct ut_folder *folder, const struct ut_folder *original)
+{
+    if (original->common_parent && original->path[0] != '\0')
+        set_own_folder(folder, original->common_parent);
+    else
+        *folder = *original;
 }
 
 void ut_folder_for_rings(struct ut_folder *folder)
@@ -59,9 +69,24 @@ void ut_folder_for_dumps(struct ut_folder *folder, struct ut_folder *fallback)
     }
 }
 
-/* One name at a time, so that no copy of the path burdens a signal stack. */
-static int make_folders(const char *path)
+/* Under sudo, HOME may be a user's, who would be locked out of a ~/.local that root made. */
+static bool is_root_in_users_folder(int folder)
 {
+    struct stat status;
+    return geteuid() == 0 && fstat(folder, &status) == 0 && status.st_uid != 0 && !(status.st_mode & S_ISVTX);
+}
+
+static int make_folder(int parent, const char *name, bool is_default)
+{
+    if (is_default && is_root_in_users_folder(parent))
+        return -EPERM;
+    return mkdirat(parent, name, 0700) == 0 || errno == EEXIST ? 0 : -errno;
+}
+
+/* One name at a time, so that no copy of the path burdens a signal stack. */
+static int make_folders(const struct ut_folder *folder)
+{
+    const char *path = folder->path;
     int parent = ut_open(AT_FDCWD, path[0] == '/' ? "/" : ".", O_PATH | O_DIRECTORY);
     while (parent >= 0 && *(path += strspn(path, "/")) != '\0') {
         char name[256];
@@ -70,7 +95,7 @@ static int make_folders(const char *path)
         if (length < sizeof name) {
             memcpy(name, path, length);
             name[length] = '\0';
-            const int refusal = mkdirat(parent, name, 0700) == 0 || errno == EEXIST ? 0 : -errno;
+            const int refusal = make_folder(parent, name, folder->is_default);
             child = ut_open(parent, name, O_PATH | O_DIRECTORY);
             child = child < 0 && refusal < 0 ? refusal : child;
         }
@@ -88,7 +113,7 @@ int ut_folder_open(const struct ut_folder *folder, bool create)
         return -ENAMETOOLONG;
     const int flags = O_RDONLY | O_DIRECTORY | (folder->is_default ? O_NOFOLLOW : 0);
     int fd = ut_open(AT_FDCWD, folder->path, flags);
-    if (fd == -ENOENT && create && (fd = make_folders(folder->path)) == 0)
+    if (fd == -ENOENT && create && (fd = make_folders(folder)) == 0)
         fd = ut_open(AT_FDCWD, folder->path, flags);
     if (!folder->is_default) /* A shared drop folder may be writable and not readable. */
         return fd == -EACCES ? ut_open(AT_FDCWD, folder->path, O_PATH | O_DIRECTORY) : fd;

@@ -14,6 +14,7 @@ enum {
 struct ut_folder {
     char path[UT_FOLDER_PATH_SIZE]; /* Absolute. Empty if the setting was too long. */
     bool is_default;                /* Then it is used only if it is the user's own, and no symlink. */
+    const char *common_parent;      /* Of a folder that is named after its user; else null. */
 };
 
 /* From the environment, which set-uid programs ignore. */
@@ -21,6 +22,9 @@ void ut_folder_for_rings(struct ut_folder *folder);
 
 /* `fallback` serves when `folder` cannot be opened. Its path is empty if UTRACE_DIR names the folder. */
 void ut_folder_for_dumps(struct ut_folder *folder, struct ut_folder *fallback);
+
+/* Copies the folder, renamed if it is named after a user. Async-signal-safe. */
+void ut_folder_for_present_user(struct ut_folder *folder, const struct ut_folder *original);
 
 /*
  * A descriptor of the folder, or a negative errno: -EPERM for a default folder that is not the user's own.
