@@ -356,6 +356,7 @@ void search_report_absence(const struct search *search, const char *what)
                  "; %" PRIu32 " more can be examined only by their user or root", closed);
     diag_error(search->diag,
                "%s. Looked in the ring folder %s%s, which UTRACE_RING_DIR sets, and through /proc at %" PRIu32
-               " processes and their containers%s",
-               what, search->folder.path, folder_note, examined, closed_note);
+               " %s%s",
+               what, search->folder.path, folder_note, examined,
+               examined == 1 ? "process and its container" : "processes and their containers", closed_note);
 }

@@ -1,9 +1,9 @@
 #!/bin/bash
-# Dumping races with start-ups, exits, and a ring file that shrinks or changes. STRESS=1 gives the full counts.
+# Dumping races with start-ups, exits, and a ring file that shrinks or changes. `make stress` raises the counts.
 # shellcheck source=tests/support/live.sh
 . "$UTRACE_SRC/tests/support/live.sh"
 
-rounds=$((${STRESS:-0} ? 1000 : 30))
+rounds=$((${UTRACE_TEST_STRESS:-0} ? 1000 : 30))
 
 sockets_of() {
     find "/proc/$1/fd" -lname 'socket:*' -printf '%l\n' 2>/dev/null | sort -u

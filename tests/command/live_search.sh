@@ -8,7 +8,7 @@ for command in ps "dump --all"; do
     # shellcheck disable=SC2086
     expect_status 1 utrace $command
     expect_empty out
-    expect_match err "Looked in the ring folder $UTRACE_RING_DIR \(No such file.*through /proc at [0-9]+ processes"
+    expect_match err "Looked in the ring folder $UTRACE_RING_DIR \(No such file.*through /proc at [0-9]+ process"
 done
 [[ ! -e dumps ]] || fail "finding nothing made a folder"
 

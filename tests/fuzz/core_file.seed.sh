@@ -11,12 +11,12 @@ import struct, sys
 
 ring = open(sys.argv[1], "rb").read()
 ring = ring[: struct.unpack_from("<I", ring, 12)[0] * struct.unpack_from("<I", ring, 44)[0]]
-base, half = 0x10000000, len(ring) // 2
+base, split = 0x10000000, len(ring) - 4096
 files = struct.pack("<5Q", 1, 4096, base, base + len(ring), 0) + b"/none/h-1-0123456789abcdef.ring\0"
 note = struct.pack("<3I8s", 5, len(files), 0x46494C45, b"CORE") + files
 core = struct.pack("<16sHHI3QI6H", b"\x7fELF\2\1\1", 4, 62, 1, 0, 64, 0, 0, 64, 56, 3, 0, 0, 0)
 offset = 64 + 3 * 56
-for kind, address, size in (4, 0, len(note)), (1, base, half), (1, base + half, len(ring) - half):
+for kind, address, size in (4, 0, len(note)), (1, base, split), (1, base + split, len(ring) - split):
     core += struct.pack("<2I6Q", kind, 6, offset, address, 0, size, size, 4)
     offset += size
 open(sys.argv[2], "wb").write(core + note + ring)
