@@ -23,6 +23,9 @@ struct elf_file {
     bool has_symbols;
     struct elf_symbols symbols;
     struct source_lines *lines;
+    Dwarf_CFI *eh_frame;
+    Dwarf *dwarf;
+    bool has_read_dwarf;
 };
 
 void build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size)
@@ -106,6 +109,8 @@ void elf_file_close(struct elf_file *file)
     while (file) {
         struct elf_file *debug = file->debug;
         source_lines_free(file->lines);
+        dwarf_cfi_end(file->eh_frame);
+        dwarf_end(file->dwarf);
         elf_symbols_release(&file->symbols);
         elf_end(file->elf);
         free(file->segments.items);
@@ -174,9 +179,45 @@ const struct symbol_table *elf_file_symbols(struct elf_file *file)
     return &file->symbols.table;
 }
 
+uint64_t elf_file_symbol_address(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    GElf_Sym entry;
+    for (; file; file = file->debug) {
+        Elf_Data *data = elf_getdata(elf_section_named(file->elf, ".symtab", &header), NULL);
+        for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
+            const char *found = elf_strptr(file->elf, header.sh_link, entry.st_name);
+            if (found && strcmp(found, name) == 0)
+                return entry.st_value;
+        }
+    }
+    return 0;
+}
+
+/* Opening it unpacks all compressed debug sections, so it waits until it is needed. Null if there is none. */
+static Dwarf *dwarf_of(struct elf_file *file)
+{
+    if (!file->has_read_dwarf)
+        file->dwarf = dwarf_begin_elf(file->debug ? file->debug->elf : file->elf, DWARF_C_READ, NULL);
+    file->has_read_dwarf = true;
+    return file->dwarf;
+}
+
+Dwarf_Frame *elf_file_frame_rules(struct elf_file *file, uint64_t address)
+{
+    if (!file->eh_frame)
+        file->eh_frame = dwarf_getcfi_elf(file->elf);
+    Dwarf_Frame *rules;
+    if (dwarf_cfi_addrframe(file->eh_frame, address, &rules) == 0)
+        return rules;
+    if (!elf_file_has_section(file->debug ? file->debug : file, ".debug_frame"))
+        return NULL;
+    return dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(file)), address, &rules) == 0 ? rules : NULL;
+}
+
 bool elf_file_source_place(struct elf_file *file, uint64_t address, struct source_place *place)
 {
     if (!file->lines)
-        file->lines = source_lines_read(file->debug ? file->debug->elf : file->elf);
+        file->lines = source_lines_read(dwarf_of(file));
     return file->lines && source_lines_find(file->lines, address, place);
 }

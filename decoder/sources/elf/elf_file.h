@@ -5,7 +5,7 @@
 #ifndef UTRACE_SOURCES_ELF_ELF_FILE_H
 #define UTRACE_SOURCES_ELF_ELF_FILE_H
 
-#include <libelf.h>
+#include <elfutils/libdw.h>
 
 #include "decoder/sources/elf/symbol_table.h"
 
@@ -16,7 +16,7 @@ enum {
 
 struct elf_file;
 
-/* The strings last as long as the file. */
+/* An inlined wrapper counts as the place that calls it. The strings last as long as the file. */
 struct source_place {
     const char *function; /* The innermost inlined function, perhaps mangled; null outside inlined code. */
     const char *file;
@@ -53,6 +53,12 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset);
 
 /* Functions and PLT entries, read at the first call. Null for want of memory. */
 const struct symbol_table *elf_file_symbols(struct elf_file *file);
+
+/* The address of the symbol of that name, of any type, or 0. It searches linearly. */
+uint64_t elf_file_symbol_address(const struct elf_file *file, const char *name);
+
+/* The call frame information for an address, to be freed before the file is closed; or null. */
+Dwarf_Frame *elf_file_frame_rules(struct elf_file *file, uint64_t address);
 
 /* False if there is no line for the address. For a return address, pass one less. */
 bool elf_file_source_place(struct elf_file *file, uint64_t address, struct source_place *place);

@@ -6,8 +6,8 @@
 
 struct source_lines;
 
-/* A file without DWARF gives an index that finds nothing. Null for want of memory. */
-struct source_lines *source_lines_read(Elf *elf);
+/* A null `dwarf` gives an index that finds nothing. Null for want of memory. */
+struct source_lines *source_lines_read(Dwarf *dwarf);
 void source_lines_free(struct source_lines *lines);
 
 bool source_lines_find(const struct source_lines *lines, uint64_t address, struct source_place *place);
