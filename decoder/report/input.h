@@ -1,0 +1,23 @@
+/* Opens what -i names, and tells by its content whether it is a perf recording or a trace. */
+#ifndef UTRACE_REPORT_INPUT_H
+#define UTRACE_REPORT_INPUT_H
+
+#include "decoder/sources/perf/recording.h"
+#include "decoder/sources/trace.h"
+
+struct input {
+    char *name;
+    struct perf_recording *recording; /* One of these two is null. */
+    struct trace *trace;
+    int fd;                           /* The recording's. */
+    ARRAY_OF(struct stores *) copies; /* Of pipes and gzip streams. */
+};
+
+/* Several paths must all be traces. Null after an error. */
+struct input *input_open(char *const *paths, size_t count, struct diag *diag);
+void input_close(struct input *input);
+
+/* False, after an error, if writing to `output` would destroy one of these files, or any recording. */
+bool output_spares(const char *output, char *const *paths, size_t count, struct diag *diag);
+
+#endif
