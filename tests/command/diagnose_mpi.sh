@@ -49,7 +49,8 @@ start() {
 hangs_with() {
     local before=${state:-}
     state=$(utrace decode "$UTRACE_RING_DIR" | cksum)
-    [[ $state == "$before" ]] && utrace diagnose "$UTRACE_RING_DIR" >live && head -n 1 live | grep -Eq "$1"
+    [[ $state == "$before" ]] && utrace dump --all -o - | utrace diagnose - >live &&
+        head -n 1 live | grep -Eq "$1"
 }
 
 # finish NAME: leaves the dumps in the folder NAME and their diagnosis in `out`.
