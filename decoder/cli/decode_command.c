@@ -118,9 +118,9 @@ static void print_records(struct decoding *decoding, const struct decode_options
     const struct selection_scope *scope = selection_scope(decoding->selection);
     const struct print_options print_options = {
         .format = options->format,
-        .time_style = options->relative ? TIME_RELATIVE
-                      : options->utc    ? TIME_UTC
-                                        : TIME_LOCAL,
+        .time_style = options->relative ? TIME_STYLE_RELATIVE
+                      : options->utc    ? TIME_STYLE_UTC
+                                        : TIME_STYLE_LOCAL,
         .origin_ns = scope->fault_ns,
         .colour = options->colour == COLOUR_AUTO ? colour_suits(output) : options->colour == COLOUR_ALWAYS,
         .raw = options->raw,

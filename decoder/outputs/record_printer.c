@@ -239,7 +239,7 @@ ALWAYS_INLINE char *put_head(char *to, struct record_printer *printer, const str
     else
         to = PUT_CONSTANT(put_time(to, time, record->time_ns), ",");
     to = put_unix_ns(to, time, record->time_ns);
-    if (printer->syntax == SYNTAX_JSON && time->style == TIME_RELATIVE)
+    if (printer->syntax == SYNTAX_JSON && time->style == TIME_STYLE_RELATIVE)
         to = put_signed(PUT_CONSTANT(to, ",\"relative_ns\":"), record->time_ns - time->origin_ns);
     return fast_unsigned(put_literal(to, origin), record->sequence);
 }

@@ -13,9 +13,9 @@ enum record_format {
 };
 
 enum time_style {
-    TIME_LOCAL,
-    TIME_UTC,
-    TIME_RELATIVE, /* Seconds from `origin_ns`. */
+    TIME_STYLE_LOCAL,
+    TIME_STYLE_UTC,
+    TIME_STYLE_RELATIVE, /* Seconds from `origin_ns`. */
 };
 
 /* Zeroed, it gives plain text. What it points to must outlive the printer. */

@@ -35,7 +35,7 @@ struct selection {
 static uint32_t types_taken(const struct filter *filter, const struct trace_lane *lane)
 {
     uint32_t types = 0;
-    for (uint8_t type = 0; type <= ANY_OTHER_TYPE; type++) {
+    for (unsigned type = 0; type <= ANY_OTHER_TYPE; type++) {
         const char *name = struct_name_of(lane, type);
         if (filter->structs.count == 0 || (name && name_set_takes(&filter->structs, name)))
             types |= 1U << type;

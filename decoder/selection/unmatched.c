@@ -3,7 +3,7 @@
 #include "decoder/selection/name_list.h"
 #include "decoder/support/output.h"
 
-const char *struct_name_of(const struct trace_lane *lane, uint8_t buffer_type)
+const char *struct_name_of(const struct trace_lane *lane, unsigned buffer_type)
 {
     if (lane->info.object.encoding == UT_ENCODING_TRACK_EVENT)
         return track_event_type_name(buffer_type);
@@ -16,7 +16,7 @@ static void check_name(const struct trace *trace, const char *member, bool is_st
     struct name_list names = {0};
     for (size_t i = 0; i < trace->lanes.count; i++) {
         const struct trace_lane *lane = trace->lanes.items[i];
-        for (uint8_t type = 0; type < (is_struct ? UT_BUFFER_TYPES : 1); type++) {
+        for (unsigned type = 0; type < (is_struct ? UT_BUFFER_TYPES : 1U); type++) {
             const char *name = is_struct ? struct_name_of(lane, type) : lane->info.object.name;
             if (name && name_matches(member, name))
                 return;

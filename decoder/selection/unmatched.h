@@ -5,7 +5,7 @@
 #include "decoder/selection/filter.h"
 
 /* What --struct matches: a layout's name, or a track event's type. Null if there is neither. */
-const char *struct_name_of(const struct trace_lane *lane, uint8_t buffer_type);
+const char *struct_name_of(const struct trace_lane *lane, unsigned buffer_type);
 
 void warn_of_unmatched(const struct trace *trace, const struct filter *filter);
 

@@ -4,7 +4,7 @@
 . "$UTRACE_SRC/tests/support/decode.sh"
 need jq sqlite3
 
-record <<'END'
+record n17 <<'END'
 struct launch
 field id 2 0 1
 field addr 8 2 8
@@ -132,7 +132,7 @@ structs:
 objects:
   tasks: task
 END
-UTRACE_DIR=$WORK/tasks record <<'END'
+UTRACE_DIR=$WORK/tasks record n17 <<'END'
 object tasks
 submit 0 01ff0705100000c03f016100022200fd6263
 submit 0 0200021400000080ff016100
@@ -188,7 +188,7 @@ refused "'at' is a struct; .* at.x" --schema schema.yaml --where 'at == 1' tasks
 refused 'is a float' --schema schema.yaml --where 'elapsed & 1' tasks
 
 # More columns than SQLite takes.
-UTRACE_DIR=$WORK/wide record < <(echo struct wide; seq -f 'field f%g 2 0 1' 2000; printf 'object wide\nsubmit 0 01%03998d\nsave\n' 11)
+UTRACE_DIR=$WORK/wide record n17 < <(echo struct wide; seq -f 'field f%g 2 0 1' 2000; printf 'object wide\nsubmit 0 01%03998d\nsave\n' 11)
 expect_equal "$(json '.fields | [length, .f2000]' wide)" '[2000,17]'
 expect_status 1 utrace decode --format csv wide
 expect_match err 'choose some with --struct or --fields'

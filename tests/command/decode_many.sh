@@ -9,7 +9,7 @@ for ((rank = 0; rank < 20; rank++)); do
         ((round > 0)) || echo 'object log 0 4'
         printf 'text %d\n' $((2 * round)) $((2 * round + 1))
         echo save
-    done | UTRACE_DIR=$WORK/dumps/$rank UTRACE_IDENTITY=rank=$rank record &
+    done | UTRACE_DIR=$WORK/dumps/$rank UTRACE_IDENTITY=rank=$rank record n17 &
 done
 wait
 expect_equal "$(find dumps -name '*.utrace' | wc -l)" 1000

@@ -3,7 +3,8 @@ set -euo pipefail
 
 number=0
 while read -r expression; do
-    printf '%s\0%s' "$expression" 'a record that is long enough to hold all of the fields' >"$1/seed$((number++))"
+    printf '%s\0%s' "$expression" 'a record that is long enough to hold all of the fields' >"$1/seed$number"
+    number=$((number + 1))
 done <<'END'
 op == done and (status & fault or id >= 0x40)
 not (status[1] & (done|fault)) == fault || name ~ "g\x65m*" && op !~ 'f*'

@@ -138,7 +138,7 @@ static char *put_fixed_point(char *to, uint64_t mantissa, unsigned shift)
     return mempcpy(to, digits + whole, count - whole);
 }
 
-/* Twenty times slower, so only for very small and very large numbers. */
+/* Ten times slower, so only for very small and very large numbers. */
 static char *put_scientific(char *to, double value, bool is_single)
 {
     for (int digits = is_single ? FLT_DIG : DBL_DIG;; digits++) {

@@ -16,7 +16,7 @@ void time_text_move(struct time_text *text, int64_t time_ns)
 {
     const time_t second = time_ns / NS_PER_SECOND;
     struct tm parts = {0};
-    (text->style == TIME_LOCAL ? localtime_r : gmtime_r)(&second, &parts);
+    (text->style == TIME_STYLE_LOCAL ? localtime_r : gmtime_r)(&second, &parts);
     text->date_size = strftime(text->date, sizeof text->date, "%Y-%m-%d %H:%M:%S.", &parts);
     text->seconds_size = (size_t)(put_signed(text->seconds, second) - text->seconds);
     text->second_ns = (uint64_t)second * NS_PER_SECOND;

@@ -38,7 +38,7 @@ ALWAYS_INLINE char *put_within_second(char *to, struct time_text *text, int64_t 
 /* Both write at most TIME_ROOM bytes. */
 ALWAYS_INLINE char *put_time(char *to, struct time_text *text, int64_t time_ns)
 {
-    if (text->style == TIME_RELATIVE)
+    if (text->style == TIME_STYLE_RELATIVE)
         return put_relative_time(to, time_ns - text->origin_ns);
     return put_within_second(to, text, time_ns, text->date, &text->date_size);
 }
