@@ -118,6 +118,11 @@ for offset in 0 $(($(stat -c %s two) - 600)); do
     expect_equal "$(counts out | cut -d / -f 1)" "$(grep -v '^#' out | grep -vc 'F|[0-9]*|boost')"
 done
 
+: >empty.utrace
+expect_status 3 utrace convert -i story/* empty.utrace -o -
+expect_match err 'empty.utrace: it is empty'
+expect_equal "$(counts out)" 22/22
+
 record stamps
 utrace convert -i stamps -o stamps.txt
 diff <(sed -En 's/.* ([0-9.]+): .*\|/\1 /p' stamps.txt) <(seq 200000 | awk '{ printf "0.%06d %d\n", $1, $1 % 100 }')

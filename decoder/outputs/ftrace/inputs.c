@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -105,16 +106,19 @@ static bool add_open_file(struct convert_inputs *inputs, const char *path, int f
     const bool is_htrace = htrace_recognises(start->bytes, start->size);
     const bool is_ours = !is_htrace && (is_folder || trace_recognises(start->bytes, start->size) ||
                                         block_find_header(start->bytes, start->size) < start->size);
-    if (!is_ours && !is_htrace && !ftrace_text_recognises(start->bytes, start->size))
+    const bool is_text = !is_ours && !is_htrace && ftrace_text_recognises(start->bytes, start->size);
+    /* One ruined dump among those that a pattern names is damage, as it would be in a folder. */
+    const bool is_ruined = !is_ours && !is_htrace && !is_text;
+    if (is_ruined && (is_alone || !S_ISREG(status.st_mode) || fnmatch("*" UT_DUMP_SUFFIX, path, 0) != 0))
         return refuse(name, start, trace->diag);
-    if (!is_ours && !is_htrace && is_alone)
+    if (is_text && is_alone)
         return diag_error(trace->diag,
                           "%s: not a hiprofiler trace (magic " HTRACE_MAGIC
                           ") or a dump, but ftrace text, which can "
                           "only be merged with a second input",
                           name);
-    inputs->has_dumps |= is_ours;
-    if (is_folder || (is_ours && is_rereadable)) {
+    inputs->has_dumps |= is_ours || is_ruined;
+    if (is_folder || is_ruined || (is_ours && is_rereadable)) {
         trace_add_path(trace, path);
         return true;
     }
@@ -144,11 +148,36 @@ static bool add_path(struct convert_inputs *inputs, const char *path, bool is_al
     return added;
 }
 
+static bool status_of(const char *path, struct stat *status)
+{
+    return (is_dash(path) ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
+}
+
+/* Each file once: a kernel trace that is named twice would double its events. */
+static bool add_paths(struct convert_inputs *inputs, char *const *paths, size_t count)
+{
+    struct table seen = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        struct stat status;
+        if (!status_of(paths[i], &status)) {
+            ok = cannot_read(paths[i], inputs->trace->diag);
+            break;
+        }
+        const uint64_t key[] = {status.st_dev, status.st_ino};
+        if (table_find(&seen, key, sizeof key) == TABLE_NONE)
+            ok = table_add(&seen, key, sizeof key) != TABLE_NONE ? add_path(inputs, paths[i], count == 1)
+                                                                 : diag_no_memory(inputs->trace->diag);
+    }
+    table_release(&seen);
+    return ok;
+}
+
 static bool is_among(const struct stat *file, char *const *paths, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         struct stat other;
-        if ((is_dash(paths[i]) ? fstat(STDIN_FILENO, &other) : stat(paths[i], &other)) == 0 &&
+        if (status_of(paths[i], &other) &&
             other.st_dev == file->st_dev && other.st_ino == file->st_ino)
             return true;
     }
@@ -190,15 +219,8 @@ bool convert_inputs_open(struct convert_inputs *inputs, const struct ftrace_opti
         !(inputs->schemas = schema_override_load(options->schemas, options->schema_count, diag)) ||
         !(inputs->trace = trace_create(diag)))
         return false;
-    for (size_t i = 0; i < options->input_count; i++) {
-        /* Dumps are joined by their content; a kernel trace named twice would double its events. */
-        const char *path = options->inputs[i];
-        struct stat status;
-        const bool is_repeated = (is_dash(path) ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0 &&
-                                 is_among(&status, options->inputs, i);
-        if (!is_repeated && !add_path(inputs, path, options->input_count == 1))
-            return false;
-    }
+    if (!add_paths(inputs, options->inputs, options->input_count))
+        return false;
     return !inputs->has_dumps ||
            (trace_finish(inputs->trace) && schema_override_apply(inputs->schemas, inputs->trace));
 }

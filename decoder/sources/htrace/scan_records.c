@@ -42,6 +42,17 @@ static bool read_envelope(struct store_window *window, struct htrace_span messag
     return message.start == message.end && !field.is_cut;
 }
 
+/* An envelope goes on after its payload. The window is kept from jumping there and back. */
+static bool read_whole_envelope(struct store_window *window, struct htrace_span record, struct envelope *envelope)
+{
+    if (htrace_span_size(record) <= window->read_size / 4)
+        return store_window_view(window, record.start, htrace_span_size(record)) && read_envelope(window, record, envelope);
+    struct store_window probe = store_window_on(window->store, PROBE_READ_SIZE);
+    const bool is_whole = read_envelope(&probe, record, envelope);
+    store_window_release(&probe);
+    return is_whole;
+}
+
 /* The bytes that the length at `offset` claims. False if the file does not have them. */
 static bool read_prefix(struct store_window *window, uint64_t offset, struct htrace_span *record)
 {
@@ -88,11 +99,9 @@ static uint64_t scan_whole_record(struct htrace *file, struct store_window *wind
     if (record.start == record.end)
         return read_prefix(window, record.end, &following) && following.start == following.end ? 0
                                                                                                : record.end;
-    /* The envelope goes on after its payload: have both in the window at once. */
-    store_window_view(window, record.start, MIN(htrace_span_size(record), window->read_size));
     struct envelope envelope;
     struct wire_reader name;
-    if (!read_envelope(window, record, &envelope) || !htrace_load_field(window, &envelope.name, &name))
+    if (!read_whole_envelope(window, record, &envelope) || !htrace_load_field(window, &envelope.name, &name))
         return 0;
     const bool is_ftrace = is_ftrace_plugin(name);
     count_record(file, window, &envelope, name);
