@@ -22,7 +22,8 @@ bool windowed_store_no_memory(struct windowed_store *store)
 
 struct store_window store_window_on(struct windowed_store *store, size_t read_size)
 {
-    return (struct store_window){.store = store, .read_size = MIN(read_size, store->size + 1), .read_limit = store->size};
+    return (struct store_window){
+        .store = store, .read_size = MIN(read_size, store->size + 1), .read_limit = store->size};
 }
 
 void store_window_release(struct store_window *window)

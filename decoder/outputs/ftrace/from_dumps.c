@@ -25,6 +25,7 @@ struct dump_input {
     struct trace *trace;
     const struct trace_process *first_booted; /* Its clock is that of the text. */
     struct lane_input *lanes;
+    uint64_t records;
     struct record_printer *printer;
     struct track_event_parser *parser;
     struct origins origins;
@@ -103,28 +104,43 @@ static uint64_t records_written(const struct dump_input *input, const struct tra
     return input->lanes[lane->number].records + lane->counts.overwritten + lane->counts.torn;
 }
 
-/* The header comes first, and must count what can really be read. */
+static bool preview_lanes(struct dump_input *input, struct trace_lane *const *lanes, size_t count)
+{
+    struct merge *merge = merge_open(input->trace, lanes, count);
+    if (!merge)
+        return false;
+    bool ok = true;
+    for (const struct record *record; ok && (record = merge_next(merge));) {
+        input->lanes[record->lane->number].records++;
+        ok = !record_is_track_event(record) || preview_track_event(input, record);
+        if (++input->records % RECORDS_PER_PROGRESS == 0)
+            progress_show("reading", input->records, 0);
+    }
+    merge_close(merge);
+    return ok;
+}
+
+/* The header comes first, and must count what can really be read. Only track events need merging for that. */
 static bool preview(struct dump_input *input)
 {
     struct trace *trace = input->trace;
     struct ftrace_job *job = input->job;
-    struct merge *merge = merge_open(trace, trace->lanes.items, trace->lanes.count);
-    bool ok = merge != NULL;
-    uint64_t records = 0;
-    for (const struct record *record; ok && (record = merge_next(merge));) {
-        input->lanes[record->lane->number].records++;
-        ok = !record_is_track_event(record) || preview_track_event(input, record);
-        if (++records % RECORDS_PER_PROGRESS == 0)
-            progress_show("reading", records, 0);
+    ARRAY_OF(struct trace_lane *) event_lanes = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < trace->lanes.count; i++) {
+        if (trace->lanes.items[i]->info.object.encoding == UT_ENCODING_TRACK_EVENT)
+            ok = ARRAY_PUSH(&event_lanes, trace->lanes.items[i]) || diag_no_memory(job->diag);
+        else
+            ok = preview_lanes(input, &trace->lanes.items[i], 1);
     }
-    if (merge)
-        merge_close(merge);
+    ok = ok && (event_lanes.count == 0 || preview_lanes(input, event_lanes.items, event_lanes.count));
+    free(event_lanes.items);
     for (size_t i = 0; i < trace->lanes.count; i++)
         job->totals.written += records_written(input, trace->lanes.items[i]);
-    job->totals.in_buffer += records;
+    job->totals.in_buffer += input->records;
     job->totals.cpus = MAX(job->totals.cpus, 1);
-    job->events += records;
-    if (ok && records == 0)
+    job->events += input->records;
+    if (ok && input->records == 0)
         diag_warning(job->diag, "the dumps hold no records");
     return ok && stamped_flush(&input->stamped);
 }

@@ -177,8 +177,7 @@ static bool is_among(const struct stat *file, char *const *paths, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         struct stat other;
-        if (status_of(paths[i], &other) &&
-            other.st_dev == file->st_dev && other.st_ino == file->st_ino)
+        if (status_of(paths[i], &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino)
             return true;
     }
     return false;

@@ -43,10 +43,12 @@ static bool read_envelope(struct store_window *window, struct htrace_span messag
 }
 
 /* An envelope goes on after its payload. The window is kept from jumping there and back. */
-static bool read_whole_envelope(struct store_window *window, struct htrace_span record, struct envelope *envelope)
+static bool read_whole_envelope(struct store_window *window, struct htrace_span record,
+                                struct envelope *envelope)
 {
     if (htrace_span_size(record) <= window->read_size / 4)
-        return store_window_view(window, record.start, htrace_span_size(record)) && read_envelope(window, record, envelope);
+        return store_window_view(window, record.start, htrace_span_size(record)) &&
+               read_envelope(window, record, envelope);
     struct store_window probe = store_window_on(window->store, PROBE_READ_SIZE);
     const bool is_whole = read_envelope(&probe, record, envelope);
     store_window_release(&probe);
