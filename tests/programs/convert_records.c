@@ -25,9 +25,9 @@ static TraHandle create_queue(void)
     TraceAttr attr = {.msgNum = 64};
     TRACE_STRUCT_DEFINE_ENTRY(entry);
     TRACE_STRUCT_DEFINE_ENTRY_NAME(entry, "launch");
-    TRACE_STRUCT_DEFINE_MEMBER(entry, struct launch, id, TRACE_STRUCT_SHOW_MODE_DEC);
-    TRACE_STRUCT_DEFINE_MEMBER(entry, struct launch, flags, TRACE_STRUCT_SHOW_MODE_HEX);
-    TRACE_STRUCT_DEFINE_MEMBER(entry, struct launch, kernel, TRACE_STRUCT_SHOW_MODE_DEC);
+    TRACE_STRUCT_DEFINE_FIELD_UINT32(entry, id, TRACE_STRUCT_SHOW_MODE_DEC);
+    TRACE_STRUCT_DEFINE_FIELD_UINT32(entry, flags, TRACE_STRUCT_SHOW_MODE_HEX);
+    TRACE_STRUCT_DEFINE_ARRAY_CHAR(entry, kernel, 8);
     TRACE_STRUCT_SET_ATTR(entry, 0, &attr);
     return UtraceCreateWithAttr(TRACER_TYPE_SCHEDULE, "queue", &attr);
 }

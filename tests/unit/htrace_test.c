@@ -90,10 +90,10 @@ static struct sample make_sample(void)
 {
     struct sample sample = {.header = {.length = sizeof sample, .version = 0x10000, .pieces = 2 * RECORDS}};
     memcpy(sample.header.magic, HTRACE_MAGIC, HTRACE_MAGIC_SIZE);
-    for (uint8_t time = 0; time < 2 * RECORDS; time++) {
+    for (int time = 0; time < 2 * RECORDS; time++) {
         if (time % 2 == 0)
             memcpy(sample.records[time / 2], record_pattern, RECORD_SIZE);
-        *(uint8_t *)memchr(sample.records[time / 2], '?', RECORD_SIZE) = time;
+        *(uint8_t *)memchr(sample.records[time / 2], '?', RECORD_SIZE) = (uint8_t)time;
     }
     struct sha256_ctx hash;
     sha256_init(&hash);
