@@ -25,12 +25,14 @@ cd cross
 search=$libraries:$root/lib/aarch64-linux-gnu
 PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libraries/pkgconfig "$UTRACE_SRC/configure" --quiet --enable-werror \
     --host=aarch64-linux-gnu --build="$("$UTRACE_SRC/build-aux/config.guess")" --disable-static CC=aarch64-linux-gnu-gcc \
-    CFLAGS=-O1 CPPFLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu" \
+    PKG_CONFIG="$(command -v pkg-config)" CFLAGS=-O1 CPPFLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu" \
     LDFLAGS="-L$libraries -Wl,-rpath-link,$search"
 units=(tests/unit/{api,budget,clock,records}_test)
 programs=(tests/stress/concurrency samples/minimal/minimal samples/accelerator/accelerator)
 scripts=(tests/stress/concurrency.sh)
-make -s -j"$(nproc)" V=1 LIBTOOLFLAGS=--silent all "${units[@]}" "${programs[@]}"
+export MAKEFLAGS="-s -j$(nproc) V=1 LIBTOOLFLAGS=--silent"
+make
+make "${units[@]}" "${programs[@]}"
 
 # Each program's libtool wrapper becomes one that starts the emulator, and `utrace` this machine's own.
 for program in utrace "${units[@]}" "${programs[@]}"; do
