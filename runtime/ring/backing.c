@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -14,7 +15,9 @@
 #include "runtime/system/sys.h"
 
 enum {
-    POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE, which older headers lack. */
+    MODEST_SIZE = 4 * 1024 * 1024,
+    CROWDED_BUDGETS = 16, /* A file system with room for this many is not crowded, however full. */
+    POPULATE_WRITE = 23,  /* MADV_POPULATE_WRITE, which older headers lack. */
 };
 
 bool ut_backing_populate(void *start, size_t size)
@@ -42,6 +45,15 @@ static bool is_still_ours(const struct ut_kept_file *file)
     struct stat status;
     return file->fd >= 0 && fstat(file->fd, &status) == 0 && status.st_dev == file->device &&
            status.st_ino == file->inode;
+}
+
+bool ut_backing_is_crowded(const struct ut_ring *ring)
+{
+    const uint64_t units = __atomic_load_n(&ring->header->top_unit, __ATOMIC_RELAXED);
+    struct statfs space;
+    return units * ring->view.geometry.unit_size > MODEST_SIZE && is_still_ours(&ring->file) &&
+           fstatfs(ring->file.fd, &space) == 0 && space.f_bavail < space.f_blocks / 2 &&
+           space.f_bavail * (uint64_t)space.f_bsize < (uint64_t)CROWDED_BUDGETS * ring->view.size;
 }
 
 void ut_backing_close(struct ut_ring *ring)

@@ -10,6 +10,9 @@ bool ut_backing_create(struct ut_ring *ring, uint64_t ring_id, enum ut_backing *
 /* Claims pages now, so that a full file system is a refusal here and not a SIGBUS later. */
 bool ut_backing_populate(void *start, size_t size);
 
+/* Whether the ring has grown large on a file system that is half full, and which the host may need. */
+bool ut_backing_is_crowded(const struct ut_ring *ring);
+
 /* Maps volatile memory over a part of the ring that its file cannot hold. */
 bool ut_backing_spill(struct ut_ring *ring, void *start, size_t size);
 

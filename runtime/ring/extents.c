@@ -182,6 +182,12 @@ enum ut_extent_outcome ut_extent_take(struct ut_ring *ring, struct ut_extent_req
     const uint32_t limit = request->for_thread ? thread_limit(ring) : ring->view.geometry.unit_count;
     if (request->units > limit)
         return UT_EXTENT_EXHAUSTED;
+    /* Docker's /dev/shm has 64 MB, which the lanes of exited threads must not take from the host. */
+    if (request->for_thread && ut_backing_is_crowded(ring)) {
+        const struct window window = find_window(ring, request->units, limit);
+        if (window.end != 0 && take_window(ring, request, window.unit))
+            return UT_EXTENT_TAKEN;
+    }
     if (take_fresh(ring, request, limit))
         return UT_EXTENT_TAKEN;
     for (int tries = 0; tries < TRIES_WHEN_BUSY; tries++) {

@@ -90,6 +90,13 @@ class Space(Places):
         self.release(process)
         self.finish(process)
 
+    def test_short_threads_leave_the_host_half_of_64_mb(self):
+        for process in [self.start("churn 400") for _ in range(2)]:
+            self.meet(process)
+        self.assertLess(shutil.disk_usage(SHM).used, 40 * MIB)
+        for ring in self.ring_files():
+            self.assertLessEqual(set(range(392, 400)), {numbers[-1] for numbers in marks(ring).values()})
+
     def test_read_only(self):
         self.mount(SHM, "1m,ro")
         self.play("do create queue record thread report", says="will not survive a kill.*Read-only", UTRACE_LOG=1)
