@@ -41,7 +41,7 @@ _utrace_offer_value() {
         _utrace_offer "$4" "${choices[@]}"
     elif [[ $3 == DIR* ]]; then
         _utrace_offer_paths -d "$4"
-    elif [[ $3 == FILE* || $3 == PATH* ]]; then
+    elif [[ $3 == FILE || $3 == PATH* ]]; then
         _utrace_offer_paths -f "$4"
     fi
 }

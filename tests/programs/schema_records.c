@@ -55,7 +55,7 @@ static void record_odd_names(void)
     static const char *const names[] = {"pad", "pad", "pad_2",       "task->id[0]",
                                         "no",  "#",   "a\nb\x1b[2J", "\xff"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        UtraceStructItemSet(entry, names[i], TRACE_STRUCT_FIELD_TYPE_UINT8, i % 4, 1);
+        UtraceStructItemFieldSet(entry, names[i], TRACE_STRUCT_FIELD_TYPE_UINT8, i % 4, 1);
     UtraceSubmit(create("odd", entry), "abcdefgh", 8);
 }
 
@@ -63,9 +63,11 @@ static void record_members(void)
 {
     static const struct sample sample = {"ab", 0.5, {-1, 2}};
     TraceStructEntry *entry = UtraceStructEntryCreate("sample");
+    /* NOLINTBEGIN(bugprone-branch-clone): the macro tells pointers from arrays by a conditional. */
     TRACE_STRUCT_DEFINE_MEMBER(*entry, struct sample, steps, TRACE_STRUCT_SHOW_MODE_DEC);
     TRACE_STRUCT_DEFINE_MEMBER(*entry, struct sample, tag, TRACE_STRUCT_SHOW_MODE_CHAR);
     TRACE_STRUCT_DEFINE_MEMBER(*entry, struct sample, ratio, TRACE_STRUCT_SHOW_MODE_DEC);
+    /* NOLINTEND(bugprone-branch-clone) */
     UtraceSubmit(create("members", entry), &sample, sizeof sample);
 }
 
