@@ -12,19 +12,19 @@ static const char help[] =
     "Writes other tools' formats. A PATH is a dump, a ring file, a core file, a folder of them, or - for\n"
     "stdin. For ftrace text it may also be a hiprofiler trace, or the kernel's own ftrace text to merge in.\n"
     "\n"
-    "  -i, --input PATH    an input; several merge by time, and more may follow the options\n"
-    "  -o, --output FILE   where to write; - is stdout\n"
-    "      --to FORMAT     ftrace (text; the default) or perfetto (protobuf)\n"
-    "      --schema FILE   apply a YAML schema to the dumps; may be repeated\n"
+    "  -i, --input PATH          an input; several merge by time, and more may follow the options\n"
+    "  -o, --output FILE         where to write; - is stdout\n"
+    "      --to ftrace|perfetto  ftrace text (the default), or Perfetto's protobuf format\n"
+    "      --schema FILE         apply a YAML schema to the dumps; may be repeated\n"
     "\n"
     "For ftrace text:\n"
-    "  -g, --tgid          fill the TGID column\n"
-    "  -f, --flags         fill the flags column\n"
-    "      --clock CLOCK   boot (the default) or mono\n"
-    "      --plain         write hiprofiler events as 'name: field=value', not in the kernel's style\n"
-    "      --events SET    the fields of hiprofiler events: base, later or linux6.6; by default the\n"
-    "                      trace's kernel release decides\n"
-    "      --stats         print counts and overruns for each CPU or lane (on stderr with -o -)\n";
+    "  -g, --tgid                fill the TGID column\n"
+    "  -f, --flags               fill the flags column\n"
+    "      --clock boot|mono     the clock of the timestamps; boot by default\n"
+    "      --plain               write hiprofiler events as 'name: field=value', not in the kernel's style\n"
+    "      --events base|later|linux6.6  the fields of hiprofiler events; by default the trace's kernel\n"
+    "                            release decides\n"
+    "      --stats               print counts and overruns for each CPU or lane (on stderr with -o -)\n";
 
 enum {
     OPTION_TO = 0x100,
