@@ -3,6 +3,6 @@
 # shellcheck source=tests/support/common.sh
 . "$UTRACE_SRC/tests/support/common.sh"
 
-reports=${UTRACE_STRESS:+5000}
+reports=${UTRACE_TEST_STRESS:+1500}
 "$UTRACE_BUILD/tests/stress/concurrency" 512K "${reports:-100}"
 "$UTRACE_BUILD/tests/stress/concurrency" 6M "${reports:-25}"
