@@ -184,6 +184,44 @@ static bool keep_newest_attempt(struct job *job)
                       trace_newest_dump(newest)->path, job->attempt);
 }
 
+static bool is_of_the_attempt(const struct job *job, const struct trace_process *process)
+{
+    const struct trace_process *chosen = job->processes.items[0];
+    return has_rank(process) && strcmp(job_of(process), job_of(chosen)) == 0 &&
+           strcmp(attempt_of(process), attempt_of(chosen)) == 0;
+}
+
+/* Damage may have cost a dump its objects. It still shows that the rank has a dump. */
+static bool add_damaged(struct job *job)
+{
+    for (size_t i = 0; i < job->trace->processes.count; i++) {
+        const struct trace_process *process = job->trace->processes.items[i];
+        if (trace_newest_dump(process)->damaged && is_of_the_attempt(job, process) &&
+            !has_roles(job, process) && !ARRAY_PUSH(&job->processes, process))
+            return diag_no_memory(job->trace->diag);
+    }
+    return true;
+}
+
+static bool warn_of_ranks_without_roles(const struct job *job)
+{
+    struct rank_set ranks = {0};
+    bool good = true;
+    for (size_t i = 0; good && i < job->trace->processes.count; i++) {
+        const struct trace_process *process = job->trace->processes.items[i];
+        if (is_of_the_attempt(job, process) && job_rank(job, (uint32_t)process->rank)->process_count == 0 &&
+            !has_roles(job, process))
+            good = ARRAY_PUSH(&ranks, (uint32_t)process->rank);
+    }
+    rank_set_sort(&ranks);
+    if (ranks.count > 0)
+        diag_warning(job->trace->diag,
+                     "left out %s: no object with roles is in the dumps, which may be those of helpers",
+                     RANK_TEXT(&ranks));
+    free(ranks.items);
+    return good || diag_no_memory(job->trace->diag);
+}
+
 static int compare_processes(const void *a, const void *b)
 {
     const struct trace_process *first = *(const struct trace_process *const *)a;
@@ -228,7 +266,7 @@ bool job_choose(struct job *job, struct trace *trace, const char *name)
     if (!job->roles.has_any)
         return diag_error(trace->diag, "%s%s: no struct has fields with the roles group, sequence and phase",
                           trace->dumps.items[0]->path, trace->dumps.count > 1 ? " and the others" : "");
-    if (!list_candidates(job) || !keep_one_job(job, name) || !keep_newest_attempt(job))
+    if (!list_candidates(job) || !keep_one_job(job, name) || !keep_newest_attempt(job) || !add_damaged(job))
         return false;
     ARRAY_SORT(&job->processes, compare_processes);
     job->coverage = calloc(trace->processes.count, sizeof *job->coverage);
@@ -240,7 +278,7 @@ bool job_choose(struct job *job, struct trace *trace, const char *name)
         if (!coverage_start(&job->coverage[process->number], process, &job->roles))
             return diag_no_memory(trace->diag);
     }
-    return restarts_leave_out(job) && index_ranks(job);
+    return restarts_leave_out(job) && index_ranks(job) && warn_of_ranks_without_roles(job);
 }
 
 void job_release(struct job *job)

@@ -34,22 +34,35 @@ bool rank_set_append(struct rank_set *set, const struct rank_set *more)
     return true;
 }
 
+/* The index of the last rank in the progression that starts at `first`. */
+static size_t progression_end(const struct rank_set *set, size_t first, uint32_t stride)
+{
+    while (first + 1 < set->count && set->items[first + 1] - set->items[first] == stride)
+        first++;
+    return first;
+}
+
 const char *rank_set_text(const struct rank_set *set, char text[RANK_TEXT_SIZE])
 {
     enum {
-        ROOM_FOR_THE_END = 64
+        ROOM_FOR_THE_END = 64,
+        LISTED_PROGRESSION_MAX = 16,
     };
     char *end = stpcpy(text, set->count == 1 ? "rank " : "ranks ");
     for (size_t first = 0, last; first < set->count; first = last + 1) {
         if (end > text + RANK_TEXT_SIZE - ROOM_FOR_THE_END) {
-            sprintf(end, ",... (%zu in all)", set->count);
+            sprintf(end, " and %zu more", set->count - first);
             break;
         }
-        for (last = first; last + 1 < set->count && set->items[last + 1] == set->items[last] + 1;)
-            last++;
         end += sprintf(end, "%s%u", first ? "," : "", set->items[first]);
-        if (last > first)
+        const uint32_t stride = first + 1 < set->count ? set->items[first + 1] - set->items[first] : 0;
+        last = progression_end(set, first, stride);
+        if (stride == 1)
             end += sprintf(end, "-%u", set->items[last]);
+        else if (last - first >= LISTED_PROGRESSION_MAX)
+            end += sprintf(end, ",%u,...,%u", set->items[first + 1], set->items[last]);
+        else
+            last = first;
     }
     return text;
 }

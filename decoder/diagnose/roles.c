@@ -129,10 +129,30 @@ bool role_index_covers(const struct role_index *index, const struct trace_lane *
     return false;
 }
 
-static bool read_group(const struct field_ref *ref, struct step *step)
+/* Null unless the record holds all of the field. Unlike field_bytes, it need not choose the reading again. */
+static const uint8_t *bytes_of(const struct step *step, const struct field_ref *ref)
 {
+    const uint32_t offset = ref->offset[step->reading];
+    return offset + ref->count * ref->field->element_size <= step->record->size
+               ? step->record->payload + offset
+               : NULL;
+}
+
+static bool load_role(const struct step *step, enum ut_role role, uint64_t *value)
+{
+    const struct field_ref *ref = &step->roles->single[role];
+    const uint8_t *bytes = bytes_of(step, ref);
+    if (bytes)
+        *value = ut_type_load(ref->field->type, bytes);
+    return bytes != NULL;
+}
+
+/* Text at the end of a struct may be submitted only up to its NUL. */
+static bool read_group(struct step *step)
+{
+    const struct field_ref *ref = &step->roles->single[UT_ROLE_GROUP];
     if (ref->field->type != UT_TYPE_CHAR)
-        return field_load(ref, step->record, &step->group_number);
+        return load_role(step, UT_ROLE_GROUP, &step->group_number);
     uint32_t count;
     step->group_text = (const char *)field_bytes(ref, step->record, &count);
     if (!step->group_text)
@@ -142,14 +162,13 @@ static bool read_group(const struct field_ref *ref, struct step *step)
 }
 
 /* One struct may serve messages and collectives: these have no peer, or a direction other than 0 and 1. */
-static bool read_side(const struct roles *roles, uint32_t rank_count, struct step *step)
+static bool read_side(struct step *step, uint32_t rank_count)
 {
-    const struct field_ref *peer_ref = &roles->single[UT_ROLE_PEER];
     uint64_t peer, direction;
-    if (!field_load(peer_ref, step->record, &peer) ||
-        !field_load(&roles->single[UT_ROLE_DIRECTION], step->record, &direction))
+    if (!load_role(step, UT_ROLE_PEER, &peer) || !load_role(step, UT_ROLE_DIRECTION, &direction))
         return false;
-    const bool is_rank = peer < RANKS_MAX && (peer < rank_count || peer != field_mask(peer_ref->field));
+    const bool is_rank = peer < RANKS_MAX &&
+                         (peer < rank_count || peer != field_mask(step->roles->single[UT_ROLE_PEER].field));
     if (direction == 1 || (direction == 0 && is_rank)) {
         step->side = direction == 1 ? SIDE_RECEIVER : SIDE_SENDER;
         step->peer = is_rank ? (uint32_t)peer : NO_PEER;
@@ -160,13 +179,14 @@ static bool read_side(const struct roles *roles, uint32_t rank_count, struct ste
 bool step_read(const struct roles *roles, const struct record *record, uint32_t rank_count, struct step *step)
 {
     *step = (struct step){.record = record, .roles = roles, .side = SIDE_MEMBER, .peer = NO_PEER};
+    bool guessed;
+    step->reading = ut_layout_reading(record_layout(record), record->length, &guessed);
     uint64_t phase;
-    if (!field_load(&roles->single[UT_ROLE_PHASE], record, &phase) || phase > PHASE_FINISHED)
+    if (!load_role(step, UT_ROLE_PHASE, &phase) || phase > PHASE_FINISHED)
         return false;
     step->phase = (enum phase)phase;
-    return read_group(&roles->single[UT_ROLE_GROUP], step) &&
-           field_load(&roles->single[UT_ROLE_SEQUENCE], record, &step->sequence) &&
-           (!roles->single[UT_ROLE_PEER].field || read_side(roles, rank_count, step));
+    return read_group(step) && load_role(step, UT_ROLE_SEQUENCE, &step->sequence) &&
+           (!roles->single[UT_ROLE_PEER].field || read_side(step, rank_count));
 }
 
 /* Values are hashed, not bytes: padding, the width of an integer and what follows a NUL do not count. */
@@ -178,9 +198,9 @@ uint32_t step_signature(const struct step *step)
     uint64_t hash = roles->names_hash;
     for (size_t i = 0; i < roles->matches.count; i++) {
         const struct field_ref *ref = &roles->matches.items[i];
-        uint32_t count;
-        const uint8_t *bytes = field_bytes(ref, step->record, &count);
-        if (!bytes || count < ref->count)
+        const uint32_t count = ref->count;
+        const uint8_t *bytes = bytes_of(step, ref);
+        if (!bytes)
             return SIGNATURE_NONE;
         if (ref->field->type == UT_TYPE_CHAR) {
             hash = mix(hash, ut_hash(bytes, strnlen((const char *)bytes, count)));

@@ -35,6 +35,7 @@ struct roles {
 struct step {
     const struct record *record;
     const struct roles *roles;
+    enum ut_reading reading;
     const char *group_text; /* Null if the group is a number. Has no NUL. */
     uint32_t group_text_size;
     uint64_t group_number;

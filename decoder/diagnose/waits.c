@@ -5,6 +5,8 @@
 enum {
     /* A hung strand has two or three. One that was dumped while it ran may have as many as it has ranks. */
     WAITS_PER_STRAND_MAX = 8,
+    /* Of one rank's waits, the most telling are followed. All pairs would be too many in an all-to-all. */
+    FOLLOWED_PER_RANK_MAX = 8,
 };
 
 struct candidate {
@@ -16,6 +18,7 @@ struct candidate {
 struct hold {
     uint32_t rank;
     uint32_t wait;
+    enum verdict verdict; /* Of the wait. */
     bool has_started;
 };
 
@@ -119,7 +122,8 @@ static bool add_edges(struct search *search, uint32_t index)
         for (size_t i = 0; i < tally->present[progress].count; i++) {
             const uint32_t rank = tally->present[progress].items[i];
             if (!holds_it_up(tally, wait, progress, rank) &&
-                !ARRAY_PUSH(&search->holds, (struct hold){rank, index, progress == PROGRESS_STARTED}))
+                !ARRAY_PUSH(&search->holds,
+                            (struct hold){rank, index, wait->verdict, progress == PROGRESS_STARTED}))
                 return false;
             if (wait->verdict == VERDICT_STUCK && progress == PROGRESS_ISSUED &&
                 !ARRAY_PUSH(&search->needs, (struct need){index, rank, false}))
@@ -198,7 +202,7 @@ static bool hold_the_rest(struct search *search, const struct strand *strand)
          part++) {
         if (part_runs(ledger, part)[part->run_count - 1].progress != PROGRESS_FINISHED &&
             part_last(ledger, part) > search->waits->list.items[last].sequence &&
-            !ARRAY_PUSH(&search->holds, (struct hold){part->rank, last, false}))
+            !ARRAY_PUSH(&search->holds, (struct hold){part->rank, last, VERDICT_HEALTHY, false}))
             return false;
     }
     return true;
@@ -240,8 +244,10 @@ static int compare_holds(const void *a, const void *b)
     const struct hold *first = a, *second = b;
     if (first->rank != second->rank)
         return COMPARE(first->rank, second->rank);
-    return first->has_started != second->has_started ? COMPARE(second->has_started, first->has_started)
-                                                     : COMPARE(first->wait, second->wait);
+    if (first->has_started != second->has_started)
+        return COMPARE(second->has_started, first->has_started);
+    return first->verdict != second->verdict ? COMPARE(second->verdict, first->verdict)
+                                             : COMPARE(first->wait, second->wait);
 }
 
 /* A rank that has started some operation is blocked there, and not in those that it has only queued. */
@@ -254,7 +260,9 @@ static bool link_need(struct search *search, const size_t *first_holds, const st
     const bool has_started = search->holds.items[first].has_started;
     if (!need->is_absent && !has_started)
         return true;
-    for (size_t i = first; i < end && search->holds.items[i].has_started == has_started; i++) {
+    for (size_t i = first;
+         i < end && i < first + FOLLOWED_PER_RANK_MAX && search->holds.items[i].has_started == has_started;
+         i++) {
         if (!ARRAY_PUSH(&wait->links,
                         (struct link){search->holds.items[i].wait, need->rank, need->is_absent, has_started}))
             return false;
