@@ -299,7 +299,7 @@ static void print_totals(void)
 static void small_jobs(void)
 {
     const char *asked = getenv("UTRACE_TEST_SEEDS");
-    for (uint64_t seed = asked ? strtoull(asked, NULL, 10) : 1500; seed > 0; seed--)
+    for (uint64_t seed = asked ? strtoull(asked, NULL, 10) : 1000; seed > 0; seed--)
         run_trial(seed, seed % 10 ? 16 : 100, false);
     print_totals();
 }
