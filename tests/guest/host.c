@@ -4,11 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 uint64_t number_of(const char *text)
 {
     CHECK(text);
     return strtoull(text, NULL, 0);
+}
+
+pid_t thread_id(void)
+{
+    return (pid_t)syscall(SYS_gettid);
 }
 
 pthread_t start_thread(void *(*run)(void *), uintptr_t argument)

@@ -16,6 +16,7 @@ extern const struct scenario crash_scenarios[], fork_scenarios[], injected_scena
     load_scenarios[];
 
 uint64_t number_of(const char *text);
+pid_t thread_id(void);
 pthread_t start_thread(void *(*run)(void *), uintptr_t argument);
 void join_thread(pthread_t thread);
 TraEventHandle event_for(const char *name, TraHandle object);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,6 +15,7 @@ enum {
     PAGE = 64 * 1024,
     REPAIRS = 20,
     HANDLER_STATUS = 42,
+    AT_SIGNAL_FRAME_SIZE = 51, /* AT_MINSIGSTKSZ, which older headers lack. */
 };
 
 static TraHandle object;
@@ -37,7 +39,7 @@ static __attribute__((noinline)) int overflow(int depth)
 static void *crash(void *writer)
 {
     mark_submit(object, (uintptr_t)writer, 0, 10);
-    dprintf(STDOUT_FILENO, "%d %lu\n", gettid(), (uintptr_t)forbidden);
+    dprintf(STDOUT_FILENO, "%d %lu\n", thread_id(), (uintptr_t)forbidden);
     if (is(way, "abort"))
         abort();
     if (is(way, "overflow"))
@@ -124,7 +126,8 @@ static void use_small_signal_stack(void)
 {
     char *memory = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(mprotect(memory, PAGE, PROT_NONE) == 0);
-    const size_t kernel_frame = (size_t)sysconf(_SC_MINSIGSTKSZ);
+    const size_t announced = getauxval(AT_SIGNAL_FRAME_SIZE);
+    const size_t kernel_frame = announced ? announced : 4096; /* Linux announces it from 5.14 on. */
     CHECK(sigaltstack(&(stack_t){.ss_sp = memory + PAGE, .ss_size = kernel_frame + 4096}, NULL) == 0);
 }
 

@@ -13,7 +13,7 @@ static pid_t test;
 static void await_strace(void)
 {
     prctl(PR_SET_PTRACER, test); /* Where Yama allows only ancestors to trace. */
-    meet_test(gettid());
+    meet_test(thread_id());
 }
 
 static void *record_and_report(void *writer)

@@ -78,7 +78,7 @@ static void write_and_meet(char **totals)
 
 static void *write_own_id(void *number)
 {
-    mark_submit(object, (uint64_t)gettid(), (uintptr_t)number, (uintptr_t)number + 1);
+    mark_submit(object, (uint64_t)thread_id(), (uintptr_t)number, (uintptr_t)number + 1);
     return NULL;
 }
 
