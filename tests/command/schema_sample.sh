@@ -15,6 +15,11 @@ queue completion: id=3 status=retried|fault elapsed=0.75ms
 RECORDS
 )
 
+# The header's wrappers are not the call site.
+utrace decode --call-site "$dump" >out
+expect_match out 'driver\+0x'
+expect_no_match out 'gpu_submit|UtraceTrySubmit'
+
 utrace schema gen "$UTRACE_SRC/samples/schema/gpu.yaml" -o gpu.h
 utrace schema export "$dump" | sed '/^objects:/,$d' | utrace schema gen --prefix gpu - | diff - gpu.h
 
