@@ -86,11 +86,11 @@ static int make_folder(int parent, const char *name, bool is_default)
 /* One name at a time, so that no copy of the path burdens a signal stack. */
 static int make_folders(const struct ut_folder *folder)
 {
-    const char *path = folder->path;
-    int parent = ut_open(AT_FDCWD, path[0] == '/' ? "/" : ".", O_PATH | O_DIRECTORY);
-    while (parent >= 0 && *(path += strspn(path, "/")) != '\0') {
+    /* The first name keeps its slash: under qemu-user, "/" alone opens the emulated system's root. */
+    int parent = AT_FDCWD;
+    for (const char *path = folder->path; *path != '\0'; path += strspn(path, "/")) {
         char name[256];
-        const size_t length = strcspn(path, "/");
+        const size_t slashes = strspn(path, "/"), length = slashes + strcspn(path + slashes, "/");
         int child = -ENAMETOOLONG;
         if (length < sizeof name) {
             memcpy(name, path, length);
@@ -100,11 +100,13 @@ static int make_folders(const struct ut_folder *folder)
             child = child < 0 && refusal < 0 ? refusal : child;
         }
         ut_close(parent);
+        if (child < 0)
+            return child;
         parent = child;
         path += length;
     }
     ut_close(parent);
-    return parent < 0 ? parent : 0;
+    return 0;
 }
 
 int ut_folder_open(const struct ut_folder *folder, bool create)
