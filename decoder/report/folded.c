@@ -48,7 +48,7 @@ bool write_folded(const struct report *report, struct output *output)
             print_frame(output, profile_safe_text(report->profile, path[depth]));
         }
         const struct tally *tally = table_value(&paths, i);
-        for (unsigned side = 0; side < SIDES && report->sources[side]; side++) {
+        for (unsigned side = 0; side < report_sides(report->options); side++) {
             output_char(output, ' ');
             output_amount(output, tally->weight[side]);
         }

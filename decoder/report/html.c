@@ -19,7 +19,7 @@ static const unsigned char page_script[] = {
 static void write_head(const struct report *report, struct output *output)
 {
     const struct source *source = report->sources[0];
-    for (unsigned side = 0; side < SIDES && report->sources[side]; side++) {
+    for (unsigned side = 0; side < report_sides(report->options); side++) {
         output_string(output, side > 0 ? "," : "{\"inputs\":[");
         output_json_string(output, report->sources[side]->input->name);
     }

@@ -98,6 +98,11 @@ static inline bool report_is_diff(const struct report_options *options)
     return options->diff_inputs.count > 0;
 }
 
+static inline unsigned report_sides(const struct report_options *options)
+{
+    return report_is_diff(options) ? 2 : 1;
+}
+
 /* These two formats hold every sample, whatever the sort keys and filters. */
 static inline bool report_is_export(const struct report_options *options)
 {

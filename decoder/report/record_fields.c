@@ -133,7 +133,7 @@ static struct track_value event_value(const struct track_event *event, const cha
 
 static uint32_t event_text(const struct record_fields *fields, struct track_value value)
 {
-    char text[NUMBER_ROOM], *end = text;
+    char text[NUMBER_ROOM], *end = NULL;
     switch (value.type) {
     case TRACK_VALUE_NONE:
         return fields->no_value;
@@ -169,8 +169,9 @@ static uint32_t struct_text(struct record_fields *fields, const struct key_field
     /* It has printed ` path=value`, or nothing. */
     const char *start = memchr(printed->buffer, '=', (size_t)(printed->next - printed->buffer)),
                *end = printed->next;
-    if (!start++)
+    if (!start)
         return fields->no_value;
+    start++;
     const bool is_quoted = end - start > 2 && *start == '"' && end[-1] == '"';
     return profile_add_text(fields->profile, start + is_quoted, (size_t)(end - start - 2 * is_quoted));
 }

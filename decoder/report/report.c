@@ -90,7 +90,7 @@ static bool read_inputs(struct job *job)
         !pair_events(job))
         return false;
     const struct sample_sink sink = {job, take_sample, options->format == FORMAT_JSON ? take_thread : NULL};
-    for (job->side = 0; job->side < SIDES && job->report.sources[job->side]; job->side++) {
+    for (job->side = 0; job->side < report_sides(options); job->side++) {
         struct source *source = job->report.sources[job->side];
         if (!source->read(source, &sink))
             return false;

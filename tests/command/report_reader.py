@@ -4,12 +4,16 @@ import gzip
 import itertools
 import os
 import random
+import shutil
+import subprocess
 import sys
 import unittest
+from pathlib import Path
+from unittest import mock
 
 sys.path.insert(0, os.environ["UTRACE_SRC"] + "/tests/support")
 from perf_data import *
-from report_case import Case
+from report_case import SOURCE, Case
 
 
 def two_events(**layout):
@@ -55,6 +59,12 @@ class Layouts(Case):
         for ip, first, second in (0x10, 100, 7), (0x20, 300, 7), (0x10, 350, 9):
             recording.sample(ip, read=[2, 999, first, 100, 0, second, 101, 0])
         self.assertEqual(self.rows(recording, "--sort", "func"), ["200 :1@0x20", "150 :1@0x10", "9 :1@0x10"])
+
+    def test_losses_that_are_reported_twice_count_once(self):
+        recording = Recording().event("cycles", read_format=0b10100)
+        recording.record(2, recording.words([100, 30]))
+        recording.record(13, recording.words([32]))
+        self.report(recording, says=": 32 samples were lost")
 
     def test_call_stacks_from_branch_records(self):
         recording = Recording().event("cycles", BASIC | CALLCHAIN | BRANCHES, branch_type=1 << 11)
@@ -115,6 +125,32 @@ class History(Case):
         recording.comm(1, 1, "renamed")
         recording.sample(0x1008, 1, time=1)
         self.assertEqual(self.rows(recording, "--sort", "comm"), ["2 app", "1 renamed"])
+
+
+class Symbols(Case):
+    def test_saved_kernel_list_from_another_boot(self):
+        folder = Path(".debug/[kernel.kallsyms]", "ab" * 20)
+        folder.mkdir(parents=True)
+        (folder / "kallsyms").write_text("8000 T _text\n8100 t alias\n8100 T schedule\n8200 d data\n8300 t later\n")
+        recording = Recording().event("cycles")
+        recording.build_id("[kernel.kallsyms]", "ab" * 20)
+        recording.mmap(0, 0x50000, 0x1000, "[kernel.kallsyms]_text", 0x50000, mode=KERNEL)
+        recording.sample(0x50210, mode=KERNEL)
+        with mock.patch.dict(os.environ, HOME=os.getcwd()):
+            self.assertEqual(self.rows(recording, "--sort", "dso,func"), ["1 [kernel.kallsyms] schedule"])
+
+    @unittest.skipUnless(shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64"), "needs the AArch64 tools")
+    def test_raw_stack_of_another_architecture(self):
+        source = SOURCE / "tests/programs/report_aarch64.S"
+        subprocess.run(["aarch64-linux-gnu-gcc", "-nostdlib", "-static", "-Wl,-Ttext-segment=0x400000", source, "-o", "app"], check=True)
+        state = subprocess.check_output(["qemu-aarch64", "-cpu", "max", "app"])
+        registers, raw_stack = state[:24], state[32:]
+        recording = Recording().event("cycles", BASIC | REGS | STACK, registers=7 << 30)
+        recording.features[6] = recording.text("aarch64")
+        recording.mmap(1, 0x400000, 0x1000, "/device/app")
+        size = recording.words([len(raw_stack)])
+        recording.sample(int.from_bytes(registers[16:], "little"), rest=recording.words([2]) + registers + size + raw_stack + size)
+        self.assertEqual(self.folded(recording, "--symbol-dir", "."), {":1;_start;signed_caller;leaf": 1})
 
 
 class Hiperf(Case):

@@ -8,6 +8,7 @@
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t names;
+    *header = (GElf_Shdr){0};
     if (elf_getshdrstrndx(elf, &names) != 0)
         return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {

@@ -42,10 +42,11 @@ static bool add_line(struct kernel_symbols *symbols, char *line, const char *anc
         symbols->anchor_address = address;
     if ((type != 'T' && type != 't' && type != 'W' && type != 'w') || *name == '$')
         return true;
-    const enum symbol_binding binding = type == 'T'   ? SYMBOL_GLOBAL
-                                        : type == 't' ? SYMBOL_LOCAL
-                                                      : SYMBOL_WEAK;
-    return ARRAY_PUSH(&symbols->table, (struct symbol){.start = address, .name = name, .binding = binding});
+    /* Of aliases, perf reports the last. */
+    struct symbol_table *table = &symbols->table;
+    if (table->count > 0 && table->items[table->count - 1].start == address)
+        table->count--;
+    return ARRAY_PUSH(table, (struct symbol){.start = address, .name = name});
 }
 
 bool kernel_symbols_read(struct kernel_symbols *symbols, const char *path, const char *anchor_name)

@@ -283,6 +283,14 @@ static bool survey_record(struct perf_recording *recording, const struct perf_re
     }
 }
 
+/* Where perf can read each event's losses, it ends the file with totals that include the buffers'. */
+static uint64_t count_lost(const struct perf_recording *recording, const struct survey *survey)
+{
+    if (recording->events.count == 0 || !(recording->events.items[0].read_format & READ_LOST))
+        return survey->lost_in_buffer + survey->lost_by_event;
+    return survey->lost_in_buffer > survey->lost_by_event ? survey->lost_in_buffer : survey->lost_by_event;
+}
+
 static bool survey_records(struct perf_recording *recording)
 {
     struct perf_reader *reader = perf_reader_open(recording, true);
@@ -291,7 +299,7 @@ static bool survey_records(struct perf_recording *recording)
     for (const struct perf_record *record; going && (record = perf_reader_next(reader));)
         going = record->type == RECORD_SAMPLE || survey_record(recording, record, &survey);
     perf_reader_close(reader);
-    recording->lost_samples = survey.lost_in_buffer + survey.lost_by_event;
+    recording->lost_samples = count_lost(recording, &survey);
     if (survey.has_processor_trace)
         diag_warning(recording->diag, "%s: its AUX trace (Intel PT, Arm SPE or the like) is not decoded",
                      recording->path);
