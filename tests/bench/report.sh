@@ -23,9 +23,9 @@ record() {
 
 # compare LABEL FILE OPTION
 compare() {
-    race 7 "utrace report -i $2 $3" "perf report -i $2 --stdio --no-children 2>/dev/null"
+    race 7 "utrace report -i $2 $3 2>/dev/null" "perf report -i $2 --stdio --no-children 2>/dev/null"
     figure "$1, $(samples "$2") samples" "$(calculate "${BEST[1]} / ${BEST[0]}" 1) times as fast" "3 times"
-    figure "  utrace" "${BEST[0]} s, $(peak_mib utrace report -i "$2" "$3") MiB"
+    figure "  utrace" "${BEST[0]} s, $(peak_mib utrace report -i "$2" "$3" 2>/dev/null) MiB"
     figure "  perf" "${BEST[1]} s, $(peak_mib perf report -i "$2" --stdio --no-children 2>/dev/null) MiB"
 }
 
@@ -34,5 +34,5 @@ record graphs.data 200000 -g
 record large.data 2000000 -g
 compare "without call graphs" flat.data --sort=comm,dso,func
 compare "with call graphs" graphs.data -s
-figure "peak memory with call graphs, $(samples large.data) samples" "$(peak_mib utrace report -i large.data -s) MiB" \
-    "as at 200,000"
+figure "peak memory with call graphs, $(samples large.data) samples" \
+    "$(peak_mib utrace report -i large.data -s 2>/dev/null) MiB" "as at 200,000"

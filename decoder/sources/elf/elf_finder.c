@@ -182,8 +182,8 @@ static struct elf_file *seek(const struct elf_finder *finder, const char *path, 
     /* A stale file among the user's own is worth a word even when another serves. */
     if (hunt.refused && (!file || strcmp(elf_file_path(hunt.refused), path) != 0)) {
         const char *found = elf_file_build_id(hunt.refused);
-        diag_warning(finder->diag, "%s is not used: its build id is %s, but %s has %s",
-                     elf_file_path(hunt.refused), *found ? found : "missing", path,
+        diag_warning(finder->diag, "%s is not used: its build id is %s, but that of the recorded %s is %s",
+                     elf_file_path(hunt.refused), *found ? found : "missing", basename(path),
                      *build_id || !file ? build_id : elf_file_build_id(file));
     }
     elf_file_close(hunt.refused);
