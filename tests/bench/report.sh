@@ -5,7 +5,7 @@
 
 echo "utrace report against perf report --stdio --no-children, on one core"
 export HOME=$WORK # perf keeps a cache there.
-if ! perf record -q -e cpu-clock -o probe.data true 2>/dev/null; then
+if ! perf record -q -g -e cpu-clock -o probe.data true 2>/dev/null; then
     echo "skipped: perf is missing, or may not record here"
     exit
 fi

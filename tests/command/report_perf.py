@@ -28,8 +28,11 @@ def build(path, flags="-fno-omit-frame-pointer"):
     run(f"{os.environ['CC']} -O1 -g -D_GNU_SOURCE -pthread -Wl,--build-id {flags} {source} -o {path}")
 
 
-def record(options, program="./app 40"):
-    run(f"perf record -q -e cpu-clock -F 4000 -o perf.data {options} -- {program}")
+def record(options):
+    try:
+        run(f"perf record -q -e cpu-clock -F 4000 -o perf.data {options} -- ./app 40")
+    except subprocess.CalledProcessError:
+        raise unittest.SkipTest(f"perf cannot or may not record with {options} here") from None
 
 
 def setUpModule():
@@ -87,10 +90,7 @@ class Fresh(Case):
         for options in "-g -z", "-g -o - >perf.data", "--threads", "--buildid-mmap", "-B -d --sample-identifier":
             with self.subTest(options):
                 run("rm -rf perf.data perf.data.old")
-                try:
-                    record(options)
-                except subprocess.CalledProcessError:
-                    self.skipTest("this perf cannot do that")
+                record(options)
                 self.assert_agrees_with_perf()
 
     def test_another_build_is_never_used(self):
