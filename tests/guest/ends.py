@@ -11,11 +11,13 @@ DEFAULT_LANE_SLOTS = 1100  # A little more than there are.
 
 
 class Kills(Case):
-    def kill_busy_host(self, delay):
+    def kill_busy_host(self, delay, once_recording):
         """Returns how many records each writer had completed."""
         progress = self.work / "progress"
         process = self.start(f"busy {progress}")
         process.stdout.readline()
+        while once_recording and not any(progress.read_bytes()) and process.poll() is None:
+            time.sleep(0.001)
         time.sleep(delay)
         process.kill()
         self.finish(process, -SIGKILL)
@@ -25,7 +27,8 @@ class Kills(Case):
         chance = random.Random(1)
         kills = early = torn = 0
         while kills < sized(60, 1000):
-            completed = self.kill_busy_host(chance.uniform(0, 0.002 if chance.random() < 0.2 else 0.02))
+            once_recording = chance.random() < 0.8
+            completed = self.kill_busy_host(chance.uniform(0, 0.02 if once_recording else 0.002), once_recording)
             rings = self.ring_files()
             if any(completed):
                 kills += 1

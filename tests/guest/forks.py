@@ -1,9 +1,10 @@
 """A forked child records into a ring of its own, and leaves its parent's alone."""
 import os
+import unittest
 from pathlib import Path
 from signal import SIGKILL
 
-from harness import Case, info, main, marks, records, sized, tell, unless_sanitized, upto
+from harness import EMULATED, Case, info, main, marks, records, sized, tell, unless_sanitized, upto
 
 
 class Forks(Case):
@@ -13,6 +14,7 @@ class Forks(Case):
         self.assertEqual([record for record in found if record["pid"] != record["fields"]["writer"]], [])
         return {record["pid"] for record in found}
 
+    @unittest.skipIf(EMULATED, "under qemu-user the child keeps a page that is marked MADV_DONTFORK")
     def test_child_costs_no_ring_until_it_records(self):
         parent = self.start("fork-idler")
         child = self.meet(parent)

@@ -1,6 +1,7 @@
 """What the guest tests share: folders of their own, ways to run a host, and to read what it left."""
 import json
 import os
+import re
 import resource
 import shlex
 import signal
@@ -16,6 +17,7 @@ BUILD = Path(os.environ["UTRACE_BUILD"])
 HOST = BUILD / "tests/guest/host"
 LOADER = BUILD / "tests/guest/loader"
 SANITIZED = "-fsanitize=" in os.environ["CFLAGS"]
+EMULATED = "UTRACE_EMULATED" in os.environ
 STRESS = "UTRACE_TEST_STRESS" in os.environ
 PATIENCE = 3600 if STRESS else 120
 MIB = 1 << 20
@@ -141,6 +143,8 @@ class Case(unittest.TestCase):
     def finish(self, process, status=0, says=r"\A\Z"):
         """`says` matches stderr, which by default must be empty; None allows anything."""
         process.out, process.err = process.communicate(timeout=PATIENCE)
+        if EMULATED:
+            process.err = re.sub(r"qemu: uncaught target signal.*\n", "", process.err)
         if process.returncode == SKIPPED:
             self.skipTest("seccomp filters are not allowed here")
         self.assertEqual(process.returncode, status, (process.args, process.err))
