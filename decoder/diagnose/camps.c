@@ -49,9 +49,11 @@ static bool count_step(void *context, const struct step *step)
     struct census *census = context;
     if (table_find(&census->sequences, &step->sequence, sizeof step->sequence) == TABLE_NONE)
         return true;
-    const struct strand *strand = groups_strand(&census->waits->ledger->groups, census->rank, step);
-    if (!strand)
+    struct groups *groups = &census->waits->ledger->groups;
+    struct strand_key key;
+    if (!groups_key(groups, census->rank, step, &key))
         return false;
+    const struct strand *strand = groups_find_strand(groups, &key);
     struct wait *const *wait = table_get(&census->operations, &(struct operation_key){strand, step->sequence},
                                          sizeof(struct operation_key));
     const uint32_t signature = wait ? step_signature(step) : SIGNATURE_NONE;

@@ -82,6 +82,8 @@ static bool find_cycle(const struct waits *waits, const struct knot *knot, struc
                 back = scratch[next].place;
         }
     }
+    if (back == 0)
+        return false;
     for (size_t i = back - 1; i < cycle->count; i++)
         cycle->items[i - (back - 1)] = cycle->items[i];
     cycle->count -= back - 1;
@@ -206,7 +208,7 @@ uint32_t deadlock_describe(struct waits *waits, const struct knot *knot, struct 
         *scratch = calloc(waits->list.count, sizeof **scratch);
     wait_list cycle = {0};
     struct weight *weights = NULL;
-    if (*scratch && find_cycle(waits, knot, *scratch, &cycle) && cycle.count > 0)
+    if (*scratch && find_cycle(waits, knot, *scratch, &cycle) && cycle.items)
         weights = calloc(cycle.count, sizeof *weights);
     const uint32_t head =
         weights && weigh_hops(waits, knot, *scratch, &cycle, weights) ? cycle.items[0] : NO_WAIT;

@@ -48,7 +48,7 @@ static bool list_findings(struct diagnosis *diagnosis)
             finding.wait = root;
         finding.wait_count = next - finding.first_wait;
         finding.verdict = finding.wait ? finding.wait->verdict : VERDICT_HEALTHY;
-        if (finding.group->strands.count > 0 && !ARRAY_PUSH(&diagnosis->findings, finding))
+        if (finding.group->recorders.count > 0 && !ARRAY_PUSH(&diagnosis->findings, finding))
             return false;
     }
     if (diagnosis->findings.count == 0)

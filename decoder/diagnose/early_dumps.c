@@ -65,7 +65,7 @@ static bool is_early(const struct ledger *ledger, const struct part *part, const
 static void examine_strand(const struct ledger *ledger, uint32_t rank, const struct stream *stream)
 {
     const struct strand *strand = stream->strand;
-    const struct part *leader = strand->leader;
+    const struct part *leader = strand ? strand->leader : NULL;
     if (!leader || leader->rank != rank || leader->side != stream->side || strand->numbers_repeat)
         return;
     for (const struct part *part = strand->parts.items; part < strand->parts.items + strand->parts.count;

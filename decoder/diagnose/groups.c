@@ -29,12 +29,6 @@ struct home_key {
     uint32_t rank;
 };
 
-struct strand_key {
-    const struct group *group;
-    uint32_t sender;
-    uint32_t receiver;
-};
-
 static void make_key(struct key *key, const char *text, size_t text_size, uint64_t number)
 {
     key->bytes[0] = text ? 'T' : 'N';
@@ -239,29 +233,36 @@ static struct group *find_group(struct groups *groups, uint32_t rank, const stru
     return home ? home : use->first;
 }
 
-struct strand *groups_strand(struct groups *groups, uint32_t rank, const struct step *step)
+bool groups_key(struct groups *groups, uint32_t rank, const struct step *step, struct strand_key *key)
 {
-    struct group *group = find_group(groups, rank, step);
-    if (!group)
-        return NULL;
-    struct strand_key key = {group, NO_PEER, NO_PEER};
+    *key = (struct strand_key){find_group(groups, rank, step), NO_PEER, NO_PEER};
     if (step->side != SIDE_MEMBER) {
-        key.sender = step->side == SIDE_SENDER ? rank : step->peer;
-        key.receiver = step->side == SIDE_SENDER ? step->peer : rank;
+        key->sender = step->side == SIDE_SENDER ? rank : step->peer;
+        key->receiver = step->side == SIDE_SENDER ? step->peer : rank;
     }
-    struct strand *strand = table_put(&groups->strands, &key, sizeof key);
+    return key->group != NULL;
+}
+
+struct strand *groups_find_strand(const struct groups *groups, const struct strand_key *key)
+{
+    return table_get(&groups->strands, key, sizeof *key);
+}
+
+struct strand *groups_add_strand(struct groups *groups, const struct strand_key *key, const char *object)
+{
+    struct strand *strand = table_put(&groups->strands, key, sizeof *key);
     if (!strand || strand->group)
         return strand;
     *strand = (struct strand){
-        .group = group,
-        .is_channel = step->side != SIDE_MEMBER,
-        .sender = key.sender,
-        .receiver = key.receiver,
-        .object = step->record->lane->info.object.name,
+        .group = key->group,
+        .is_channel = key->receiver != NO_PEER,
+        .sender = key->sender,
+        .receiver = key->receiver,
+        .object = object,
         .first_phase = PHASE_NONE,
         .signature_phase = PHASE_NONE,
     };
-    return ARRAY_PUSH(&group->strands, strand) ? strand : NULL;
+    return ARRAY_PUSH(&key->group->strands, strand) ? strand : NULL;
 }
 
 static int compare_strands(const void *a, const void *b)

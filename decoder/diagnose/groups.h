@@ -47,8 +47,18 @@ struct groups {
 bool groups_start(struct groups *groups, const struct job *job);
 void groups_release(struct groups *groups);
 
-/* The strand of a step that `rank` took, made if it is new. Null for want of memory, or after an error. */
-struct strand *groups_strand(struct groups *groups, uint32_t rank, const struct step *step);
+struct strand_key {
+    struct group *group;
+    uint32_t sender; /* Both are NO_PEER for the collectives. */
+    uint32_t receiver;
+};
+
+/* Of a step that `rank` took. False for want of memory, or after an error. */
+bool groups_key(struct groups *groups, uint32_t rank, const struct step *step, struct strand_key *key);
+
+/* Null if there is none, or for want of memory. */
+struct strand *groups_find_strand(const struct groups *groups, const struct strand_key *key);
+struct strand *groups_add_strand(struct groups *groups, const struct strand_key *key, const char *object);
 
 /* Once all records are read: completes the members, and sorts groups and strands. False for want of memory.
  */

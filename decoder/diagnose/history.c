@@ -44,13 +44,16 @@ static struct stream *find_stream(struct reading *reading, const struct step *st
         memcpy(key->group_text, step->group_text, reading->text_size);
     struct stream *stream = table_put(&reading->history->streams, key,
                                       offsetof(struct stream_key, group_text) + reading->text_size);
-    if (stream && !stream->strand) {
-        stream->strand = groups_strand(reading->groups, reading->rank, step);
+    if (stream && !stream->key.group) {
+        if (!groups_key(reading->groups, reading->rank, step, &stream->key))
+            return NULL;
+        stream->strand = groups_find_strand(reading->groups, &stream->key);
+        stream->object = step->record->lane->info.object.name;
         stream->side = step->side;
         stream->process = step->record->lane->process;
     }
-    reading->stream = stream && stream->strand ? stream : NULL;
-    return reading->stream;
+    reading->stream = stream;
+    return stream;
 }
 
 struct operation *stream_seek(const struct stream *stream, uint64_t sequence)

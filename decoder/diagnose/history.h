@@ -25,7 +25,9 @@ static inline enum phase operation_first_phase(const struct operation *operation
 }
 
 struct stream {
-    struct strand *strand;
+    struct strand_key key;
+    struct strand *strand; /* Null if the ledger has none for the key. */
+    const char *object;
     enum side side;
     ARRAY_OF(struct operation) operations; /* By sequence number; never empty. */
     const struct trace_process *process;   /* That took the newest step. */

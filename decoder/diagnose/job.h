@@ -11,7 +11,9 @@ typedef ARRAY_OF(const struct trace_process *) process_list;
 struct rank {
     uint32_t first_process; /* In job.processes. */
     uint32_t process_count;
-    bool has_operations; /* Known once the records are read. */
+    /* Known once the records are read. */
+    bool has_operations;
+    bool has_unfiled_channels;
 };
 
 struct job {

@@ -6,7 +6,9 @@
 #include "decoder/support/progress.h"
 
 enum {
-    PAGE_SIGNATURES = 32
+    PAGE_SIGNATURES = 32,
+    /* A rank with more, as in an all-to-all, keeps only the channels in which one end waits. */
+    STREAMS_KEPT_MAX = 64,
 };
 
 /* Names the signatures of PAGE_SIGNATURES consecutive collectives, as the first rank to have each gave them.
@@ -157,24 +159,68 @@ static bool add_part(struct ledger *ledger, uint32_t rank, const struct stream *
     if (part.first_phase < strand->first_phase)
         strand->first_phase = part.first_phase;
     strand->numbers_repeat |= stream->numbers_repeat;
-    struct rank_set *recorders = &strand->group->recorders;
-    if ((recorders->count == 0 || recorders->items[recorders->count - 1] != rank) &&
-        !ARRAY_PUSH(recorders, rank))
-        return false;
     return ARRAY_PUSH(&strand->parts, part) && (strand->is_channel || compare_signatures(ledger, stream));
 }
 
-static bool add_rank(struct ledger *ledger, uint32_t rank)
+static bool is_all_finished(const struct stream *stream)
+{
+    for (size_t i = 0; i < stream->operations.count; i++) {
+        if (!operation_has(&stream->operations.items[i], PHASE_FINISHED))
+            return false;
+    }
+    return true;
+}
+
+static bool file_stream(struct ledger *ledger, uint32_t rank, struct stream *stream, bool is_one_of_many)
+{
+    struct rank *own = &ledger->job->ranks[rank];
+    own->has_operations = true;
+    struct rank_set *recorders = &stream->key.group->recorders;
+    if ((recorders->count == 0 || recorders->items[recorders->count - 1] != rank) &&
+        !ARRAY_PUSH(recorders, rank))
+        return false;
+    if (is_one_of_many && stream->side != SIDE_MEMBER && is_all_finished(stream)) {
+        struct coverage *coverage = &ledger->job->coverage[stream->process->number];
+        coverage->shares_a_group |= !coverage->is_forked;
+        own->has_unfiled_channels = true;
+        return true;
+    }
+    stream->strand = groups_add_strand(&ledger->groups, &stream->key, stream->object);
+    return stream->strand != NULL;
+}
+
+/* A second reading adds only what the first left out, and another rank has since made a strand for. */
+static bool add_rank(struct ledger *ledger, uint32_t rank, bool is_second_reading)
 {
     struct history history;
     bool good = history_read(&history, ledger->job, &ledger->groups, rank);
     const int64_t moved_on = good ? moved_on_ns(&history) : NO_TIME;
-    for (uint32_t i = 0; good && i < table_count(&history.streams); i++) {
-        ledger->job->ranks[rank].has_operations = true;
-        good = add_part(ledger, rank, history_stream(&history, i), moved_on) ||
-               diag_no_memory(ledger->groups.diag);
+    const uint32_t count = table_count(&history.streams);
+    for (uint32_t i = 0; good && i < count; i++) {
+        struct stream *stream = history_stream(&history, i);
+        good = is_second_reading || file_stream(ledger, rank, stream, count > STREAMS_KEPT_MAX);
+        if (good && stream->strand && !(is_second_reading && strand_part(stream->strand, rank, stream->side)))
+            good = add_part(ledger, rank, stream, moved_on);
+        good = good || diag_no_memory(ledger->groups.diag);
     }
     history_release(&history);
+    return good;
+}
+
+static bool add_other_ends(struct ledger *ledger)
+{
+    struct rank_set ranks = {0};
+    bool good = true;
+    for (uint32_t i = 0; good && i < table_count(&ledger->groups.strands); i++) {
+        const struct strand *strand = table_value(&ledger->groups.strands, i);
+        const uint32_t other = strand->parts.items[0].side == SIDE_SENDER ? strand->receiver : strand->sender;
+        if (strand->parts.count == 1 && job_rank(ledger->job, other)->has_unfiled_channels)
+            good = ARRAY_PUSH(&ranks, other) || diag_no_memory(ledger->groups.diag);
+    }
+    rank_set_sort(&ranks);
+    for (size_t i = 0; good && i < ranks.count; i++)
+        good = add_rank(ledger, ranks.items[i], true);
+    free(ranks.items);
     return good;
 }
 
@@ -229,10 +275,12 @@ bool ledger_read(struct ledger *ledger, struct job *job)
         if (job->ranks[rank].process_count == 0)
             continue;
         progress_show("reading ranks", rank, job->rank_count);
-        if (!add_rank(ledger, rank))
+        if (!add_rank(ledger, rank, false))
             return false;
     }
     table_release(&ledger->signatures);
+    if (!add_other_ends(ledger))
+        return false;
     for (uint32_t i = 0; i < table_count(&ledger->groups.strands); i++)
         finish_strand(ledger, table_value(&ledger->groups.strands, i));
     mark_shared_groups(ledger);

@@ -68,6 +68,7 @@ static void add_round(struct fake_job *job, uint64_t round)
 
 static void plant_fault(struct fake_job *job, unsigned rounds)
 {
+    REQUIRE(job->rank_count > 2);
     const uint32_t count = job->fault != FAULT_IDLE || random_below(&job->random, 3)
                                ? 1
                                : 1 + random_below(&job->random, job->rank_count - 1);
@@ -159,7 +160,7 @@ static void advance(struct fake_job *job, uint32_t rank, struct rank_set *ready)
 void fake_job_run(struct fake_job *job, unsigned rounds)
 {
     job->members = calloc(job->rank_count, sizeof *job->members);
-    REQUIRE(job->members);
+    REQUIRE(job->members && job->rank_count > 2 && rounds > 3);
     make_groups(job);
     for (unsigned round = 0; round < rounds; round++)
         add_round(job, round);

@@ -280,6 +280,22 @@ static void messages_that_each_rank_numbers_itself(void)
     expect("stuck");
 }
 
+static void finished_channels_of_a_busy_rank_still_count(void)
+{
+    begin(2);
+    ranks[0].slot_count = ranks[1].slot_count = 1024;
+    for (enum phase phase = PHASE_ISSUED; phase <= PHASE_FINISHED; phase++) {
+        for (int32_t peer = 1; peer < 100; peer++)
+            message(0, SIDE_SENDER, peer, 0, phase);
+    }
+    expect("healthy");
+    message(1, SIDE_RECEIVER, 0, 0, PHASE_ISSUED);
+    expect("stuck");
+    message(1, SIDE_RECEIVER, 0, 0, PHASE_FINISHED);
+    message(1, SIDE_RECEIVER, 0, 1, PHASE_ISSUED);
+    expect("behind: rank 0");
+}
+
 static void ends_in_a_shorter_lane_are_not_missed(void)
 {
     begin(2);
@@ -394,6 +410,7 @@ int main(void)
         TEST(deadlocks),
         TEST(messages_are_waits),
         TEST(messages_that_each_rank_numbers_itself),
+        TEST(finished_channels_of_a_busy_rank_still_count),
         TEST(ends_in_a_shorter_lane_are_not_missed),
         TEST(lost_issues_are_not_taken_for_none),
         TEST(an_older_dump_is_not_behind),
