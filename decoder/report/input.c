@@ -4,17 +4,19 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "decoder/sources/dump_block.h"
 #include "decoder/sources/stores.h"
 #include "decoder/support/progress.h"
 
 enum {
     START_SIZE = 64,
-    COPY_SIZE = 64 * 1024,
+    PIECE_SIZE = 16 * 1024,
+    /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
+    SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
 };
 
 struct start {
@@ -22,59 +24,82 @@ struct start {
     size_t size;
 };
 
-static struct start start_of(int fd)
+static struct start start_of(const char *path)
 {
-    struct start start;
+    struct start start = {0};
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return start;
     const ssize_t got = pread(fd, start.bytes, sizeof start.bytes, 0);
+    close(fd);
     start.size = got < 0 ? 0 : (size_t)got;
     return start;
 }
 
-static bool refuse(const char *name, size_t size, struct diag *diag)
+/* A file or a pipe that is being opened. zlib unpacks gzip, and passes on all else unchanged. */
+struct stream {
+    const char *name;
+    gzFile file;
+    struct stat status;
+    size_t size;
+    uint8_t bytes[SEARCH_SIZE];
+};
+
+/* In small pieces, since zlib gives nothing of a piece that ends in damage. */
+static size_t read_more(struct stream *stream)
 {
-    return diag_error(diag, "%s: %s", name,
-                      size == 0 ? "it is empty"
-                                : "neither a perf.data file nor a utrace dump, ring file or core file");
+    stream->size = 0;
+    for (int got = 1; got > 0 && stream->size<SEARCH_SIZE; stream->size += got> 0 ? (size_t)got : 0) {
+        const size_t room = SEARCH_SIZE - stream->size;
+        got = gzread(stream->file, stream->bytes + stream->size,
+                     room < PIECE_SIZE ? (unsigned)room : PIECE_SIZE);
+    }
+    return stream->size;
 }
 
-/* zlib passes on unchanged what is not gzip. */
-static bool copy_stream(struct stores *copy, gzFile stream, const char *name, struct diag *diag)
+static const char *stream_fault(const struct stream *stream)
 {
-    char buffer[COPY_SIZE];
-    uint64_t total = 0;
-    for (int got; (got = gzread(stream, buffer, sizeof buffer)) > 0; total += (size_t)got) {
-        if (total == 0 && !perf_recognises(buffer, (size_t)got) && !trace_recognises(buffer, (size_t)got))
-            return refuse(name, (size_t)got, diag);
-        if (!stores_append(copy, buffer, (size_t)got))
-            return false;
-        progress_show("copying", total, 0);
-    }
     int code;
-    gzerror(stream, &code);
-    if (code != Z_OK)
-        diag_damage(diag, "%s: offset %jd: %s", name, (intmax_t)gzoffset(stream),
-                    code == Z_ERRNO       ? strerror(errno)
-                    : code == Z_BUF_ERROR ? "the gzip stream is cut short"
-                                          : "the gzip stream is damaged");
-    return total > 0 || refuse(name, 0, diag);
+    gzerror(stream->file, &code);
+    return code == Z_OK          ? NULL
+           : code == Z_ERRNO     ? strerror(errno)
+           : code == Z_BUF_ERROR ? "the gzip stream is cut short"
+                                 : "the gzip stream is damaged";
 }
 
-/* Takes over `fd`, and returns the path of an unnamed temporary file; or null after an error. */
-static const char *make_copy(struct input *input, int fd, const char *name, struct diag *diag)
+/* Returns the new store, or STORE_NONE after an error. */
+static uint32_t copy_stream(struct stream *stream, struct stores *stores, struct diag *diag)
 {
-    struct stores *copy = stores_create(diag);
-    gzFile stream = copy && ARRAY_RESERVE(&input->copies, input->copies.count + 1) ? gzdopen(fd, "rb") : NULL;
-    if (!stream) {
-        close(fd);
-        if (copy)
-            stores_free(copy);
-        diag_no_memory(diag);
-        return NULL;
-    }
-    input->copies.items[input->copies.count++] = copy;
-    const bool copied = stores_add_spooled(copy, name) != STORE_NONE && copy_stream(copy, stream, name, diag);
-    gzclose_r(stream);
-    return copied ? stores_spool_path(copy) : NULL;
+    const uint32_t store = stores_add_spooled(stores, stream->name);
+    do {
+        if (store == STORE_NONE || !stores_append(stores, stream->bytes, stream->size))
+            return STORE_NONE;
+        progress_show("copying", stores_size(stores, store), 0);
+    } while (read_more(stream) > 0);
+    if (stream_fault(stream))
+        diag_damage(diag, "%s: offset %jd: %s", stream->name, (intmax_t)gzoffset(stream->file),
+                    stream_fault(stream));
+    return store;
+}
+
+static bool open_recording(struct input *input, const char *path, struct diag *diag)
+{
+    if ((input->fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+        diag_error(diag, "%s: cannot open: %s", path, strerror(errno));
+    else
+        input->recording = perf_recording_open(input->fd, input->name, diag);
+    return input->recording != NULL;
+}
+
+static bool open_copied_recording(struct input *input, struct stream *stream, struct diag *diag)
+{
+    if (!(input->copy = stores_create(diag)) || copy_stream(stream, input->copy, diag) == STORE_NONE ||
+        !open_recording(input, stores_spool_path(input->copy), diag))
+        return false;
+    /* Binaries without a recorded build id are judged by whether they are newer than the recording. */
+    if (S_ISREG(stream->status.st_mode))
+        input->recording->modified = stream->status.st_mtim;
+    return true;
 }
 
 static bool has_trace(struct input *input, struct diag *diag)
@@ -82,49 +107,38 @@ static bool has_trace(struct input *input, struct diag *diag)
     return input->trace || (input->trace = trace_create(diag));
 }
 
-/* Through memory, so that messages name the stream and not its copy. */
-static bool add_copied_dump(struct input *input, int fd, const char *name, struct diag *diag)
+static bool add_trace_path(struct input *input, const char *path, struct diag *diag)
 {
-    const size_t size = (size_t)lseek(fd, 0, SEEK_END);
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (bytes == MAP_FAILED)
-        return diag_error(diag, "%s: cannot read: %s", name, strerror(errno));
-    trace_add_dump_bytes(input->trace, name, bytes, size);
-    munmap(bytes, size);
-    return true;
-}
-
-/* A dump whose start is damaged shows only further in. */
-static bool is_salvageable(const char *path)
-{
-    struct trace *trace = trace_open((char *[]){(char *)path}, 1, &(struct diag){.quiet = true});
-    if (trace)
-        trace_free(trace);
-    return trace != NULL;
-}
-
-/* Takes over `fd`. `path` differs from `name` for a copy. */
-static bool add_regular_file(struct input *input, int fd, const char *path, const char *name, bool is_alone,
-                             struct diag *diag)
-{
-    const struct start start = start_of(fd);
-    if (perf_recognises(start.bytes, start.size) && is_alone) {
-        input->fd = fd;
-        input->recording = perf_recording_open(fd, input->name, diag);
-        return input->recording != NULL;
-    }
-    bool added = has_trace(input, diag);
-    if (perf_recognises(start.bytes, start.size))
-        added = diag_error(diag, "%s: a perf.data file cannot be joined with other inputs", name);
-    else if (is_alone && !trace_recognises(start.bytes, start.size) && !is_salvageable(path))
-        added = refuse(name, start.size, diag);
-    else if (added && path != name && start.size >= UT_MAGIC_SIZE &&
-             memcmp(start.bytes, UT_DUMP_MAGIC, UT_MAGIC_SIZE) == 0)
-        added = add_copied_dump(input, fd, name, diag);
-    else if (added)
+    if (has_trace(input, diag))
         trace_add_path(input->trace, path);
-    close(fd);
-    return added;
+    return input->trace != NULL;
+}
+
+static bool add_stream(struct input *input, struct stream *stream, const char *path, bool is_alone,
+                       struct diag *diag)
+{
+    const size_t size = read_more(stream);
+    const bool is_plain_file =
+        stream->name == path && S_ISREG(stream->status.st_mode) && gzdirect(stream->file);
+    if (perf_recognises(stream->bytes, size)) {
+        if (!is_alone)
+            return diag_error(diag, "%s: a perf.data file cannot be joined with other inputs", stream->name);
+        return is_plain_file ? open_recording(input, path, diag) : open_copied_recording(input, stream, diag);
+    }
+    if (is_plain_file && !is_alone)
+        return add_trace_path(input, path, diag);
+    if (!trace_recognises(stream->bytes, size) && block_find_header(stream->bytes, size) >= size)
+        return diag_error(diag, "%s: %s", stream->name,
+                          size > 0 ? "neither a perf.data file nor a utrace dump, ring file or core file"
+                          : stream_fault(stream) ? stream_fault(stream)
+                                                 : "it is empty");
+    if (is_plain_file)
+        return add_trace_path(input, path, diag);
+    const uint32_t store =
+        has_trace(input, diag) ? copy_stream(stream, input->trace->stores, diag) : STORE_NONE;
+    if (store != STORE_NONE)
+        trace_add_store(input->trace, store);
+    return store != STORE_NONE;
 }
 
 /* `perf record --threads` and `--kcore` write a folder, whose main file is `data`. */
@@ -133,19 +147,14 @@ static bool add_folder(struct input *input, const char *path, bool is_alone, str
     char *main_path;
     if (asprintf(&main_path, "%s/data", path) < 0)
         return diag_no_memory(diag);
-    const int fd = is_alone ? open(main_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    const struct start start = start_of(fd);
-    if (perf_recognises(start.bytes, start.size)) {
-        free(input->name);
-        input->name = main_path;
-        return add_regular_file(input, fd, main_path, main_path, true, diag);
+    const struct start start = start_of(main_path);
+    if (!is_alone || !perf_recognises(start.bytes, start.size)) {
+        free(main_path);
+        return add_trace_path(input, path, diag);
     }
-    if (fd >= 0)
-        close(fd);
-    free(main_path);
-    if (has_trace(input, diag))
-        trace_add_path(input->trace, path);
-    return input->trace != NULL;
+    free(input->name);
+    input->name = main_path;
+    return open_recording(input, main_path, diag);
 }
 
 static const char *name_of(const char *path)
@@ -156,31 +165,25 @@ static const char *name_of(const char *path)
 static bool add_path(struct input *input, const char *path, bool is_alone, struct diag *diag)
 {
     const char *name = name_of(path);
-    const bool is_stdin = name != path;
-    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    const int fd =
+        name != path ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat status;
-    if (fd < 0 && !is_alone) {
-        diag_damage(diag, "%s: cannot open: %s", name, strerror(errno));
-        return has_trace(input, diag);
-    }
+    if (fd < 0 && !is_alone)
+        return add_trace_path(input, path, diag);
     if (fd < 0 || fstat(fd, &status) != 0)
         return diag_error(diag, "%s: cannot open: %s", name, strerror(errno));
-    if (S_ISDIR(status.st_mode)) {
+    struct stream *stream = S_ISDIR(status.st_mode) ? NULL : malloc(sizeof *stream);
+    if (!stream || !(stream->file = gzdopen(fd, "rb"))) {
         close(fd);
-        return add_folder(input, path, is_alone, diag);
+        free(stream);
+        return S_ISDIR(status.st_mode) ? add_folder(input, path, is_alone, diag) : diag_no_memory(diag);
     }
-    const struct start start = start_of(fd);
-    if (is_stdin || !S_ISREG(status.st_mode) ||
-        (start.size >= 2 && memcmp(start.bytes, "\x1f\x8b", 2) == 0)) {
-        if (!(path = make_copy(input, fd, name, diag)))
-            return false;
-        if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-            return diag_error(diag, "%s: cannot open its temporary copy: %s", name, strerror(errno));
-        /* Binaries without a recorded build id are judged by whether they are newer than the recording. */
-        if (S_ISREG(status.st_mode))
-            futimens(fd, (const struct timespec[]){status.st_atim, status.st_mtim});
-    }
-    return add_regular_file(input, fd, path, name, is_alone, diag);
+    stream->name = name;
+    stream->status = status;
+    const bool added = add_stream(input, stream, path, is_alone, diag);
+    gzclose_r(stream->file);
+    free(stream);
+    return added;
 }
 
 struct input *input_open(char *const *paths, size_t count, struct diag *diag)
@@ -206,9 +209,8 @@ void input_close(struct input *input)
         trace_free(input->trace);
     if (input->fd >= 0)
         close(input->fd);
-    for (size_t i = 0; i < input->copies.count; i++)
-        stores_free(input->copies.items[i]);
-    free(input->copies.items);
+    if (input->copy)
+        stores_free(input->copy);
     free(input->name);
     free(input);
 }
@@ -232,10 +234,7 @@ bool output_spares(const char *output, char *const *paths, size_t count, struct 
     if (is_among(&target, paths, count))
         return diag_error(diag, "%s: the output is also an input", output);
     /* A folder may lead to it without naming it. */
-    const int fd = open(output, O_RDONLY | O_CLOEXEC);
-    const struct start start = start_of(fd);
-    if (fd >= 0)
-        close(fd);
+    const struct start start = start_of(output);
     return (!perf_recognises(start.bytes, start.size) && !trace_recognises(start.bytes, start.size)) ||
            diag_error(diag, "%s: the output would overwrite a recording", output);
 }

@@ -9,8 +9,8 @@ struct input {
     char *name;
     struct perf_recording *recording; /* One of these two is null. */
     struct trace *trace;
-    int fd;                           /* The recording's. */
-    ARRAY_OF(struct stores *) copies; /* Of pipes and gzip streams. */
+    int fd;              /* The recording's. */
+    struct stores *copy; /* Of a recording that came through a pipe or gzip. */
 };
 
 /* Several paths must all be traces. Null after an error. */

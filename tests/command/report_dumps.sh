@@ -78,6 +78,12 @@ expect_match err 'has no slices'
 head -c -40 job/good >cut.utrace
 expect_status 3 utrace report -i cut.utrace
 expect_match out ' launch_kernel $'
+(head -c 100 /dev/zero && cat job/good) | expect_status 3 utrace report -i -
+expect_match out ' launch_kernel $'
+expect_match err '^utrace: stdin: '
+ring=$(find "$UTRACE_RING_DIR" -type f | head -n 1)
+rows '90 retry' -i - --sort func --where 'op == 2' <"$ring"
+expect_status 1 utrace report -i /dev/zero
 
 need python3
 expect_status 0 utrace report -i job --json --weight bytes

@@ -40,6 +40,9 @@ def setUpModule():
 
 
 class Fresh(Case):
+    # A busy machine loses samples, and its libraries may be updated or lack a recorded id.
+    tolerated = r".*(samples were lost|warning: /(usr/)?lib).*\n"
+
     def setUp(self):
         super().setUp()
         shutil.copy(f"{HOME.name}/app", "app")

@@ -20,6 +20,7 @@ def need(*programs):
 
 class Case(unittest.TestCase):
     maxDiff = None
+    tolerated = r"(?!)"  # What may be on stderr whatever a test expects.
 
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -33,7 +34,7 @@ class Case(unittest.TestCase):
             Path("perf.data").write_bytes(data if isinstance(data, bytes) else data.file())
         done = subprocess.run([BUILD / "utrace", "report", *options], input=stdin, capture_output=True)
         self.assertEqual(done.returncode, status, done.stderr)
-        self.assertRegex(done.stderr.decode(), says if says is not None else r"\A\Z")
+        self.assertRegex(re.sub(self.tolerated, "", done.stderr.decode()), says if says is not None else r"\A\Z")
         return done.stdout.decode()
 
     def rows(self, data, *options, **expected):
