@@ -122,8 +122,11 @@ static struct window find_window(const struct ut_ring *ring, uint32_t units, uin
     return best;
 }
 
-/* A held lane can still be read, and cannot change hands while its description is checked. */
-static bool hold_extent(struct ut_ring *ring, uint32_t unit, uint32_t word)
+/*
+ * A held lane can still be read, and cannot change hands while its description is checked. It is refused if
+ * it has records after `last_used`: since it was appraised, another thread has taken it, written and exited.
+ */
+static bool hold_extent(struct ut_ring *ring, uint32_t unit, uint32_t word, uint64_t last_used)
 {
     const enum ut_extent_state state = ut_extent_state(word);
     const uint32_t held = with_state(word, state == UT_EXTENT_LANE ? UT_EXTENT_LANE_HELD : UT_EXTENT_CLAIMED);
@@ -132,7 +135,10 @@ static bool hold_extent(struct ut_ring *ring, uint32_t unit, uint32_t word)
         !__atomic_compare_exchange_n(&ring->extents[unit], &word, held, false, __ATOMIC_ACQUIRE,
                                      __ATOMIC_RELAXED))
         return false;
-    if (state == UT_EXTENT_FREE || ut_reclaim_is_safe((const struct ut_lane *)ut_ring_unit(ring, unit)))
+    const struct ut_lane *lane = (const struct ut_lane *)ut_ring_unit(ring, unit);
+    const size_t size = (size_t)ut_extent_units(word) * ring->view.geometry.unit_size;
+    if (state == UT_EXTENT_FREE ||
+        (ut_reclaim_is_safe(lane) && ut_reclaim_last_used(lane, size) <= last_used))
         return true;
     store_word(ring, unit, word);
     return false;
@@ -146,14 +152,16 @@ static void let_go(struct ut_ring *ring, uint32_t start, uint32_t end)
     }
 }
 
-static bool take_window(struct ut_ring *ring, struct ut_extent_request *request, uint32_t start)
+static bool take_window(struct ut_ring *ring, struct ut_extent_request *request, const struct window *window)
 {
+    const uint32_t start = window->unit;
     const uint32_t first_word = load_word(ring, start);
     const uint32_t wanted_end = start + request->units;
     uint32_t end = start;
     for (uint32_t word; end < wanted_end; end += ut_extent_units(word)) {
         word = load_word(ring, end);
-        if (((word ^ first_word) & UT_EXTENT_VOLATILE) != 0 || !hold_extent(ring, end, word)) {
+        if (((word ^ first_word) & UT_EXTENT_VOLATILE) != 0 ||
+            !hold_extent(ring, end, word, window->last_used)) {
             let_go(ring, start, end);
             return false;
         }
@@ -177,27 +185,29 @@ static bool take_window(struct ut_ring *ring, struct ut_extent_request *request,
     return true;
 }
 
+static enum ut_extent_outcome take_used(struct ut_ring *ring, struct ut_extent_request *request,
+                                        uint32_t limit)
+{
+    for (int tries = 0; tries < TRIES_WHEN_BUSY; tries++) {
+        const struct window window = find_window(ring, request->units, limit);
+        if (window.end == 0)
+            return window.saw_busy ? UT_EXTENT_BUSY : UT_EXTENT_EXHAUSTED;
+        if (take_window(ring, request, &window))
+            return UT_EXTENT_TAKEN;
+    }
+    return UT_EXTENT_BUSY;
+}
+
 enum ut_extent_outcome ut_extent_take(struct ut_ring *ring, struct ut_extent_request *request)
 {
     const uint32_t limit = request->for_thread ? thread_limit(ring) : ring->view.geometry.unit_count;
     if (request->units > limit)
         return UT_EXTENT_EXHAUSTED;
     /* Docker's /dev/shm has 64 MB, which the lanes of exited threads must not take from the host. */
-    if (request->for_thread && ut_backing_is_crowded(ring)) {
-        const struct window window = find_window(ring, request->units, limit);
-        if (window.end != 0 && take_window(ring, request, window.unit))
-            return UT_EXTENT_TAKEN;
-    }
-    if (take_fresh(ring, request, limit))
+    if (request->for_thread && ut_backing_is_crowded(ring) &&
+        take_used(ring, request, limit) == UT_EXTENT_TAKEN)
         return UT_EXTENT_TAKEN;
-    for (int tries = 0; tries < TRIES_WHEN_BUSY; tries++) {
-        const struct window window = find_window(ring, request->units, limit);
-        if (window.end == 0)
-            return window.saw_busy ? UT_EXTENT_BUSY : UT_EXTENT_EXHAUSTED;
-        if (take_window(ring, request, window.unit))
-            return UT_EXTENT_TAKEN;
-    }
-    return UT_EXTENT_BUSY;
+    return take_fresh(ring, request, limit) ? UT_EXTENT_TAKEN : take_used(ring, request, limit);
 }
 
 void ut_extent_publish(struct ut_ring *ring, const struct ut_extent_request *request,
