@@ -22,6 +22,8 @@ TESTS =
 # Scripts for `make bench`, run in this order, and what they need built.
 BENCHMARKS =
 BENCHMARK_NEEDS =
+# The parts of `make stress`.
+STRESS_TARGETS =
 
 # Made here, not by configure, so that a prefix given to make takes effect.
 %.pc: %.pc.in Makefile

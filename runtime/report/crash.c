@@ -131,12 +131,19 @@ static void forget_fault(struct ut_ring *ring)
     end_turn();
 }
 
-/* The signal is blocked here, so it strikes as the handler returns, at the place and with the details it had.
- */
+/* Nothing can be mapped at a null pointer meanwhile, as it could at another address. */
+static bool is_sure_to_recur(const siginfo_t *info)
+{
+    return info->si_signo == SIGSEGV && info->si_code == SEGV_MAPERR &&
+           (uintptr_t)info->si_addr < UT_UNIT_SIZE_MIN;
+}
+
+/* The signal is blocked here, so it strikes as the handler returns, with the place and details it had. */
 static void die_of(int number, siginfo_t *info)
 {
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), ut_gettid(), number, info) != 0)
+    /* The fault itself is better where it can be had: the kernel then logs it. */
+    if (!is_sure_to_recur(info) && syscall(SYS_rt_tgsigqueueinfo, getpid(), ut_gettid(), number, info) != 0)
         raise(number);
 }
 

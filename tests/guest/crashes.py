@@ -32,6 +32,10 @@ class Crashes(Case):
                 if way in ("store", "bus"):
                     self.assertEqual(fault["address"], self.address)
 
+    def test_store_through_a_null_pointer(self):
+        fault = self.crash("none null thread", -SIGSEGV)
+        self.assertEqual((fault["signal"], fault["address"]), (SIGSEGV, 8))
+
     def test_signals_that_are_sent(self):
         for number in self.each(SIGSEGV, SIGFPE, SIGILL, SIGSYS, SIGTRAP):
             fault = self.crash(f"none {number.value}", -number)

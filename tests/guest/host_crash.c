@@ -46,6 +46,8 @@ static void *crash(void *writer)
         overflow(0);
     if (is(way, "trap"))
         __builtin_trap();
+    if (is(way, "null"))
+        *(volatile char *)((uintptr_t)forbidden % 8 + 8) = 1;
     if (is(way, "store") || is(way, "bus"))
         *forbidden = 1;
     else

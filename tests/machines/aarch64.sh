@@ -25,11 +25,14 @@ cd cross
 search=$libraries:$root/lib/aarch64-linux-gnu
 PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libraries/pkgconfig "$UTRACE_SRC/configure" --quiet --enable-werror \
     --host=aarch64-linux-gnu --build="$("$UTRACE_SRC/build-aux/config.guess")" --disable-static CC=aarch64-linux-gnu-gcc \
-    PKG_CONFIG="$(command -v pkg-config)" CFLAGS=-O1 CPPFLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu" \
+    PKG_CONFIG="$(command -v pkg-config)" MANIFEST_TOOL=: CFLAGS=-O1 CPPFLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu" \
     LDFLAGS="-L$libraries -Wl,-rpath-link,$search"
 units=(tests/unit/{api,budget,clock,records}_test)
-programs=(tests/stress/concurrency samples/minimal/minimal samples/accelerator/accelerator)
-scripts=(tests/stress/concurrency.sh)
+programs=(tests/stress/concurrency tests/guest/host samples/minimal/minimal samples/accelerator/accelerator)
+# Left out: tests of resource limits, which the emulator meets itself, and of faults that the crash handler
+# queues again, which it cannot deliver.
+scripts=('bash tests/stress/concurrency.sh' 'python3 tests/guest/ends.py' 'python3 tests/guest/forks.py'
+    'python3 tests/guest/crashes.py -k sent -k repaired_faults_leave -k null')
 export MAKEFLAGS="-s -j$(nproc) V=1 LIBTOOLFLAGS=--silent"
 make
 make "${units[@]}" "${programs[@]}"
@@ -44,14 +47,18 @@ done
 mv utrace utrace-aarch64
 ln -s "$UTRACE_BUILD/utrace" utrace
 
+running=()
 for unit in "${units[@]}"; do
     "$unit" >"$unit.log" 2>&1 &
-done
-for unit in "${units[@]}"; do
-    wait -n || fail "$(cat tests/unit/*.log)"
+    running+=($!)
 done
 for script in "${scripts[@]}"; do
-    UTRACE_BUILD=$PWD UTRACE_EMULATED=1 bash "$UTRACE_SRC/$script" >script.log 2>&1 || fail "$script: $(cat script.log)"
+    read -ra words <<<"$script"
+    UTRACE_BUILD=$PWD UTRACE_EMULATED=1 PYTHONDONTWRITEBYTECODE=1 "${words[0]}" "$UTRACE_SRC/${words[1]}" "${words[@]:2}" \
+        >script.log 2>&1 || fail "$script: $(cat script.log)"
+done
+for unit in "${running[@]}"; do
+    wait "$unit" || fail "$(cat tests/unit/*.log)"
 done
 
 UTRACE_KEEP=always samples/minimal/minimal
