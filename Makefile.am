@@ -39,6 +39,7 @@ include runtime/runtime.am
 include decoder/decoder.am
 include tests/tests.am
 include tests/runtime_tests.am
+include tests/damage.am
 include samples/samples.am
 include schema/yaml/yaml.am
 include runtime/perfetto/perfetto.am

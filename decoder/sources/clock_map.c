@@ -33,6 +33,17 @@ void clock_map_compact(struct clock_map *map)
     map->anchors.count = kept;
 }
 
+bool clock_map_add(struct clock_map *map, const struct ut_anchor *anchor)
+{
+    if (map->anchors.count == map->anchors.capacity) {
+        clock_map_compact(map);
+        /* Room for half as many again, so that sorting is rare. */
+        if (!ARRAY_RESERVE(&map->anchors, map->anchors.count + map->anchors.count / 2))
+            return false;
+    }
+    return ARRAY_PUSH(&map->anchors, *anchor);
+}
+
 /* Keeps the newest anchor, and the older ones that lead up to it. */
 static void drop_contradictions(struct clock_map *map)
 {
@@ -41,6 +52,8 @@ static void drop_contradictions(struct clock_map *map)
     for (size_t i = first; i-- > 0;) {
         if (anchors[i].counter < anchors[first].counter && anchors[i].boot_ns <= anchors[first].boot_ns)
             anchors[--first] = anchors[i];
+        else
+            map->contradicted |= llabs(anchors[i].boot_ns - anchors[first].boot_ns) >= WALL_STEP_MIN_NS;
     }
     map->anchors.count -= first;
     memmove(anchors, anchors + first, map->anchors.count * sizeof *anchors);
@@ -51,12 +64,29 @@ static int64_t real_offset(const struct ut_anchor *anchor)
     return anchor->real_ns - anchor->boot_ns;
 }
 
+static int64_t rate_between(const struct ut_anchor *older, const struct ut_anchor *newer)
+{
+    if (older == newer)
+        return INT64_C(1) << CLOCK_RATE_SHIFT;
+    return clock_clamp(((__int128)(newer->boot_ns - older->boot_ns) << CLOCK_RATE_SHIFT) /
+                       (newer->counter - older->counter));
+}
+
+static int64_t find_last_rate(const struct clock_map *map)
+{
+    const struct ut_anchor *last = &map->anchors.items[map->anchors.count - 1], *base = last;
+    while (base > map->anchors.items && last->boot_ns - base->boot_ns < RATE_BASELINE_NS)
+        base--;
+    return rate_between(base, last);
+}
+
 bool clock_map_finish(struct clock_map *map)
 {
     clock_map_compact(map);
     if (map->anchors.count == 0)
         return false;
     drop_contradictions(map);
+    map->last_rate = find_last_rate(map);
     const struct ut_anchor *anchor = map->anchors.items;
     const int64_t newest = real_offset(&anchor[map->anchors.count - 1]);
     const int64_t step = newest - real_offset(anchor);
@@ -68,14 +98,6 @@ bool clock_map_finish(struct clock_map *map)
     return true;
 }
 
-static int64_t rate_between(const struct ut_anchor *older, const struct ut_anchor *newer)
-{
-    if (older == newer)
-        return INT64_C(1) << CLOCK_RATE_SHIFT;
-    return clock_clamp(((__int128)(newer->boot_ns - older->boot_ns) << CLOCK_RATE_SHIFT) /
-                       (newer->counter - older->counter));
-}
-
 struct clock_span clock_map_span(const struct clock_map *map, uint64_t counter)
 {
     const struct ut_anchor *first = map->anchors.items;
@@ -83,13 +105,8 @@ struct clock_span clock_map_span(const struct clock_map *map, uint64_t counter)
     if (counter < first->counter)
         return (struct clock_span){0, first->counter - 1, first->counter, first->boot_ns,
                                    rate_between(first, last)};
-    if (counter >= last->counter) {
-        const struct ut_anchor *base = last;
-        while (base > first && last->boot_ns - base->boot_ns < RATE_BASELINE_NS)
-            base--;
-        return (struct clock_span){last->counter, UINT64_MAX, last->counter, last->boot_ns,
-                                   rate_between(base, last)};
-    }
+    if (counter >= last->counter)
+        return (struct clock_span){last->counter, UINT64_MAX, last->counter, last->boot_ns, map->last_rate};
     while (last - first > 1) {
         const struct ut_anchor *middle = first + (last - first) / 2;
         if (middle->counter <= counter)

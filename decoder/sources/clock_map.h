@@ -6,7 +6,9 @@
 #include "schema/catalog_format.h"
 
 enum {
-    CLOCK_RATE_SHIFT = 40
+    CLOCK_RATE_SHIFT = 40,
+    /* A counter that is out by less may just belong to a submit that was interrupted. */
+    CLOCK_JUMP_MIN_NS = 1000 * 1000 * 1000,
 };
 
 /* A straight piece of the map, for counters from `from` to `to`, both included. */
@@ -26,9 +28,12 @@ struct clock_map {
      */
     int64_t real_offset_ns;
     int64_t wall_step_ns; /* How far the wall clock was stepped while it recorded; usually 0. */
+    int64_t last_rate;    /* Beyond the newest anchor. */
+    bool contradicted;    /* Anchors were dropped because the counter went back between them. */
 };
 
-/* Drops repeated anchors, which dumps of one process have many of. */
+/* Dumps of one process repeat many anchors. Repeats are dropped whenever the array is full, and on demand. */
+bool clock_map_add(struct clock_map *map, const struct ut_anchor *anchor);
 void clock_map_compact(struct clock_map *map);
 
 /* Call once all anchors are added. False if none is usable. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "schema/checksum.h"
 
@@ -14,8 +15,9 @@ enum block_verdict block_check_header(const struct ut_block_header *header)
         return BLOCK_NEWER;
     const bool sane = header->version != 0 && header->raw_size <= UT_BLOCK_MAX &&
                       header->stored_size <= UT_STORED_BLOCK_MAX &&
-                      header->first_sequence < UINT64_C(1) << 63 &&
-                      header->record_count <= header->raw_size / sizeof(struct ut_record_header);
+                      (header->kind != UT_BLOCK_RECORDS ||
+                       (header->first_sequence < UINT64_C(1) << 63 &&
+                        header->record_count <= header->raw_size / sizeof(struct ut_record_header)));
     return sane ? BLOCK_VALID : BLOCK_INVALID;
 }
 
@@ -36,8 +38,13 @@ size_t block_find_header(const void *bytes, size_t size)
     return size;
 }
 
-const char *block_load(struct stores *stores, uint32_t store, uint64_t offset, struct ut_block_header *header,
-                       struct block_buffers *buffers)
+bool block_is_padding(const uint8_t *bytes, size_t size)
+{
+    return size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+const char *block_load_start(struct stores *stores, uint32_t store, uint64_t offset,
+                             struct ut_block_header *header, struct block_buffers *buffers, uint32_t wanted)
 {
     ssize_t got = stores_read(stores, store, offset, header, sizeof *header);
     if (got < 0)
@@ -51,7 +58,10 @@ const char *block_load(struct stores *stores, uint32_t store, uint64_t offset, s
         return "it is cut short";
     if (ut_checksum(buffers->stored, header->stored_size) != header->stored_checksum)
         return "its checksum does not match";
-    const int size = LZ4_decompress_safe(buffers->stored, (char *)buffers->raw, (int)header->stored_size,
-                                         (int)header->raw_size);
-    return size == (int)header->raw_size ? NULL : "it does not decompress";
+    char *raw = (char *)buffers->raw;
+    const int stored_size = (int)header->stored_size, size = (int)MIN(wanted, header->raw_size);
+    got = wanted < header->raw_size
+              ? LZ4_decompress_safe_partial(buffers->stored, raw, stored_size, size, size)
+              : LZ4_decompress_safe(buffers->stored, raw, stored_size, size);
+    return got == size ? NULL : "it does not decompress";
 }

@@ -21,8 +21,20 @@ enum block_verdict block_check_header(const struct ut_block_header *header);
 /* The offset of the first header in `bytes` that is not BLOCK_INVALID, or `size`. */
 size_t block_find_header(const void *bytes, size_t size);
 
-/* Decompresses the block at `offset` into buffers->raw. Returns null, or what is wrong with it. */
-const char *block_load(struct stores *stores, uint32_t store, uint64_t offset, struct ut_block_header *header,
-                       struct block_buffers *buffers);
+/* Whether there are bytes, and all are zero. */
+bool block_is_padding(const uint8_t *bytes, size_t size);
+
+/*
+ * Decompresses the block at `offset`, or its first `wanted` bytes, into buffers->raw. Returns null, or what
+ * is wrong with it.
+ */
+const char *block_load_start(struct stores *stores, uint32_t store, uint64_t offset,
+                             struct ut_block_header *header, struct block_buffers *buffers, uint32_t wanted);
+
+static inline const char *block_load(struct stores *stores, uint32_t store, uint64_t offset,
+                                     struct ut_block_header *header, struct block_buffers *buffers)
+{
+    return block_load_start(stores, store, offset, header, buffers, UT_BLOCK_MAX);
+}
 
 #endif

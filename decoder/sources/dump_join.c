@@ -29,33 +29,39 @@ static int by_id(const void *left, const void *right)
                                 : memcmp(a->body, b->body, a->size);
 }
 
-static bool join_catalog(struct trace_process *process, const struct dump_draft *draft)
+void catalog_compact(trace_catalog *catalog)
 {
-    for (size_t i = 0; i < draft->entries.count; i++) {
-        const struct trace_entry *entry = &draft->entries.items[i];
-        if (!ARRAY_PUSH(&process->entries, *entry))
-            return false;
-    }
-    ARRAY_SORT(&process->entries, by_id);
-    struct trace_entry *entries = process->entries.items;
+    ARRAY_SORT(catalog, by_id);
+    struct trace_entry *entries = catalog->items;
     size_t kept = 0;
-    for (size_t i = 0; i < process->entries.count; i++) {
+    for (size_t i = 0; i < catalog->count; i++) {
         if (kept == 0 || by_id(&entries[kept - 1], &entries[i]) != 0)
             entries[kept++] = entries[i];
     }
-    process->entries.count = kept;
-    return true;
+    catalog->count = kept;
 }
 
-/* The draft's anchors are compacted first, as the process's array never shrinks. */
-static bool join_anchors(struct trace_process *process, const struct clock_map *clock)
+bool catalog_add(trace_catalog *catalog, const struct trace_entry *entry)
 {
-    if (!ARRAY_RESERVE(&process->clock.anchors, process->clock.anchors.count + clock->anchors.count))
-        return false;
-    for (size_t i = 0; i < clock->anchors.count; i++)
-        process->clock.anchors.items[process->clock.anchors.count++] = clock->anchors.items[i];
-    clock_map_compact(&process->clock);
-    return true;
+    if (catalog->count == catalog->capacity) {
+        catalog_compact(catalog);
+        /* Room for half as many again, so that sorting is rare. */
+        if (!ARRAY_RESERVE(catalog, catalog->count + catalog->count / 2))
+            return false;
+    }
+    return ARRAY_PUSH(catalog, *entry);
+}
+
+static bool join_description(struct trace_process *process, struct dump_draft *draft)
+{
+    catalog_compact(&draft->entries);
+    bool joined = ARRAY_RESERVE(&process->entries, draft->entries.count) &&
+                  ARRAY_RESERVE(&process->clock.anchors, draft->clock.anchors.count);
+    for (size_t i = 0; joined && i < draft->entries.count; i++)
+        joined = catalog_add(&process->entries, &draft->entries.items[i]);
+    for (size_t i = 0; joined && i < draft->clock.anchors.count; i++)
+        joined = clock_map_add(&process->clock, &draft->clock.anchors.items[i]);
+    return joined;
 }
 
 static struct trace_lane *find_lane(struct trace *trace, struct trace_process *process,
@@ -100,9 +106,11 @@ static bool join_lane(struct trace *trace, struct trace_dump *dump, const struct
         return true;
     }
     if (drafted->info.object.clock != 0 || drafted->info.object.encoding > UT_ENCODING_TRACK_EVENT) {
-        diag_damage(trace->diag,
-                    "%s: skipped %" PRIu64 " records of '%s', whose clock or encoding needs a newer utrace",
-                    dump->path, found.kept, object);
+        if (found.kept > 0)
+            diag_damage(trace->diag,
+                        "%s: skipped %" PRIu64
+                        " records of '%s', whose clock or encoding needs a newer utrace",
+                        dump->path, found.kept, object);
         return true;
     }
     if (drafted->counted && drafted->counts.kept > found.kept) {
@@ -147,8 +155,9 @@ static bool list_dump(struct trace *trace, struct trace_dump *dump)
 static void report_ring_losses(struct trace *trace, struct trace_dump *dump)
 {
     if (dump->end.damaged_extents > 0)
-        diag_damage(trace->diag, "%s: %" PRIu32 " parts of the ring file were cut off or damaged", dump->path,
-                    dump->end.damaged_extents);
+        diag_damage(
+            trace->diag, "%s: %" PRIu32 " %s cut off or damaged", dump->path, dump->end.damaged_extents,
+            dump->end.damaged_extents == 1 ? "part of the ring file was" : "parts of the ring file were");
     if (dump->end.lost_extents > 0)
         diag_damage(trace->diag,
                     "%s: the ring folder was full, so %" PRIu32
@@ -157,20 +166,18 @@ static void report_ring_losses(struct trace *trace, struct trace_dump *dump)
     dump->damaged |= dump->end.damaged_extents > 0 || dump->end.lost_extents > 0;
 }
 
-void dump_join(struct trace *trace, const struct dump_draft *draft)
+void dump_join(struct trace *trace, struct dump_draft *draft)
 {
     struct trace_dump dump = draft->dump;
-    struct clock_map clock = {
-        .anchors = {draft->anchors.items, draft->anchors.count, draft->anchors.capacity}};
-    clock_map_compact(&clock);
-    if (!draft->has_process || clock.anchors.count == 0) {
+    clock_map_compact(&draft->clock);
+    if (!draft->has_process || draft->clock.anchors.count == 0) {
         diag_damage(trace->diag, "%s: offset %" PRIu64 ": a dump is lost, since its identity or clock is",
                     dump.path, dump.start_offset);
         return;
     }
     report_ring_losses(trace, &dump);
     dump.process = find_process(trace, &draft->process);
-    bool joined = dump.process && join_catalog(dump.process, draft) && join_anchors(dump.process, &clock) &&
+    bool joined = dump.process && join_description(dump.process, draft) &&
                   ARRAY_RESERVE(&dump.lanes, table_count(&draft->lanes));
     for (uint32_t i = 0; joined && i < table_count(&draft->lanes); i++)
         joined = join_lane(trace, &dump, table_value(&draft->lanes, i));

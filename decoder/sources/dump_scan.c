@@ -1,7 +1,9 @@
 /* Walks the blocks of a store, finds its way past damage, and drafts a dump from each run of blocks. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "decoder/sources/trace_index.h"
 
@@ -13,102 +15,25 @@ struct scanner {
     bool drafting;
     bool loss_reported; /* Since the last good block. */
     uint32_t next_index;
+    uint16_t newer_version; /* The last that was reported. */
+    uint64_t doubted_until; /* The end that the last block which was cut short claimed. */
     struct dump_draft draft;
 };
 
-/* A later release may have made the structure longer. */
-static bool take_struct(void *to, size_t size, const uint8_t *body, uint32_t body_size)
-{
-    if (body_size < size)
-        return false;
-    memcpy(to, body, size);
-    return true;
-}
-
-static bool take_lane(struct scanner *scanner, const uint8_t *body, uint32_t size, bool with_counts)
-{
-    struct ut_lane_info info;
-    if (!take_struct(&info, sizeof info, body, size) || info.object.payload_size > UT_PAYLOAD_MAX)
-        return false;
-    struct draft_lane *lane = table_put(&scanner->draft.lanes, &info.id, sizeof info.id);
-    if (!lane)
-        return trace_no_memory(scanner->trace);
-    ut_lane_terminate_strings(&info);
-    lane->info = info;
-    lane->described = true;
-    if (with_counts)
-        lane->counted =
-            take_struct(&lane->counts, sizeof lane->counts, body + sizeof info, size - (uint32_t)sizeof info);
-    return !with_counts || lane->counted;
-}
-
-static bool take_anchors(struct scanner *scanner, const uint8_t *body, uint32_t size)
-{
-    for (uint32_t at = 0; at + sizeof(struct ut_anchor) <= size; at += sizeof(struct ut_anchor)) {
-        struct ut_anchor anchor;
-        memcpy(&anchor, body + at, sizeof anchor);
-        if (!ARRAY_PUSH(&scanner->draft.anchors, anchor))
-            return trace_no_memory(scanner->trace);
-    }
-    return true;
-}
-
-static bool take_catalog_entry(struct scanner *scanner, const struct ut_entry_header *header,
-                               const uint8_t *body)
-{
-    struct table *bodies = &scanner->trace->index->bodies;
-    const uint32_t number = table_add(bodies, body, header->size);
-    if (number == TABLE_NONE)
-        return trace_no_memory(scanner->trace);
-    const struct trace_entry entry = {header->id, header->kind, header->size,
-                                      table_key(bodies, number, NULL)};
-    return ARRAY_PUSH(&scanner->draft.entries, entry) || trace_no_memory(scanner->trace);
-}
-
-static bool take_entry(struct scanner *scanner, const struct ut_entry_header *header, const uint8_t *body)
-{
-    struct dump_draft *draft = &scanner->draft;
-    switch (header->kind) {
-    case UT_ENTRY_PROCESS:
-        draft->has_process |= take_struct(&draft->process, sizeof draft->process, body, header->size);
-        ut_process_terminate_strings(&draft->process);
-        return draft->has_process;
-    case UT_ENTRY_CAUSE:
-        return take_struct(&draft->dump.cause, sizeof draft->dump.cause, body, header->size);
-    case UT_ENTRY_STATUS:
-        return take_struct(&draft->dump.status, sizeof draft->dump.status, body, header->size);
-    case UT_ENTRY_ANCHORS:
-        /* Of a ring's anchors in the dump's two descriptions, both sets count. Other ids are devices' clocks.
-         */
-        return header->id != 0 || take_anchors(scanner, body, header->size);
-    case UT_ENTRY_LANE:
-    case UT_ENTRY_LANE_END:
-        return take_lane(scanner, body, header->size, header->kind == UT_ENTRY_LANE_END);
-    case UT_ENTRY_END:
-        draft->has_end = take_struct(&draft->dump.end, sizeof draft->dump.end, body, header->size);
-        return draft->has_end;
-    default:
-        if (header->kind != UT_ENTRY_CALL_SITE && header->kind < UT_ENTRY_LAYOUT)
-            return true;
-        return take_catalog_entry(scanner, header, body);
-    }
-}
-
-static const char *take_entries(struct scanner *scanner, uint64_t offset)
+static void take_entries(struct scanner *scanner, uint64_t offset)
 {
     struct trace *trace = scanner->trace;
     struct ut_block_header block;
     const char *fault = block_load(trace->stores, scanner->store, offset, &block, trace->index->buffers);
-    const uint8_t *raw = trace->index->buffers->raw;
-    for (uint32_t at = 0; !fault && at < block.raw_size;) {
-        struct ut_entry_header header;
-        if (!take_struct(&header, sizeof header, raw + at, block.raw_size - at) ||
-            ut_entry_span(header.size) > block.raw_size - at ||
-            !take_entry(scanner, &header, raw + at + sizeof header))
-            return "an entry in it is malformed";
-        at += (uint32_t)ut_entry_span(header.size);
-    }
-    return fault;
+    if (!fault && dump_take_entries(trace, &scanner->draft, trace->index->buffers->raw, block.raw_size))
+        return;
+    scanner->draft.dump.damaged = true;
+    if (fault)
+        diag_damage(trace->diag, "%s: offset %" PRIu64 ": a block of descriptions is lost: %s", scanner->name,
+                    offset, fault);
+    else
+        diag_damage(trace->diag, "%s: offset %" PRIu64 ": a block of descriptions has a malformed entry",
+                    scanner->name, offset);
 }
 
 static void take_records(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
@@ -137,7 +62,7 @@ static void end_draft(struct scanner *scanner)
     for (uint32_t i = 0; i < table_count(&draft->lanes); i++)
         free(((struct draft_lane *)table_value(&draft->lanes, i))->chunks.items);
     table_release(&draft->lanes);
-    free(draft->anchors.items);
+    free(draft->clock.anchors.items);
     free(draft->entries.items);
     scanner->drafting = false;
 }
@@ -171,52 +96,122 @@ static void take_block(struct scanner *scanner, uint64_t offset, const struct ut
 
     if (header->kind == UT_BLOCK_RECORDS && header->record_count > 0)
         take_records(scanner, offset, header);
-    const char *fault = header->kind == UT_BLOCK_ENTRIES ? take_entries(scanner, offset) : NULL;
-    if (fault) {
-        draft->dump.damaged = true;
-        diag_damage(scanner->trace->diag, "%s: offset %" PRIu64 ": a block of descriptions is lost: %s",
-                    scanner->name, offset, fault);
-    }
+    else if (header->kind == UT_BLOCK_ENTRIES)
+        take_entries(scanner, offset);
+    else if (header->kind != UT_BLOCK_RECORDS)
+        trace_warn_of_unknown_kind(scanner->trace, scanner->name, "a block", header->kind);
     if (draft->has_end)
         end_draft(scanner);
 }
 
-/* The offset of the first header from `offset` on, or the store's size. */
-static uint64_t find_header(const struct scanner *scanner, uint64_t offset)
+enum {
+    HEADER_SIZE = sizeof(struct ut_block_header),
+    FIRST_WINDOW = 512,
+    LAST_WINDOW = 64 * 1024,
+};
+
+/*
+ * The offset of the first header that starts from `offset` on and before `limit`, or `limit`. The window
+ * grows, so that a search costs in proportion to its length.
+ */
+static uint64_t find_header(const struct scanner *scanner, uint64_t offset, uint64_t limit)
 {
-    enum {
-        WINDOW = 16 * 1024
-    };
     uint8_t *window = scanner->trace->index->buffers->raw;
-    for (;; offset += WINDOW - sizeof(struct ut_block_header)) {
-        const ssize_t got = stores_read(scanner->trace->stores, scanner->store, offset, window, WINDOW);
+    for (size_t size = FIRST_WINDOW; offset < limit; size = MIN(2 * size, LAST_WINDOW)) {
+        const ssize_t got = stores_read(scanner->trace->stores, scanner->store, offset, window, size);
         const size_t found = got > 0 ? block_find_header(window, (size_t)got) : 0;
         if (got > 0 && found < (size_t)got)
-            return offset + found;
-        if (got < WINDOW)
-            return scanner->size;
+            return MIN(offset + found, limit);
+        if (got < (ssize_t)size)
+            break;
+        offset += size - HEADER_SIZE;
     }
+    return limit;
 }
 
-/* Searches from `resume`, the start of the last block's content, in case that block was cut short. */
-static uint64_t skip_damage(struct scanner *scanner, uint64_t offset, uint64_t resume,
-                            const struct ut_block_header *header)
+static bool is_all_zeros(const struct scanner *scanner, uint64_t offset, uint64_t end)
 {
-    struct diag *diag = scanner->trace->diag;
-    const uint64_t found = find_header(scanner, resume);
-    const bool has_magic = memcmp(header->magic, UT_DUMP_MAGIC, UT_MAGIC_SIZE) == 0;
+    uint8_t *window = scanner->trace->index->buffers->raw;
+    for (size_t size; offset < end; offset += size) {
+        size = MIN(end - offset, LAST_WINDOW);
+        if (stores_read(scanner->trace->stores, scanner->store, offset, window, size) != (ssize_t)size ||
+            !block_is_padding(window, size))
+            return false;
+    }
+    return true;
+}
+
+/* Each of these deals with what stands at `offset`, and returns where to go on. */
+
+static uint64_t skip_damage(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
+{
+    const uint64_t found = find_header(scanner, offset + 1, scanner->size);
+    const uint64_t size = found - offset;
+    char what[80] = "that are no intact block";
+    if (is_all_zeros(scanner, offset, found))
+        strcpy(what, "of zeros");
+    else if (size >= HEADER_SIZE && memcmp(header->magic, UT_DUMP_MAGIC, UT_MAGIC_SIZE) == 0 &&
+             header->version > UT_DUMP_VERSION)
+        snprintf(what, sizeof what, "that are damaged, or of the newer format version %u", header->version);
+    diag_damage(scanner->trace->diag, "%s: offset %" PRIu64 ": skipped %" PRIu64 " bytes %s", scanner->name,
+                offset, size, what);
     scanner->loss_reported = true;
-    if (found < offset)
-        diag_damage(diag, "%s: offset %" PRIu64 ": a block is cut short", scanner->name, found);
-    else if (has_magic && header->version > UT_DUMP_VERSION)
-        diag_damage(diag,
-                    "%s: offset %" PRIu64 ": skipped %" PRIu64
-                    " bytes that are damaged, or of the newer format version %u",
-                    scanner->name, offset, found - offset, header->version);
-    else
-        diag_damage(diag, "%s: offset %" PRIu64 ": skipped %" PRIu64 " bytes that are no intact block",
-                    scanner->name, offset, found - offset);
     return found;
+}
+
+static uint64_t skip_newer(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
+{
+    if (scanner->newer_version != header->version)
+        diag_damage(scanner->trace->diag,
+                    "%s: offset %" PRIu64
+                    ": a dump of the newer format version %u; this utrace reads version %d",
+                    scanner->name, offset, header->version, UT_DUMP_VERSION);
+    scanner->newer_version = header->version;
+    return find_header(scanner, offset + HEADER_SIZE, scanner->size);
+}
+
+static bool is_followed_in_order(const struct scanner *scanner, const struct ut_block_header *header,
+                                 uint64_t end)
+{
+    struct ut_block_header next;
+    return stores_read(scanner->trace->stores, scanner->store, end, &next, sizeof next) == HEADER_SIZE &&
+           block_check_header(&next) == BLOCK_VALID && next.dump_id == header->dump_id &&
+           next.index == header->index + 1;
+}
+
+/* Within a block that failed, no other is tried: a file of nested headers would be read 4,000 times over. */
+static bool is_intact(struct scanner *scanner, uint64_t offset)
+{
+    struct trace *trace = scanner->trace;
+    struct ut_block_header header;
+    return offset >= scanner->doubted_until &&
+           !block_load(trace->stores, scanner->store, offset, &header, trace->index->buffers);
+}
+
+/*
+ * The content of a block of records is not read yet. So unless the dump's next block follows it, the block
+ * may have been cut, and the bytes that it claims be those of another dump. A header among them tells, if the
+ * block's checksum fails too: a record can hold any bytes.
+ */
+static uint64_t pass_block(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
+{
+    const uint64_t end = offset + HEADER_SIZE + header->stored_size;
+    const uint64_t next = is_followed_in_order(scanner, header, end)
+                              ? end
+                              : find_header(scanner, offset + 1, MIN(end, scanner->size));
+    if (next == end) {
+        take_block(scanner, offset, header);
+        return end;
+    }
+    if (end <= scanner->size && is_intact(scanner, offset)) {
+        take_block(scanner, offset, header);
+        /* The bytes that it lost may by chance be those that the next header starts with. */
+        return next + HEADER_SIZE > end ? next : end;
+    }
+    diag_damage(scanner->trace->diag, "%s: offset %" PRIu64 ": a block is cut short", scanner->name, offset);
+    scanner->loss_reported = true;
+    scanner->doubted_until = MAX(scanner->doubted_until, end);
+    return next;
 }
 
 void dump_scan(struct trace *trace, uint32_t store)
@@ -225,8 +220,7 @@ void dump_scan(struct trace *trace, uint32_t store)
                               .store = store,
                               .name = stores_name(trace->stores, store),
                               .size = stores_size(trace->stores, store)};
-    uint16_t newer_version = 0;
-    for (uint64_t offset = 0, resume = 0; offset < scanner.size && !trace->index->failed;) {
+    for (uint64_t offset = 0; offset < scanner.size && !trace->index->failed;) {
         struct ut_block_header header = {0};
         const ssize_t got = stores_read(trace->stores, store, offset, &header, sizeof header);
         if (got < 0) {
@@ -234,28 +228,13 @@ void dump_scan(struct trace *trace, uint32_t store)
                         strerror(errno));
             break;
         }
-        const enum block_verdict verdict =
-            (size_t)got == sizeof header ? block_check_header(&header) : BLOCK_INVALID;
-        const uint64_t content = offset + sizeof header;
-        if (verdict == BLOCK_NEWER) {
-            if (newer_version != header.version)
-                diag_damage(trace->diag,
-                            "%s: offset %" PRIu64
-                            ": a dump of the newer format version %u; this utrace reads version %d",
-                            scanner.name, offset, header.version, UT_DUMP_VERSION);
-            newer_version = header.version;
-            offset = resume = find_header(&scanner, content);
-        } else if (verdict == BLOCK_INVALID) {
-            offset = skip_damage(&scanner, offset, resume, &header);
-            resume = offset + 1;
-        } else if (content + header.stored_size > scanner.size) {
-            diag_damage(trace->diag, "%s: offset %" PRIu64 ": a block is cut short", scanner.name, offset);
-            offset = resume = find_header(&scanner, content);
-        } else {
-            take_block(&scanner, offset, &header);
-            resume = content;
-            offset = content + header.stored_size;
-        }
+        const enum block_verdict verdict = got == HEADER_SIZE ? block_check_header(&header) : BLOCK_INVALID;
+        if (verdict == BLOCK_VALID)
+            offset = pass_block(&scanner, offset, &header);
+        else if (verdict == BLOCK_NEWER)
+            offset = skip_newer(&scanner, offset, &header);
+        else
+            offset = skip_damage(&scanner, offset, &header);
     }
     end_draft(&scanner);
 }

@@ -11,9 +11,12 @@ struct lane_cursor {
     const uint8_t *end;
     uint64_t sequence; /* Of `next`. */
     uint64_t expected; /* The sequence number after the last record. */
+    int64_t latest_ns; /* No record of the lane can have a later boot time. */
     uint32_t payload_size;
     uint32_t window_limit;
     size_t chunk;
+    uint32_t block_offset; /* Where in that block the window ends, or 0 if the block is yet to be read. */
+    uint32_t block_size;
     ARRAY_OF(uint8_t) window;
     ARRAY_OF(uint8_t) joined; /* A record that spans slots. */
 };

@@ -1,13 +1,17 @@
 #include "decoder/sources/merge.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "decoder/sources/lane_cursor.h"
 
-/* For all lanes' windows together. Past about 1,000 lanes a window holds part of a block, which is then
- * reread. */
+/*
+ * For all lanes' windows together, and for what else each lane costs. Past about 1,000 lanes a window holds
+ * part of a block, which is then reread.
+ */
 enum {
-    WINDOWS_SIZE = 32 << 20
+    LANES_SIZE = 36 << 20,
+    LANE_OVERHEAD = 1536,
 };
 
 struct merge {
@@ -53,7 +57,7 @@ struct merge *merge_open(struct trace *trace, struct trace_lane *const *lanes, s
         diag_no_memory(trace->diag);
         return NULL;
     }
-    const uint32_t window_limit = (uint32_t)(WINDOWS_SIZE / (filled + 1));
+    const uint32_t window_limit = (uint32_t)MAX(LANES_SIZE / (filled + 1), LANE_OVERHEAD) - LANE_OVERHEAD;
     for (size_t i = 0; i < count; i++) {
         if (lanes[i]->chunks.count == 0)
             continue;

@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "decoder/sources/ring_rescue.h"
 #include "schema/checksum.h"
 
 static _Thread_local struct ring_file *entered;
@@ -145,6 +146,11 @@ bool ring_file_snapshot(struct ring_file *ring, struct ut_snapshot_request *requ
     clock_gettime(CLOCK_REALTIME, &now);
     request->cause.taken_ns = now.tv_sec * 1000000000 + now.tv_nsec;
     request->cause.liveness = (uint16_t)ring_file_liveness(ring);
+    const bool is_copy = ring->fd < 0 && request->cause.reason == UT_REASON_RING_FILE;
+    if ((request->cause.liveness == UT_LIVENESS_DEAD || is_copy) && !request->select) {
+        request->write_lanes = ring_rescue_lanes;
+        request->write_lanes_context = ring;
+    }
     ring_file_enter(ring);
     const uint64_t unique[] = {ut_ring_view_header(&ring->view)->process.ring_id,
                                (uint64_t)request->cause.taken_ns, (uint64_t)getpid(), snapshots_taken++};

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "decoder/support/diag.h"
 #include "runtime/snapshot/snapshot.h"
 
 struct ring_file {
@@ -11,6 +12,8 @@ struct ring_file {
     struct ut_ring_view view;
     bool shrank;
     bool *spilled_units; /* Those mapped from the spill memfd. */
+    struct diag *diag;   /* Optional: where a snapshot names the lanes that it finds damaged, */
+    const char *name;    /* and what it calls the file. */
 };
 
 /* Returns null, or why it failed. `path` may be a /proc/PID/fd link. The owner is never disturbed. */
@@ -32,6 +35,7 @@ void ring_file_enter(struct ring_file *ring);
 void ring_file_leave(void);
 
 /* ut_snapshot on this ring, entered and left. It fills in the request's scratch, dump id, time and liveness.
+ * A whole snapshot of a dead ring also checks the lanes, and saves what it can of damaged ones.
  */
 bool ring_file_snapshot(struct ring_file *ring, struct ut_snapshot_request *request);
 

@@ -1,4 +1,5 @@
 /* The life of a trace. trace_inputs.c fills it. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "decoder/sources/trace_index.h"
@@ -9,6 +10,15 @@ bool trace_no_memory(struct trace *trace)
         diag_no_memory(trace->diag);
     trace->index->failed = true;
     return false;
+}
+
+void trace_warn_of_unknown_kind(struct trace *trace, const char *name, const char *part, uint32_t kind)
+{
+    if (!trace->index->met_unknown_kind)
+        diag_warning(trace->diag,
+                     "%s: skipped %s of kind %" PRIu32 ", and any others that only a newer utrace knows",
+                     name, part, kind);
+    trace->index->met_unknown_kind = true;
 }
 
 struct trace *trace_create(struct diag *diag)
@@ -96,6 +106,7 @@ static void free_process(struct trace_process *process)
     free(process->dumps.items);
     free(process->pairs.items);
     free(process->entries.items);
+    free(process->mappings.items);
     free(process->clock.anchors.items);
     free(process);
 }

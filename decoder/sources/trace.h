@@ -20,8 +20,11 @@ struct trace_entry {
     uint32_t id;
     enum ut_entry_kind kind;
     uint32_t size;
+    uint32_t body_number; /* Equal bodies have one number, and one address, throughout a trace. */
     const uint8_t *body;
 };
+
+typedef ARRAY_OF(struct trace_entry) trace_catalog;
 
 struct trace_pair {
     const char *key;
@@ -68,20 +71,28 @@ struct trace_dump {
     ARRAY_OF(struct trace_dump_lane) lanes;
 };
 
+/* A module, in the order of their start addresses. */
+struct trace_mapping {
+    const struct trace_entry *entry;
+    uint64_t reach; /* The highest end of this one and those before it. */
+};
+
 struct trace_process {
     uint32_t number; /* Its place in trace.processes. */
     struct ut_process identity;
-    ARRAY_OF(struct trace_pair) pairs;    /* One for each key. */
-    int64_t rank;                         /* The pair `rank`, or TRACE_NO_RANK. */
-    ARRAY_OF(struct trace_entry) entries; /* By id. Those with id 0 come first. */
-    ARRAY_OF(struct trace_lane *) lanes;  /* By lane id. */
-    ARRAY_OF(struct trace_dump *) dumps;  /* Oldest first; never empty. */
+    ARRAY_OF(struct trace_pair) pairs;       /* One for each key. */
+    int64_t rank;                            /* The pair `rank`, or TRACE_NO_RANK. */
+    trace_catalog entries;                   /* By id. Those with id 0 come first. */
+    ARRAY_OF(struct trace_mapping) mappings; /* Private; see trace_module. */
+    ARRAY_OF(struct trace_lane *) lanes;     /* By lane id. */
+    ARRAY_OF(struct trace_dump *) dumps;     /* Oldest first; never empty. */
     struct clock_map clock;
     /*
      * Unix time of the fault, by the newest dump: that of a fatal signal, else of the dump if the process was
      * alive, else of the newest record.
      */
     int64_t fault_ns;
+    bool counter_jumped; /* A warning has said so. */
 };
 
 struct trace {
@@ -122,7 +133,7 @@ const char *trace_pair(const struct trace_process *process, const char *key);
 const struct trace_entry *trace_entry(const struct trace_process *process, uint32_t id,
                                       enum ut_entry_kind kind);
 
-/* The module that held `address` when the counter read `counter`, or null. Searches linearly: cache it. */
+/* The module that held `address` when the counter read `counter`, or null. */
 const struct ut_module *trace_module(const struct trace_process *process, uint64_t address, uint64_t counter,
                                      const char **path);
 

@@ -19,6 +19,7 @@ struct trace_index {
     struct table damaged_blocks; /* Store and offset of those reported. */
     struct block_buffers *buffers;
     bool failed; /* An error has been reported. */
+    bool met_unknown_kind;
 };
 
 struct draft_lane {
@@ -35,19 +36,32 @@ struct dump_draft {
     bool has_process;
     bool has_end;
     struct ut_process process;
-    ARRAY_OF(struct ut_anchor) anchors;
-    ARRAY_OF(struct trace_entry) entries;
+    struct clock_map clock;
+    trace_catalog entries;
     struct table lanes; /* Lane id to struct draft_lane. */
 };
 
 /* Reports it once, and returns false. */
 bool trace_no_memory(struct trace *trace);
 
+/* One warning for the whole trace. `part` is "a block" or "an entry". */
+void trace_warn_of_unknown_kind(struct trace *trace, const char *name, const char *part, uint32_t kind);
+
+/* Repeats are dropped whenever the array is full, and by catalog_compact, which also sorts it by id. */
+bool catalog_add(trace_catalog *catalog, const struct trace_entry *entry);
+void catalog_compact(trace_catalog *catalog);
+
+/* Takes in a block of entries. False if any is malformed. */
+bool dump_take_entries(struct trace *trace, struct dump_draft *draft, const uint8_t *bytes, uint32_t size);
+
 /* Adds every dump in the store to the trace. */
 void dump_scan(struct trace *trace, uint32_t store);
 
 /* Joins the dump to its process. */
-void dump_join(struct trace *trace, const struct dump_draft *draft);
+void dump_join(struct trace *trace, struct dump_draft *draft);
+
+/* One warning for each process. */
+void process_warn_of_jump(struct trace *trace, struct trace_process *process);
 
 /* Derives what needs all of a process's dumps: clock, pairs, layouts, counts and the time of the fault. */
 bool process_settle(struct trace *trace, struct trace_process *process);

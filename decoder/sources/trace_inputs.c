@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "decoder/sources/core_file.h"
 #include "decoder/sources/ring_file.h"
+#include "decoder/sources/ring_name.h"
 #include "decoder/sources/trace_index.h"
 #include "decoder/support/progress.h"
 
@@ -68,6 +70,8 @@ static void add_ring(struct trace *trace, const char *name, struct ring_file *ri
     const uint32_t store = stores_add_spooled(trace->stores, name);
     struct ut_snapshot_request request = {
         .cause.reason = (uint16_t)reason, .sink = spool, .sink_context = trace->stores};
+    ring->diag = trace->diag;
+    ring->name = name;
     const bool taken = store != STORE_NONE && ring_file_snapshot(ring, &request);
     if (!taken && trace->diag->errors == 0)
         trace_no_memory(trace);
@@ -186,16 +190,39 @@ static bool has_suffix(const char *path, const char *suffix)
     return strlen(path) >= strlen(suffix) && strcmp(path + strlen(path) - strlen(suffix), suffix) == 0;
 }
 
+static bool is_compressed(const uint8_t *start, size_t size)
+{
+    return starts_with(start, size, "\x1f\x8b", 2) || starts_with(start, size, "\x28\xb5\x2f\xfd", 4) ||
+           starts_with(start, size, "\3757zXZ", 5) || starts_with(start, size, "BZh", 3);
+}
+
 static const char *describe_other(const uint8_t *start, size_t size)
 {
     if (size == 0)
         return "it is empty";
-    if (starts_with(start, size, "\x1f\x8b", 2) || starts_with(start, size, "\x28\xb5\x2f\xfd", 4))
+    if (is_compressed(start, size))
         return "it is compressed; unpack it first";
+    if (size < UT_MAGIC_SIZE &&
+        (memcmp(start, UT_DUMP_MAGIC, size) == 0 || memcmp(start, UT_RING_MAGIC, size) == 0))
+        return "it is cut off within its first bytes";
+    if (block_is_padding(start, size))
+        return "it holds zeros where a header should be";
     return "not a dump, a ring file or a core file";
 }
 
-/* Returns whether it was something to read. Other files are no fault in a folder, unless named as dumps are.
+/* Whether its name says that the file once was, or holds, something to read. A live ring may not be ready. */
+static bool is_named_as_ours(const char *path, int fd, const uint8_t *start, size_t size)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    if (ring_name_parse(path, &(uint64_t){0}) == RING_NAME_FILE)
+        return ring_file_liveness(&(struct ring_file){.fd = fd}) != UT_LIVENESS_ALIVE;
+    return has_suffix(name, UT_DUMP_SUFFIX) ||
+           (is_compressed(start, size) &&
+            (strstr(name, UT_DUMP_SUFFIX ".") || strstr(name, UT_RING_SUFFIX ".")));
+}
+
+/* Returns whether it was something to read. Other files are no fault in a folder, unless named as ours are.
  */
 static bool add_open_file(struct trace *trace, const char *path, int fd, bool in_folder)
 {
@@ -204,15 +231,20 @@ static bool add_open_file(struct trace *trace, const char *path, int fd, bool in
         return trace_no_memory(trace);
     ssize_t size;
     enum content content = sniff(fd, start, &size);
-    struct stat status;
-    const bool is_file = fd != STDIN_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-    const bool named_as_dump = has_suffix(path, UT_DUMP_SUFFIX);
-    if (content == CONTENT_OTHER && named_as_dump && size == SEARCH_SIZE)
+    const int error = errno;
+    struct stat status = {0};
+    const bool is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && fd != STDIN_FILENO;
+    const bool is_expected =
+        !in_folder || (content == CONTENT_OTHER && is_named_as_ours(path, fd, start, (size_t)MAX(size, 0)));
+    /* Damage or padding can reach further than the search did. A device's zeros never end. */
+    if (content == CONTENT_OTHER && size == SEARCH_SIZE && !is_compressed(start, SEARCH_SIZE) &&
+        (has_suffix(path, UT_DUMP_SUFFIX) ||
+         (!in_folder && !S_ISCHR(status.st_mode) && block_is_padding(start, UT_BLOCK_MAX))))
         content = CONTENT_DUMP;
 
     if (size < 0)
-        diag_damage(trace->diag, "%s: cannot read: %s", path, strerror(errno));
-    else if (content == CONTENT_OTHER && (!in_folder || named_as_dump))
+        diag_damage(trace->diag, "%s: cannot read: %s", path, strerror(error));
+    else if (content == CONTENT_OTHER && is_expected)
         diag_damage(trace->diag, "%s: %s", path, describe_other(start, (size_t)size));
     else if (content != CONTENT_OTHER && !is_file)
         add_stream(trace, path, fd, start, size);
@@ -223,7 +255,7 @@ static bool add_open_file(struct trace *trace, const char *path, int fd, bool in
     else if (content == CONTENT_CORE)
         core_file_add(trace, path);
     free(start);
-    return content != CONTENT_OTHER || named_as_dump;
+    return content != CONTENT_OTHER || is_expected;
 }
 
 static bool add_file(struct trace *trace, const char *path, bool in_folder)

@@ -1,9 +1,15 @@
 /* What is derived from all of a process's dumps together, and look-ups in its catalog. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "decoder/sources/trace_index.h"
 #include "schema/layout_codec.h"
+
+/* Of the modules that have held one address range, how many are weighed. */
+enum {
+    OVERLAPS_MAX = 4096
+};
 
 const char *trace_pair(const struct trace_process *process, const char *key)
 {
@@ -29,29 +35,66 @@ const struct trace_entry *trace_entry(const struct trace_process *process, uint3
     return entry->id == id && entry->kind == kind ? entry : NULL;
 }
 
-/* The last seen before the counter; failing that, the first seen after it. */
-static bool is_likelier(const struct ut_module *module, const struct ut_module *other, uint64_t counter)
+static const struct ut_module *module_of(const struct trace_entry *entry)
 {
-    if (module->seen_counter <= counter)
-        return other->seen_counter > counter || module->seen_counter > other->seen_counter;
-    return other->seen_counter > module->seen_counter;
+    return (const struct ut_module *)entry->body;
+}
+
+/* The last seen before the counter; failing that, the first seen after it; of equals, the first entry. */
+static bool is_likelier(const struct trace_entry *entry, const struct trace_entry *other, uint64_t counter)
+{
+    const uint64_t seen = module_of(entry)->seen_counter, other_seen = module_of(other)->seen_counter;
+    if (seen == other_seen)
+        return entry < other;
+    return seen <= counter ? other_seen > counter || seen > other_seen : other_seen > seen;
 }
 
 const struct ut_module *trace_module(const struct trace_process *process, uint64_t address, uint64_t counter,
                                      const char **path)
 {
-    const struct ut_module *best = NULL;
-    for (size_t i = 0; i < process->entries.count; i++) {
-        const struct trace_entry *entry = &process->entries.items[i];
-        const struct ut_module *module = (const struct ut_module *)entry->body;
-        if (entry->kind == UT_ENTRY_MODULE && entry->size >= sizeof *module && module->start <= address &&
-            address < module->end && module->build_id_size <= UT_BUILD_ID_MAX &&
-            (!best || is_likelier(module, best, counter)))
-            best = module;
+    const struct trace_mapping *mappings = process->mappings.items;
+    size_t below = 0; /* How many start at or below the address. */
+    for (size_t above = process->mappings.count; below < above;) {
+        const size_t middle = below + (above - below) / 2;
+        if (module_of(mappings[middle].entry)->start <= address)
+            below = middle + 1;
+        else
+            above = middle;
+    }
+    const struct trace_entry *best = NULL;
+    for (size_t tried = 0; tried < OVERLAPS_MAX && below-- > 0 && mappings[below].reach > address; tried++) {
+        const struct trace_entry *entry = mappings[below].entry;
+        if (address < module_of(entry)->end && (!best || is_likelier(entry, best, counter)))
+            best = entry;
     }
     if (best && path)
-        *path = (const char *)(best + 1);
-    return best;
+        *path = (const char *)(module_of(best) + 1);
+    return best ? module_of(best) : NULL;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct trace_mapping *a = left, *b = right;
+    const uint64_t start = module_of(a->entry)->start, other = module_of(b->entry)->start;
+    return start != other ? COMPARE(start, other) : COMPARE(a->entry, b->entry);
+}
+
+static bool settle_modules(struct trace_process *process)
+{
+    for (size_t i = 0; i < process->entries.count; i++) {
+        const struct trace_entry *entry = &process->entries.items[i];
+        if (entry->kind == UT_ENTRY_MODULE && entry->size >= sizeof(struct ut_module) &&
+            module_of(entry)->build_id_size <= UT_BUILD_ID_MAX &&
+            !ARRAY_PUSH(&process->mappings, (struct trace_mapping){.entry = entry}))
+            return false;
+    }
+    ARRAY_SORT(&process->mappings, by_start);
+    uint64_t reach = 0;
+    for (size_t i = 0; i < process->mappings.count; i++) {
+        struct trace_mapping *mapping = &process->mappings.items[i];
+        mapping->reach = reach = MAX(reach, module_of(mapping->entry)->end);
+    }
+    return true;
 }
 
 static bool settle_pairs(struct trace_process *process)
@@ -89,7 +132,7 @@ static const struct ut_layout *find_layout(struct trace *trace, const struct tra
                         lane->info.object.name);
         return NULL;
     }
-    struct shared_body *body = table_get(&trace->index->bodies, entry->body, entry->size);
+    struct shared_body *body = table_value(&trace->index->bodies, entry->body_number);
     if (!body->decoded) {
         const char *refusal;
         body->decoded = true;
@@ -113,7 +156,8 @@ static int by_sequence(const void *left, const void *right)
 static void add_dump_counts(struct trace_lane *lane, const struct trace_dump_lane *newer)
 {
     struct ut_lane_counts *counts = &lane->counts;
-    if (newer->counts.written >= counts->written) {
+    const bool is_latest = newer->counts.written >= counts->written;
+    if (is_latest) {
         lane->info = newer->info;
         counts->written = newer->counts.written;
         counts->torn = newer->counts.torn;
@@ -122,7 +166,7 @@ static void add_dump_counts(struct trace_lane *lane, const struct trace_dump_lan
         return;
     if (counts->newest_counter == 0 || newer->counts.oldest_counter < counts->oldest_counter)
         counts->oldest_counter = newer->counts.oldest_counter;
-    if (newer->counts.newest_counter > counts->newest_counter)
+    if (is_latest || counts->newest_counter == 0)
         counts->newest_counter = newer->counts.newest_counter;
 }
 
@@ -143,6 +187,11 @@ static void settle_lane(struct trace *trace, struct trace_lane *lane)
     counts->torn =
         counts->torn < counts->written - counts->kept ? counts->torn : counts->written - counts->kept;
     counts->overwritten = counts->written - counts->kept - counts->torn;
+    const struct clock_map *clock = &lane->process->clock;
+    if (counts->newest_counter != 0 &&
+        clock->anchors.items[0].boot_ns - clock_map_boot_ns(clock, counts->newest_counter) >=
+            CLOCK_JUMP_MIN_NS)
+        process_warn_of_jump(trace, lane->process);
     for (size_t type = 0; type < UT_BUFFER_TYPES; type++) {
         if (lane->info.object.layout_ids[type] != 0)
             lane->layouts[type] = find_layout(trace, lane, lane->info.object.layout_ids[type]);
@@ -177,10 +226,23 @@ static int by_lane_id(const void *left, const void *right)
                    (*(struct trace_lane *const *)right)->info.id);
 }
 
+void process_warn_of_jump(struct trace *trace, struct trace_process *process)
+{
+    if (!process->counter_jumped)
+        diag_warning(trace->diag,
+                     "%s: the counter of pid %" PRIu32
+                     " went back, so some times are wrong; each thread's records are still in order",
+                     trace_newest_dump(process)->path, process->identity.pid);
+    process->counter_jumped = true;
+}
+
 bool process_settle(struct trace *trace, struct trace_process *process)
 {
+    catalog_compact(&process->entries);
     clock_map_finish(&process->clock);
     ARRAY_SORT(&process->dumps, by_time_taken);
+    if (process->clock.contradicted)
+        process_warn_of_jump(trace, process);
     ARRAY_SORT(&process->lanes, by_lane_id);
     for (size_t i = 0; i < process->dumps.count; i++) {
         const struct trace_dump *dump = process->dumps.items[i];
@@ -190,5 +252,5 @@ bool process_settle(struct trace *trace, struct trace_process *process)
     for (size_t i = 0; i < process->lanes.count; i++)
         settle_lane(trace, process->lanes.items[i]);
     process->fault_ns = find_fault(process);
-    return settle_pairs(process);
+    return settle_pairs(process) && settle_modules(process);
 }

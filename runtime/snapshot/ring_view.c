@@ -17,9 +17,11 @@ static bool table_fits(uint32_t offset, uint64_t size, uint64_t end)
 const char *ut_ring_view_init(struct ut_ring_view *view, const void *base, size_t size, bool with_volatile)
 {
     const struct ut_ring_header *header = base;
-    if (size < offsetof(struct ut_ring_header, checksum) ||
-        memcmp(header->magic, UT_RING_MAGIC, UT_MAGIC_SIZE) != 0)
+    static const char cut_off[] = "the ring file is cut off within its header";
+    if (size < UT_MAGIC_SIZE || memcmp(header->magic, UT_RING_MAGIC, UT_MAGIC_SIZE) != 0)
         return "not a ring file";
+    if (size < offsetof(struct ut_ring_header, checksum))
+        return cut_off;
     /* Pairs with the store of the magic in ring.c: the header is complete. */
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     *view = (struct ut_ring_view){base, size, with_volatile, header->geometry, NULL};
@@ -34,7 +36,7 @@ const char *ut_ring_view_init(struct ut_ring_view *view, const void *base, size_
         !table_fits(geometry->gates_offset, geometry->gate_count * sizeof(uint64_t), tables_end) ||
         !table_fits(geometry->flags_offset, UT_CATEGORY_FLAGS, tables_end))
         return "the ring file's header is damaged";
-    return tables_end <= size ? NULL : "the ring file is cut off within its header";
+    return tables_end <= size ? NULL : cut_off;
 }
 
 bool ut_ring_view_process(const struct ut_ring_view *view, struct ut_process *process)
@@ -68,6 +70,21 @@ static enum ut_extent_reach reach_of(const struct ut_ring_view *view, uint32_t u
     return end_unit * view->geometry.unit_size <= view->size ? UT_EXTENT_READABLE : UT_EXTENT_DAMAGED;
 }
 
+static struct ut_extent describe_extent(const struct ut_ring_view *view, uint32_t unit, uint32_t word)
+{
+    struct ut_extent extent = {.unit = unit, .word = word, .reach = reach_of(view, unit, word)};
+    if (extent.reach == UT_EXTENT_READABLE) {
+        extent.bytes = view->base + (size_t)unit * view->geometry.unit_size;
+        extent.size = (size_t)ut_extent_units(word) * view->geometry.unit_size;
+    }
+    return extent;
+}
+
+struct ut_extent ut_ring_view_extent(const struct ut_ring_view *view, uint32_t unit)
+{
+    return describe_extent(view, unit, load_extent_word(view, unit));
+}
+
 bool ut_ring_view_next_extent(const struct ut_ring_view *view, struct ut_extent *extent)
 {
     uint32_t unit = view->geometry.first_unit;
@@ -78,11 +95,7 @@ bool ut_ring_view_next_extent(const struct ut_ring_view *view, struct ut_extent 
         if (word == 0 || ut_extent_state(word) == UT_EXTENT_FREE ||
             ut_extent_state(word) == UT_EXTENT_CLAIMED)
             continue;
-        *extent = (struct ut_extent){.unit = unit, .word = word, .reach = reach_of(view, unit, word)};
-        if (extent->reach == UT_EXTENT_READABLE) {
-            extent->bytes = view->base + (size_t)unit * view->geometry.unit_size;
-            extent->size = (size_t)ut_extent_units(word) * view->geometry.unit_size;
-        }
+        *extent = describe_extent(view, unit, word);
         return true;
     }
     return false;
@@ -114,6 +127,14 @@ static uint32_t implied_flags(const struct ut_ring_view *view, const struct ut_e
     return flags;
 }
 
+bool ut_lane_fits(const struct ut_lane_info *info, uint64_t size)
+{
+    return info->id != 0 && info->object.payload_size <= UT_PAYLOAD_MAX && info->slot_count != 0 &&
+           info->slot_size % 8 == 0 &&
+           info->slot_size >= sizeof(struct ut_slot) + info->object.payload_size &&
+           sizeof(struct ut_lane) + (uint64_t)info->slot_count * info->slot_size <= size;
+}
+
 enum ut_lane_reading ut_ring_view_lane(const struct ut_ring_view *view, const struct ut_extent *extent,
                                        struct ut_lane_info *info)
 {
@@ -129,11 +150,7 @@ enum ut_lane_reading ut_ring_view_lane(const struct ut_ring_view *view, const st
         return UT_LANE_GONE;
     ut_lane_terminate_strings(info);
     info->flags |= implied_flags(view, extent, info->object.handle);
-    const bool well_formed = id != 0 && info->object.payload_size <= UT_PAYLOAD_MAX &&
-                             info->slot_count != 0 && info->slot_size % 8 == 0 &&
-                             info->slot_size >= sizeof(struct ut_slot) + info->object.payload_size &&
-                             (uint64_t)info->slot_count * info->slot_size <= extent->size - sizeof *lane;
-    return well_formed ? UT_LANE_READ : UT_LANE_MALFORMED;
+    return ut_lane_fits(info, extent->size) ? UT_LANE_READ : UT_LANE_MALFORMED;
 }
 
 static bool enter_next_chunk(const struct ut_ring_view *view, struct ut_catalog_walk *walk)

@@ -47,6 +47,9 @@ struct ut_extent {
     size_t size;
 };
 
+/* The extent at a unit below geometry.unit_count. Where none starts, its reach is UT_EXTENT_DAMAGED. */
+struct ut_extent ut_ring_view_extent(const struct ut_ring_view *view, uint32_t unit);
+
 /* Steps to the next extent that is neither free nor being filled; false at the end. */
 bool ut_ring_view_next_extent(const struct ut_ring_view *view, struct ut_extent *extent);
 
@@ -59,6 +62,9 @@ enum ut_lane_reading {
     UT_LANE_GONE, /* No readable lane, or one whose memory has just changed hands. */
     UT_LANE_MALFORMED,
 };
+
+/* Whether the description is well formed, and its lane fits `size` bytes. */
+bool ut_lane_fits(const struct ut_lane_info *info, uint64_t size);
 
 /* Copies and checks a lane's description, and adds the flags that the gates and extents imply. */
 enum ut_lane_reading ut_ring_view_lane(const struct ut_ring_view *view, const struct ut_extent *extent,

@@ -1,7 +1,5 @@
 #include "runtime/snapshot/snapshot.h"
 
-#include "runtime/snapshot/lane_copy.h"
-
 struct scratch {
     struct ut_process process;
     struct ut_anchor anchors[UT_ANCHOR_SLOTS];
@@ -79,7 +77,10 @@ bool ut_snapshot(const struct ut_ring_view *view, struct ut_snapshot_request *re
         request->live->add_modules(request->live_pid, view, writer, scratch->live);
     ut_dump_writer_end_block(writer);
 
-    write_lanes(view, request);
+    if (request->write_lanes)
+        request->write_lanes(request->write_lanes_context, &scratch->batch, writer, &request->end);
+    else
+        write_lanes(view, request);
 
     /* Again: for what the records just copied refer to, and so that no one block is needed to read them. */
     ut_dump_writer_end_block(writer);

@@ -5,8 +5,7 @@
 #ifndef UTRACE_RUNTIME_SNAPSHOT_H
 #define UTRACE_RUNTIME_SNAPSHOT_H
 
-#include "runtime/snapshot/dump_writer.h"
-#include "runtime/snapshot/ring_view.h"
+#include "runtime/snapshot/lane_copy.h"
 
 /* What only a live process can tell. procfs.h has an implementation. */
 struct ut_live_hooks {
@@ -33,6 +32,11 @@ struct ut_snapshot_request {
     /* Optional: whether to dump a lane. It may raise `*first_sequence` from 0 to leave out older records. */
     bool (*select)(void *context, const struct ut_lane_info *lane, uint64_t *first_sequence);
     void *select_context;
+
+    /* Optional: writes all lanes in place of the usual walk, and counts in `end` what they did not yield. */
+    void (*write_lanes)(void *context, struct ut_batch *batch, struct ut_dump_writer *writer,
+                        struct ut_dump_end *end);
+    void *write_lanes_context;
 
     const struct ut_live_hooks *live; /* Optional. */
     int32_t live_pid;                 /* The owner in the caller's pid namespace; 0 for the caller itself. */
