@@ -6,7 +6,7 @@
 expect_status 0 utrace decode --utc --call-site "$UTRACE_SRC/tests/formats/pack-1.utrace"
 expect_empty err
 diff - out <<'END'
-2026-12-25 20:12:42.314854472 20264 log: start at main (driver.c:14, driver+0x11ce)
-2026-12-25 20:12:42.314854682 20264 log: ring at ring_doorbell (driver.c:8, driver+0x1146)
-2026-12-25 20:12:42.314854873 20264 log: wild at 0x1234
+2026-12-25 20:38:57.293562577 13 log: start at main (driver.c:11, driver+0x117d)
+2026-12-25 20:38:57.293563089 13 log: ring at ring_doorbell (driver.c:5, driver+0x1146)
+2026-12-25 20:38:57.293563339 13 log: wild at 0x1234
 END
