@@ -1,0 +1,35 @@
+#!/bin/bash
+# The dump and the ring file that the first release wrote still read the same, with no binary and no schema.
+# shellcheck source=tests/support/common.sh
+. "$UTRACE_SRC/tests/support/common.sh"
+
+ln -s "$UTRACE_SRC/tests/formats" formats
+for inputs in formats/dump-1.utrace formats/ring-1.ring 'formats/ring-1.ring formats/dump-1.utrace'; do
+    read -ra paths <<<"$inputs"
+    expect_status 0 utrace decode --utc "${paths[@]}"
+    expect_empty err
+    diff formats/sample-1.txt out
+    expect_status 0 utrace decode --format json "${paths[@]}"
+    diff formats/sample-1.jsonl out
+
+    expect_status 0 utrace info "${paths[@]}"
+    expect_match out 'process +format_sample, pid 7 \(parent 1, uid 0\) on sample \(x86_64\)$'
+    expect_match out 'identity +rank=3 job=sample$'
+    expect_match out 'group +7 odd, 5 ranks: 1-7 by 2,2$'
+    expect_match out 'module +/opt/sample/format_sample at 0x[0-9a-f]+, build id [0-9a-f]{40}$'
+    expect_match out ' 3 +steps +shared +8 +8 +0 +0 '
+    expect_match out ' 4 +steps +7 format_sample +1000 +30 +970 +0 '
+    expect_match out ' 5 +steps +8 format_sample +2 +1 +0 +1 '
+    expect_match out ' 6 +types +shared +9 +9 +0 +0 .* object destroyed$'
+done
+
+expect_status 0 utrace schema export formats/dump-1.utrace
+for role in group sequence phase match peer direction; do
+    expect_match out "role: $role"
+done
+
+# No sample tells of the machine that made it.
+expect_status 0 utrace info --format json formats
+expect_equal "$(grep -c '"host":"sample".*"boot_id":"00000000-0000-4000-8000-000000000001"' out)" "$(wc -l <out)"
+grep -Eo '"path":"/[^"]*' out >modules
+expect_equal "$(grep -Ev '"(/opt/sample|/usr/lib)/' modules || true)" ''
