@@ -14,11 +14,10 @@ struct command {
     enum exit_status (*run)(int argc, char **argv);
 };
 
-#define WEAK __attribute__((weak))
-extern const struct command decode_command WEAK, info_command WEAK, pack_command WEAK, schema_command WEAK,
-    convert_command WEAK, report_command WEAK, diagnose_command WEAK;
-extern const struct command ps_command WEAK, dump_command WEAK, tail_command WEAK, enable_command WEAK,
-    disable_command WEAK, clean_command WEAK;
+extern const struct command decode_command, info_command, pack_command, schema_command,
+    convert_command, report_command, diagnose_command;
+extern const struct command ps_command, dump_command, tail_command, enable_command,
+    disable_command, clean_command;
 
 /* Prints the message and where to find help, and returns EXIT_USAGE. */
 enum exit_status usage_error(const char *command, const char *format, ...)

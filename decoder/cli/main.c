@@ -22,8 +22,7 @@ static void print_overview(FILE *stream)
           "Reads what the utrace flight recorder has recorded.\n\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i])
-            fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\n'utrace COMMAND --help' describes one; 'utrace --version' names the release.\n"
           "Exit status: 0 whole, 1 failed, 2 wrong usage, 3 partly salvaged from damaged input.\n",
           stream);
@@ -32,7 +31,7 @@ static void print_overview(FILE *stream)
 static const struct command *find_command(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     }
     return NULL;

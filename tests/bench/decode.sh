@@ -11,7 +11,7 @@ make_input() {
 make_ctf() {
     mkdir ctf
     barectf generate --metadata-dir ctf "$UTRACE_SRC/tests/bench/peers/barectf.yaml"
-    $CC -O2 -w -I. -I"$UTRACE_SRC" -I"$UTRACE_SRC/include" -x c "$UTRACE_SRC/tests/bench/peers/decode_ctf.c.in" \
+    $CC -O2 -w -I. -I"$UTRACE_SRC" -I"$UTRACE_SRC/include" "$UTRACE_SRC/tests/bench/peers/decode_ctf.c" \
         barectf.c -o decode_ctf
     ./decode_ctf
     expect_equal "$(babeltrace2 ctf | wc -l)" 1000000

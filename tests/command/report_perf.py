@@ -120,7 +120,7 @@ class Fresh(Case):
         record("-N")
         self.assertFalse(self.functions() & OWN_FUNCTIONS)
         self.assertLessEqual(OWN_FUNCTIONS, self.functions("--symbol-dir", "debug"))
-        digits = re.search(r"(\w+) \S*/app$", run("perf buildid-list"), re.M)[1]
+        digits = re.search(r"(\w+) \S*/app$", run("perf buildid-list -i perf.data"), re.M)[1]
         os.renames("debug/names.debug", f"store/.build-id/{digits[:2]}/{digits[2:]}.debug")
         os.remove("app")
         self.assertLessEqual(OWN_FUNCTIONS, self.functions("--symbol-dir", "store"))
