@@ -14,10 +14,10 @@ struct command {
     enum exit_status (*run)(int argc, char **argv);
 };
 
-extern const struct command decode_command, info_command, pack_command, schema_command,
-    convert_command, report_command, diagnose_command;
-extern const struct command ps_command, dump_command, tail_command, enable_command,
-    disable_command, clean_command;
+extern const struct command decode_command, info_command, pack_command, schema_command, convert_command,
+    report_command, diagnose_command;
+extern const struct command ps_command, dump_command, tail_command, enable_command, disable_command,
+    clean_command;
 
 /* Prints the message and where to find help, and returns EXIT_USAGE. */
 enum exit_status usage_error(const char *command, const char *format, ...)

@@ -144,6 +144,9 @@ void ut_procfs_new_modules(int32_t pid, const struct ut_ring_view *view, uint64_
 {
     struct scratch *work = scratch;
     proc_path(work->path, sizeof work->path, pid, "maps", "");
+    /* Emulators translate this name alone. It is empty once the main thread has exited. */
+    if (pid == 0 && ut_read_file("/proc/self/maps", work->lines, 2) > 0)
+        ut_format(work->path, sizeof work->path, "/proc/self/maps");
     const int fd = ut_open(AT_FDCWD, work->path, O_RDONLY);
     if (fd < 0)
         return;

@@ -25,7 +25,7 @@ cd cross
 search=$libraries:$root/lib/aarch64-linux-gnu
 PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libraries/pkgconfig "$UTRACE_SRC/configure" --quiet --enable-werror \
     --host=aarch64-linux-gnu --build="$("$UTRACE_SRC/build-aux/config.guess")" --disable-static CC=aarch64-linux-gnu-gcc \
-    PKG_CONFIG="$(command -v pkg-config)" MANIFEST_TOOL=: CFLAGS=-O1 CPPFLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu" \
+    PKG_CONFIG="$(command -v pkg-config)" CFLAGS=-O1 CPPFLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu" \
     LDFLAGS="-L$libraries -Wl,-rpath-link,$search"
 units=(tests/unit/{api,budget,clock,records}_test)
 programs=(tests/stress/concurrency tests/guest/host samples/minimal/minimal samples/accelerator/accelerator)
