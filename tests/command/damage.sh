@@ -6,4 +6,4 @@
 . "$UTRACE_SRC/tests/support/stranger.sh"
 need_stranger
 
-run_python "$UTRACE_SRC/tests/command/damage.py"
+run_python "$UTRACE_SRC/tests/command/damage_cases.py"

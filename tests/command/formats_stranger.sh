@@ -7,7 +7,7 @@
 need_stranger
 
 compare() {
-    run_python "$UTRACE_SRC/tests/command/formats_stranger.py" "$@"
+    run_python "$UTRACE_SRC/tests/command/formats_compare.py" "$@"
 }
 
 for sample in "$UTRACE_SRC"/tests/formats/*.{utrace,ring}; do

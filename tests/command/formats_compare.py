@@ -1,4 +1,4 @@
-"""usage: formats_stranger.py FILE...   Checks that the second reader and `utrace decode` agree on these files."""
+"""usage: formats_compare.py FILE...   Checks that the second reader and `utrace decode` agree on these files."""
 import json
 import subprocess
 import sys
