@@ -33,7 +33,8 @@ programs=(tests/stress/concurrency tests/guest/host samples/minimal/minimal samp
 # queues again, which it cannot deliver.
 scripts=('bash tests/stress/concurrency.sh' 'python3 tests/guest/ends.py' 'python3 tests/guest/forks.py'
     'python3 tests/guest/crashes.py -k sent -k repaired_faults_leave -k null')
-export MAKEFLAGS="-s -j$(nproc) V=1 LIBTOOLFLAGS=--silent"
+MAKEFLAGS="-s -j$(nproc) V=1 LIBTOOLFLAGS=--silent"
+export MAKEFLAGS
 make
 make "${units[@]}" "${programs[@]}"
 

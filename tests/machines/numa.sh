@@ -43,11 +43,11 @@ mkdir results
 tr -d '\r' <result | base64 -d | tar -x -m -C results || fail "$(cat console)"
 [[ -f results/done ]] || fail "$(cat results/writers console)"
 
-utrace info --format json results >info
-expect_equal "$(jq -r .backing info | sort | xargs)" 'file memfd'
+utrace info --format json results >described
+expect_equal "$(jq -r .backing described | sort | xargs)" 'file memfd'
 expect_equal "$(wc -l <results/writers)" 6
 while read -r tid node; do
-    expect_equal "$(jq -r ".lanes[] | select(.tid == $tid) | \"\(.node) \(.writer_node) \(.placement)\"" info)" "$node $node bound"
+    expect_equal "$(jq -r ".lanes[] | select(.tid == $tid) | \"\(.node) \(.writer_node) \(.placement)\"" described)" "$node $node bound"
 done <results/writers
-expect_equal "$(jq -c '[.lanes[].moves] | max' info | xargs)" '3 3'
-echo "NUMA: every page was on its writer's node, and utrace info agrees (counter: $(jq -r .clock.counter info | uniq))"
+expect_equal "$(jq -c '[.lanes[].moves] | max' described | xargs)" '3 3'
+echo "NUMA: every page was on its writer's node, and utrace info agrees (counter: $(jq -r .clock.counter described | uniq))"

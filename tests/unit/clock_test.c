@@ -92,20 +92,21 @@ static struct clock_map make_map(const struct ut_anchor *anchors, size_t count)
     return map;
 }
 
+#define SECOND INT64_C(1000000000)
+
 static void a_step_of_the_wall_clock_reorders_nothing(void)
 {
-    const int64_t second = 1000000000;
     const struct ut_anchor anchors[] = {
-        {3, 7 * second, 4 * second, 4 * second, 74 * second},
-        {1, 1 * second, 1 * second, 1 * second, 101 * second},
-        {2, 3 * second, 2 * second, 2 * second, 102 * second},
-        {2, 3 * second, 2 * second, 2 * second, 102 * second},
+        {3, 7 * SECOND, 4 * SECOND, 4 * SECOND, 74 * SECOND},
+        {1, 1 * SECOND, 1 * SECOND, 1 * SECOND, 101 * SECOND},
+        {2, 3 * SECOND, 2 * SECOND, 2 * SECOND, 102 * SECOND},
+        {2, 3 * SECOND, 2 * SECOND, 2 * SECOND, 102 * SECOND},
     };
     struct clock_map map = make_map(anchors, COUNT_OF(anchors));
-    CU_ASSERT_EQUAL(map.wall_step_ns, -30 * second);
-    CU_ASSERT_EQUAL(clock_map_real_ns(&map, 0), 70 * second + second / 2);
-    CU_ASSERT_EQUAL(clock_map_real_ns(&map, 2 * second), 71 * second + second / 2);
-    CU_ASSERT_EQUAL(clock_map_real_ns(&map, 9 * second), 75 * second);
+    CU_ASSERT_EQUAL(map.wall_step_ns, -30 * SECOND);
+    CU_ASSERT_EQUAL(clock_map_real_ns(&map, 0), 70 * SECOND + SECOND / 2);
+    CU_ASSERT_EQUAL(clock_map_real_ns(&map, 2 * SECOND), 71 * SECOND + SECOND / 2);
+    CU_ASSERT_EQUAL(clock_map_real_ns(&map, 9 * SECOND), 75 * SECOND);
     free(map.anchors.items);
 }
 
