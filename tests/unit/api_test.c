@@ -237,6 +237,7 @@ static void a_bad_field_spoils_its_entry(void)
 
 static void null_and_freed_entries_do_no_harm(void)
 {
+    REQUIRE(UtraceStructEntryExit && UtraceStructItemSet && UtraceStructSetAttr);
     TraceAttr attr = {0};
     TRACE_STRUCT_DEFINE_ENTRY(entry);
     TraceStructEntry copy = entry;
