@@ -100,15 +100,6 @@ const uint8_t *field_bytes(const struct field_ref *ref, const struct record *rec
     return *count > 0 ? record->payload + offset : NULL;
 }
 
-bool field_load(const struct field_ref *ref, const struct record *record, uint64_t *value)
-{
-    uint32_t count;
-    const uint8_t *bytes = field_bytes(ref, record, &count);
-    if (bytes)
-        *value = ut_type_load(ref->field->type, bytes);
-    return bytes != NULL;
-}
-
 bool record_is_text(const struct record *record, uint32_t *length)
 {
     *length = record->size;

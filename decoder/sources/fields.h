@@ -30,9 +30,6 @@ struct field_ref field_ref_of(const struct ut_field *field, const struct field_r
 /* Where it lies in a record of the ref's layout, and how many elements that holds of it; null if none. */
 const uint8_t *field_bytes(const struct field_ref *ref, const struct record *record, uint32_t *count);
 
-/* The first element, as ut_type_load gives it. False if the record is too short. */
-bool field_load(const struct field_ref *ref, const struct record *record, uint64_t *value);
-
 /* The bits of a value that its type holds: undoes sign extension. */
 static inline uint64_t field_mask(const struct ut_field *field)
 {

@@ -45,11 +45,6 @@ struct tracks {
 void tracks_init(struct tracks *tracks);
 void tracks_release(struct tracks *tracks);
 
-static inline uint32_t tracks_count(const struct tracks *tracks)
-{
-    return table_count(&tracks->by_identity);
-}
-
 /* All of these give null for want of memory, which sets `out_of_memory`. */
 const struct track *tracks_thread(struct tracks *tracks, const struct trace_process *process, uint32_t tid);
 const struct track *tracks_process(struct tracks *tracks, const struct trace_process *process);

@@ -57,11 +57,6 @@ static inline void pb_bytes(struct pb_writer *writer, uint32_t field, const void
     pb_commit(writer, to + size);
 }
 
-static inline void pb_string(struct pb_writer *writer, uint32_t field, const char *string)
-{
-    pb_bytes(writer, field, string, strlen(string));
-}
-
 /* Starts a nested message. Pass the result to pb_close. */
 static inline size_t pb_open(struct pb_writer *writer, uint32_t field)
 {

@@ -152,11 +152,6 @@ Elf *elf_file_handle(const struct elf_file *file)
     return file->elf;
 }
 
-const struct elf_file *elf_file_debug(const struct elf_file *file)
-{
-    return file->debug;
-}
-
 uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 {
     for (size_t i = 0; i < file->segments.count; i++) {

@@ -46,7 +46,6 @@ const char *elf_file_build_id(const struct elf_file *file); /* "" if it has none
 uint16_t elf_file_machine(const struct elf_file *file);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
 Elf *elf_file_handle(const struct elf_file *file);
-const struct elf_file *elf_file_debug(const struct elf_file *file); /* Or null. */
 
 /* The address at which the byte at `offset` is loaded. */
 uint64_t elf_file_address(const struct elf_file *file, uint64_t offset);
