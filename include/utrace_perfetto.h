@@ -162,7 +162,7 @@ struct PerfettoTeHlExtraNestedTracks {
     struct PerfettoTeHlExtra header; struct PerfettoTeHlNestedTrack *const *tracks;
 };
 struct PerfettoTeHlExtraCorrelationId { struct PerfettoTeHlExtra header; uint64_t id; };
-struct PerfettoTeHlExtraCorrelationIdStr { struct PerfettoTeHlExtra header; const char *id; };
+struct PerfettoTeHlExtraCorrelationIdStr { struct PerfettoTeHlExtra header; const char *str; };
 /* clang-format on */
 
 typedef void (*PerfettoTeCategoryImplCallback)(struct PerfettoTeCategoryImpl *category, uint32_t instance,

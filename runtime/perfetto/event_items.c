@@ -68,7 +68,7 @@ static void take_extra(struct encoder *encoder, struct singles *singles,
         break;
     case PERFETTO_TE_HL_EXTRA_TYPE_CORRELATION_ID_STR:
         encode_inline(encoder, UT_ITEM_CORRELATION_TEXT,
-                      ((const struct PerfettoTeHlExtraCorrelationIdStr *)extra)->id, NAME_SIZE_MAX, 0);
+                      ((const struct PerfettoTeHlExtraCorrelationIdStr *)extra)->str, NAME_SIZE_MAX, 0);
         break;
     default:
         encoder->trimmed = true;
