@@ -1,12 +1,11 @@
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "decoder/cli/command.h"
 #include "decoder/outputs/schema/c_header.h"
 #include "decoder/outputs/schema/c_names.h"
 #include "decoder/outputs/schema/export.h"
+#include "decoder/sources/overwrite.h"
 #include "decoder/sources/schema_file.h"
 
 static const char help[] =
@@ -50,28 +49,10 @@ struct request {
     struct diag diag;
 };
 
-/* Neither an input nor any recording is overwritten. */
 static bool open_output(struct request *request, struct output *output)
 {
-    const char *path = request->output;
-    struct stat target;
-    if (!path || strcmp(path, "-") == 0 || stat(path, &target) != 0 || !S_ISREG(target.st_mode))
-        return output_open(output, path, &request->diag);
-    for (size_t i = 0; i < request->path_count; i++) {
-        struct stat input;
-        const bool is_stdin = strcmp(request->paths[i], "-") == 0;
-        if ((is_stdin ? fstat(STDIN_FILENO, &input) : stat(request->paths[i], &input)) == 0 &&
-            input.st_dev == target.st_dev && input.st_ino == target.st_ino)
-            return diag_error(&request->diag, "%s: is an input, and will not be overwritten", path);
-    }
-    uint8_t start[64];
-    FILE *file = fopen(path, "rbe");
-    const size_t size = file ? fread(start, 1, sizeof start, file) : 0;
-    if (file)
-        fclose(file);
-    if (trace_recognises(start, size))
-        return diag_error(&request->diag, "%s: is a recording, and will not be overwritten", path);
-    return output_open(output, path, &request->diag);
+    return output_spares(request->output, request->paths, request->path_count, &request->diag) &&
+           output_open(output, request->output, &request->diag);
 }
 
 static enum exit_status check(struct request *request)

@@ -10,31 +10,14 @@
 
 #include "decoder/sources/dump_block.h"
 #include "decoder/sources/stores.h"
+#include "decoder/support/files.h"
 #include "decoder/support/progress.h"
 
 enum {
-    START_SIZE = 64,
     PIECE_SIZE = 16 * 1024,
     /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
     SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
 };
-
-struct start {
-    uint8_t bytes[START_SIZE];
-    size_t size;
-};
-
-static struct start start_of(const char *path)
-{
-    struct start start = {0};
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return start;
-    const ssize_t got = pread(fd, start.bytes, sizeof start.bytes, 0);
-    close(fd);
-    start.size = got < 0 ? 0 : (size_t)got;
-    return start;
-}
 
 /* A file or a pipe that is being opened. zlib unpacks gzip, and passes on all else unchanged. */
 struct stream {
@@ -147,7 +130,7 @@ static bool add_folder(struct input *input, const char *path, bool is_alone, str
     char *main_path;
     if (asprintf(&main_path, "%s/data", path) < 0)
         return diag_no_memory(diag);
-    const struct start start = start_of(main_path);
+    const struct file_start start = file_start_of(main_path);
     if (!is_alone || !perf_recognises(start.bytes, start.size)) {
         free(main_path);
         return add_trace_path(input, path, diag);
@@ -213,28 +196,4 @@ void input_close(struct input *input)
         stores_free(input->copy);
     free(input->name);
     free(input);
-}
-
-static bool is_among(const struct stat *target, char *const *paths, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        struct stat status;
-        if ((strcmp(paths[i], "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(paths[i], &status)) == 0 &&
-            status.st_dev == target->st_dev && status.st_ino == target->st_ino)
-            return true;
-    }
-    return false;
-}
-
-bool output_spares(const char *output, char *const *paths, size_t count, struct diag *diag)
-{
-    struct stat target;
-    if (!output || strcmp(output, "-") == 0 || stat(output, &target) != 0 || !S_ISREG(target.st_mode))
-        return true;
-    if (is_among(&target, paths, count))
-        return diag_error(diag, "%s: the output is also an input", output);
-    /* A folder may lead to it without naming it. */
-    const struct start start = start_of(output);
-    return (!perf_recognises(start.bytes, start.size) && !trace_recognises(start.bytes, start.size)) ||
-           diag_error(diag, "%s: the output would overwrite a recording", output);
 }

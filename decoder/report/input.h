@@ -17,7 +17,4 @@ struct input {
 struct input *input_open(char *const *paths, size_t count, struct diag *diag);
 void input_close(struct input *input);
 
-/* False, after an error, if writing to `output` would destroy one of these files, or any recording. */
-bool output_spares(const char *output, char *const *paths, size_t count, struct diag *diag);
-
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "decoder/outputs/record_printer.h"
+#include "decoder/sources/overwrite.h"
 #include "decoder/sources/perf/changes.h"
 #include "decoder/sources/perf/features.h"
 #include "decoder/sources/perf/sample.h"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "decoder/report/writers.h"
+#include "decoder/sources/overwrite.h"
 #include "decoder/support/progress.h"
 
 #define NO_PARTNER UINT32_MAX

@@ -11,6 +11,7 @@
 #include "decoder/sources/ring_file.h"
 #include "decoder/sources/ring_name.h"
 #include "decoder/sources/trace_index.h"
+#include "decoder/support/files.h"
 #include "decoder/support/progress.h"
 
 enum content {
@@ -105,34 +106,18 @@ static void add_ring_file(struct trace *trace, const char *name, const char *pat
     ring_file_close(&ring);
 }
 
-/* Fills the buffer unless the input ends. */
-static ssize_t read_fully(int fd, uint8_t *bytes, size_t size)
-{
-    size_t done = 0;
-    while (done < size) {
-        const ssize_t got = read(fd, bytes + done, size - done);
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EINTR)
-            return -1;
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return (ssize_t)done;
-}
-
 enum {
-    MAGIC_REACH = 64,
     /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
     SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
 };
 
 static enum content sniff(int fd, uint8_t *start, ssize_t *size)
 {
-    *size = read_fully(fd, start, MAGIC_REACH);
+    *size = read_fully(fd, start, FILE_START_SIZE);
     const enum content content = *size > 0 ? classify(start, (size_t)*size) : CONTENT_OTHER;
-    if (content != CONTENT_OTHER || *size < MAGIC_REACH)
+    if (content != CONTENT_OTHER || *size < FILE_START_SIZE)
         return content;
-    const ssize_t more = read_fully(fd, start + MAGIC_REACH, SEARCH_SIZE - MAGIC_REACH);
+    const ssize_t more = read_fully(fd, start + FILE_START_SIZE, SEARCH_SIZE - FILE_START_SIZE);
     *size = more < 0 ? more : *size + more;
     return more > 0 && block_find_header(start, (size_t)*size) < (size_t)*size ? CONTENT_DUMP : CONTENT_OTHER;
 }
@@ -161,7 +146,7 @@ static void add_mapped_store(struct trace *trace, uint32_t store, enum content c
 
 void trace_add_store(struct trace *trace, uint32_t store)
 {
-    uint8_t start[MAGIC_REACH];
+    uint8_t start[FILE_START_SIZE];
     const ssize_t size = stores_read(trace->stores, store, 0, start, sizeof start);
     const enum content content = classify(start, size > 0 ? (size_t)size : 0);
     if (content == CONTENT_RING || content == CONTENT_CORE)

@@ -86,7 +86,7 @@ dump=$(echo story/*)
 cp "$dump" saved
 for format in ftrace perfetto; do
     expect_status 1 utrace convert --to "$format" -i story -o "$dump"
-    expect_match err 'would overwrite a dump'
+    expect_match err 'would overwrite a recording'
     cmp "$dump" saved
 done
 

@@ -303,6 +303,16 @@ class Inputs(Case):
         (folder / "empty.utrace").touch()
         self.check_commands("folder", 3, "folder/empty.utrace: it is empty")
 
+    def test_no_output_replaces_a_recording(self):
+        Path("input").write_bytes(DUMP)
+        for recording in DUMP, RING, b"PERFILE2" + bytes(96), b"OHOSPROF" + bytes(1016):
+            Path("precious").write_bytes(recording)
+            for command in ["convert", "-i"], ["convert", "--to", "perfetto", "-i"], ["report", "-i"], ["schema", "export"]:
+                with self.subTest(command=command, recording=recording[:8]):
+                    status, _, said = utrace(*command, "input", "-o", "precious")
+                    self.assertEqual((status, said), (1, "utrace: precious: the output would overwrite a recording\n"))
+                    self.assertEqual(Path("precious").read_bytes(), recording)
+
     def test_missing_file_among_others(self):
         status, output, said = utrace("decode", "--format", "json", "gone", str(FORMATS / "dump-1.utrace"))
         self.assertEqual((status, records(output)), (3, WHOLE))

@@ -42,7 +42,7 @@ cp gpu.h kept.h
 expect_status 1 utrace schema gen bad.yaml -o gpu.h
 ln -s gpu.yaml link.h
 expect_status 1 utrace schema gen gpu.yaml -o link.h
-expect_match err 'link.h: is an input'
+expect_match err 'link.h: the output is also an input'
 cmp gpu.yaml "$UTRACE_SRC/samples/schema/gpu.yaml"
 expect_status 1 utrace schema gen gpu.yaml -o /dev/full
 expect_match err 'No space left'

@@ -12,15 +12,16 @@
 #include "decoder/sources/dump_block.h"
 #include "decoder/sources/ftrace_text.h"
 #include "decoder/sources/htrace/htrace.h"
+#include "decoder/sources/overwrite.h"
 #include "decoder/support/escape.h"
+#include "decoder/support/files.h"
 
 enum {
-    MAGIC_REACH = 64,
     /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
     START_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
 };
 
-struct file_start {
+struct input_start {
     uint8_t bytes[START_SIZE];
     size_t size;
 };
@@ -30,24 +31,12 @@ static bool is_dash(const char *path)
     return strcmp(path, "-") == 0;
 }
 
-/* Fills the buffer unless the file ends first. -1 with errno set on failure. */
-static ssize_t read_fully(int fd, uint8_t *bytes, size_t size)
-{
-    size_t done = 0;
-    for (ssize_t got; done < size && (got = read(fd, bytes + done, size - done)) != 0;) {
-        if (got < 0 && errno != EINTR)
-            return -1;
-        done += (size_t)MAX(got, 0);
-    }
-    return (ssize_t)done;
-}
-
 static bool cannot_read(const char *name, struct diag *diag)
 {
     return diag_error(diag, "%s: cannot read: %s", name, strerror(errno));
 }
 
-static bool refuse(const char *name, const struct file_start *start, struct diag *diag)
+static bool refuse(const char *name, const struct input_start *start, struct diag *diag)
 {
     static const struct {
         const char *magic;
@@ -74,7 +63,7 @@ static bool refuse(const char *name, const struct file_start *start, struct diag
 }
 
 /* Copies what can be read only once. `start` then serves as the buffer. */
-static uint32_t spool(struct trace *trace, int fd, const char *name, struct file_start *start)
+static uint32_t spool(struct trace *trace, int fd, const char *name, struct input_start *start)
 {
     const uint32_t store = stores_add_spooled(trace->stores, name);
     for (ssize_t size = (ssize_t)start->size; size > 0 && store != STORE_NONE;) {
@@ -88,7 +77,7 @@ static uint32_t spool(struct trace *trace, int fd, const char *name, struct file
     return store;
 }
 
-static bool add_open_file(struct convert_inputs *inputs, const char *path, int fd, struct file_start *start,
+static bool add_open_file(struct convert_inputs *inputs, const char *path, int fd, struct input_start *start,
                           bool is_alone)
 {
     struct trace *trace = inputs->trace;
@@ -139,18 +128,13 @@ static bool add_path(struct convert_inputs *inputs, const char *path, bool is_al
     const int fd = is_dash(path) ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return cannot_read(path, inputs->trace->diag);
-    struct file_start *start = malloc(sizeof *start);
+    struct input_start *start = malloc(sizeof *start);
     const bool added =
         start ? add_open_file(inputs, path, fd, start, is_alone) : diag_no_memory(inputs->trace->diag);
     free(start);
     if (!is_dash(path))
         close(fd);
     return added;
-}
-
-static bool status_of(const char *path, struct stat *status)
-{
-    return (is_dash(path) ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
 }
 
 /* Each file once: a kernel trace that is named twice would double its events. */
@@ -160,7 +144,7 @@ static bool add_paths(struct convert_inputs *inputs, char *const *paths, size_t 
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct stat status;
-        if (!status_of(paths[i], &status)) {
+        if (!input_status(paths[i], &status)) {
             ok = cannot_read(paths[i], inputs->trace->diag);
             break;
         }
@@ -173,48 +157,12 @@ static bool add_paths(struct convert_inputs *inputs, char *const *paths, size_t 
     return ok;
 }
 
-static bool is_among(const struct stat *file, char *const *paths, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        struct stat other;
-        if (status_of(paths[i], &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino)
-            return true;
-    }
-    return false;
-}
-
-static bool is_recording(const char *path)
-{
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    uint8_t start[MAGIC_REACH];
-    const ssize_t size = read_fully(fd, start, sizeof start);
-    close(fd);
-    return size > 0 && trace_recognises(start, (size_t)size);
-}
-
-static bool check_output(const struct ftrace_options *options, struct diag *diag)
-{
-    const char *path = options->output;
-    struct stat output;
-    if ((is_dash(path) ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) != 0 ||
-        !S_ISREG(output.st_mode))
-        return true;
-    if (is_among(&output, options->inputs, options->input_count) ||
-        is_among(&output, options->schemas, options->schema_count))
-        return diag_error(diag, "%s: the output is also an input", is_dash(path) ? "stdout" : path);
-    /* A folder or a core file may lead to it without naming it. */
-    if (!is_dash(path) && is_recording(path))
-        return diag_error(diag, "%s: the output would overwrite a dump, ring file or core file", path);
-    return true;
-}
-
 bool convert_inputs_open(struct convert_inputs *inputs, const struct ftrace_options *options,
                          struct diag *diag)
 {
     *inputs = (struct convert_inputs){0};
-    if (!check_output(options, diag) ||
+    if (!output_spares(options->output, options->inputs, options->input_count, diag) ||
+        !output_spares(options->output, options->schemas, options->schema_count, diag) ||
         !(inputs->schemas = schema_override_load(options->schemas, options->schema_count, diag)) ||
         !(inputs->trace = trace_create(diag)))
         return false;

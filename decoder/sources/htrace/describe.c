@@ -1,13 +1,12 @@
 #include "decoder/sources/htrace/describe.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "decoder/sources/htrace/htrace.h"
+#include "decoder/support/files.h"
 #include "decoder/support/json.h"
 #include "schema/ftrace_events.h"
 
@@ -175,16 +174,8 @@ static void print_json(const struct htrace *file, struct output *output)
 
 bool htrace_is_file(const char *path)
 {
-    /* Opening a FIFO, even briefly, would disturb its writer. */
-    struct stat status;
-    const int fd =
-        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return false;
-    char start[HTRACE_MAGIC_SIZE];
-    const ssize_t size = read(fd, start, sizeof start);
-    close(fd);
-    return size > 0 && htrace_recognises(start, (size_t)size);
+    const struct file_start start = file_start_of(path);
+    return htrace_recognises(start.bytes, start.size);
 }
 
 static void describe(const char *path, void (*print)(const struct htrace *, struct output *),
