@@ -149,12 +149,13 @@ expect_equal "$(grep -Eo ' (sched_[a-z]+|launch):' both.txt | xargs)" "sched_swi
 
 need_shared
 need node npm
+# The text has microseconds, which Perfetto reads through a double: its nanoseconds can be one short.
 expect_status 0 "$UTRACE_TEST_SHARED/tools/perfetto-query" both.txt \
     "select found.name, dur = -1 as open, thread_name, pid = $pid as ours from (select s.*, thread.name as thread_name,
          coalesce(thread.upid, p.upid) as upid from slice s left join thread_track t on track_id = t.id
          left join thread using (utid) left join process_track p on track_id = p.id) found join process using (upid)
          order by found.name" \
-    "select dur from slice where name = 'on device'" \
+    "select (dur + 500) / 1000 as microseconds from slice where name = 'on device'" \
     "select name, value from counter join process_counter_track t on track_id = t.id order by name" \
     "select cpu, end_state, count(*) as slices from sched join thread using (utid) join thread_track t using (utid)
          join slice s on track_id = t.id and s.ts between sched.ts and sched.ts + sched.dur where tid = $pid" \
@@ -170,8 +171,8 @@ irq 0 NULL 1
 low 0 NULL 1
 on device 0 NULL 1
 submit|all 0 npu_worker 1
-dur
-2000000
+microseconds
+2000
 name value
 credits -3
 load 1
