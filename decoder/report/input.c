@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -15,8 +16,6 @@
 
 enum {
     PIECE_SIZE = 16 * 1024,
-    /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
-    SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
 };
 
 /* A file or a pipe that is being opened. zlib unpacks gzip, and passes on all else unchanged. */
@@ -25,17 +24,19 @@ struct stream {
     gzFile file;
     struct stat status;
     size_t size;
-    uint8_t bytes[SEARCH_SIZE];
+    uint8_t bytes[DUMP_SEARCH_SIZE];
 };
 
 /* In small pieces, since zlib gives nothing of a piece that ends in damage. */
 static size_t read_more(struct stream *stream)
 {
     stream->size = 0;
-    for (int got = 1; got > 0 && stream->size<SEARCH_SIZE; stream->size += got> 0 ? (size_t)got : 0) {
-        const size_t room = SEARCH_SIZE - stream->size;
-        got = gzread(stream->file, stream->bytes + stream->size,
-                     room < PIECE_SIZE ? (unsigned)room : PIECE_SIZE);
+    while (stream->size < DUMP_SEARCH_SIZE) {
+        const size_t wanted = MIN(DUMP_SEARCH_SIZE - stream->size, PIECE_SIZE);
+        const int got = gzread(stream->file, stream->bytes + stream->size, (unsigned)wanted);
+        if (got <= 0)
+            break;
+        stream->size += (size_t)got;
     }
     return stream->size;
 }
@@ -110,7 +111,7 @@ static bool add_stream(struct input *input, struct stream *stream, const char *p
     }
     if (is_plain_file && !is_alone)
         return add_trace_path(input, path, diag);
-    if (!trace_recognises(stream->bytes, size) && block_find_header(stream->bytes, size) >= size)
+    if (!trace_accepts(path, stream->status.st_mode, stream->bytes, size))
         return diag_error(diag, "%s: %s", stream->name,
                           size > 0 ? "neither a perf.data file nor a utrace dump, ring file or core file"
                           : stream_fault(stream) ? stream_fault(stream)

@@ -5,6 +5,11 @@
 #include "decoder/sources/stores.h"
 #include "runtime/snapshot/dump_writer.h"
 
+enum {
+    /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
+    DUMP_SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header)
+};
+
 struct block_buffers {
     char stored[UT_STORED_BLOCK_MAX];
     uint8_t raw[UT_BLOCK_MAX];

@@ -6,6 +6,8 @@
 #ifndef UTRACE_SOURCES_TRACE_H
 #define UTRACE_SOURCES_TRACE_H
 
+#include <sys/types.h>
+
 #include "decoder/sources/clock_map.h"
 #include "decoder/support/array.h"
 #include "decoder/support/diag.h"
@@ -124,6 +126,12 @@ bool trace_finish(struct trace *trace);
 
 /* Whether a file that starts with these bytes (64 are enough) is a dump, a ring file or a core file. */
 bool trace_recognises(const void *start, size_t size);
+
+/*
+ * Whether a file that the user named is one of those, or may be a dump whose start is damaged. `start` has
+ * its first DUMP_SEARCH_SIZE bytes, or all of it.
+ */
+bool trace_accepts(const char *path, mode_t mode, const void *start, size_t size);
 
 /* The value of an identity pair, or null. The runtime's keys: rank, world_size, job, attempt, device,
  * host_pid. */

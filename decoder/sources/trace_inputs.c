@@ -106,22 +106,6 @@ static void add_ring_file(struct trace *trace, const char *name, const char *pat
     ring_file_close(&ring);
 }
 
-enum {
-    /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
-    SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
-};
-
-static enum content sniff(int fd, uint8_t *start, ssize_t *size)
-{
-    *size = read_fully(fd, start, FILE_START_SIZE);
-    const enum content content = *size > 0 ? classify(start, (size_t)*size) : CONTENT_OTHER;
-    if (content != CONTENT_OTHER || *size < FILE_START_SIZE)
-        return content;
-    const ssize_t more = read_fully(fd, start + FILE_START_SIZE, SEARCH_SIZE - FILE_START_SIZE);
-    *size = more < 0 ? more : *size + more;
-    return more > 0 && block_find_header(start, (size_t)*size) < (size_t)*size ? CONTENT_DUMP : CONTENT_OTHER;
-}
-
 /* Rings and cores are mapped, so they need a temporary file to themselves. */
 static void add_mapped_store(struct trace *trace, uint32_t store, enum content content)
 {
@@ -160,7 +144,7 @@ static void add_stream(struct trace *trace, const char *name, int fd, uint8_t *b
 {
     const uint32_t store = stores_add_spooled(trace->stores, name);
     bool copied = store != STORE_NONE;
-    for (; copied && size > 0; size = read_fully(fd, buffer, SEARCH_SIZE))
+    for (; copied && size > 0; size = read_fully(fd, buffer, DUMP_SEARCH_SIZE))
         copied = stores_append(trace->stores, buffer, (size_t)size);
     if (size < 0)
         diag_damage(trace->diag, "%s: cannot read: %s", name, strerror(errno));
@@ -179,6 +163,33 @@ static bool is_compressed(const uint8_t *start, size_t size)
 {
     return starts_with(start, size, "\x1f\x8b", 2) || starts_with(start, size, "\x28\xb5\x2f\xfd", 4) ||
            starts_with(start, size, "\3757zXZ", 5) || starts_with(start, size, "BZh", 3);
+}
+
+static enum content judge(const char *path, mode_t mode, const uint8_t *start, size_t size, bool in_folder)
+{
+    const enum content content = classify(start, size);
+    if (content != CONTENT_OTHER)
+        return content;
+    /* Damage or padding can reach further than the search does. A device's zeros never end. */
+    const bool may_start_later = size == DUMP_SEARCH_SIZE && !is_compressed(start, size) &&
+                                 (has_suffix(path, UT_DUMP_SUFFIX) ||
+                                  (!in_folder && !S_ISCHR(mode) && block_is_padding(start, UT_BLOCK_MAX)));
+    return may_start_later || block_find_header(start, size) < size ? CONTENT_DUMP : CONTENT_OTHER;
+}
+
+bool trace_accepts(const char *path, mode_t mode, const void *start, size_t size)
+{
+    return judge(path, mode, start, size, false) != CONTENT_OTHER;
+}
+
+/* No more than it takes to judge it: a folder may hold thousands of dumps. */
+static ssize_t read_start(int fd, uint8_t *start)
+{
+    const ssize_t size = read_fully(fd, start, FILE_START_SIZE);
+    if (size < FILE_START_SIZE || trace_recognises(start, FILE_START_SIZE))
+        return size;
+    const ssize_t more = read_fully(fd, start + FILE_START_SIZE, DUMP_SEARCH_SIZE - FILE_START_SIZE);
+    return more < 0 ? more : size + more;
 }
 
 static const char *describe_other(const uint8_t *start, size_t size)
@@ -211,21 +222,16 @@ static bool is_named_as_ours(const char *path, int fd, const uint8_t *start, siz
  */
 static bool add_open_file(struct trace *trace, const char *path, int fd, bool in_folder)
 {
-    uint8_t *start = malloc(SEARCH_SIZE);
+    uint8_t *start = malloc(DUMP_SEARCH_SIZE);
     if (!start)
         return trace_no_memory(trace);
-    ssize_t size;
-    enum content content = sniff(fd, start, &size);
+    const ssize_t size = read_start(fd, start);
     const int error = errno;
     struct stat status = {0};
     const bool is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && fd != STDIN_FILENO;
+    const enum content content = judge(path, status.st_mode, start, (size_t)MAX(size, 0), in_folder);
     const bool is_expected =
         !in_folder || (content == CONTENT_OTHER && is_named_as_ours(path, fd, start, (size_t)MAX(size, 0)));
-    /* Damage or padding can reach further than the search did. A device's zeros never end. */
-    if (content == CONTENT_OTHER && size == SEARCH_SIZE && !is_compressed(start, SEARCH_SIZE) &&
-        (has_suffix(path, UT_DUMP_SUFFIX) ||
-         (!in_folder && !S_ISCHR(status.st_mode) && block_is_padding(start, UT_BLOCK_MAX))))
-        content = CONTENT_DUMP;
 
     if (size < 0)
         diag_damage(trace->diag, "%s: cannot read: %s", path, strerror(error));

@@ -133,7 +133,13 @@ class Dumps(Case):
         self.check_file(bytes(200_000) + DUMP, 3, "offset 0: skipped 200000 bytes of zeros")
         status, output, _ = utrace("decode", "--format", "json", "-", input=bytes(1 << 20) + DUMP)
         self.assertEqual((status, records(output)), (3, WHOLE))
-        self.assertEqual(utrace("decode", "/dev/zero")[0], 1)
+        self.check_file(bytes(1 << 20) + DUMP, 3, "offset 0: skipped 1048576 bytes of zeros")
+        self.check_file(bytes(1 << 20), 1, "")
+        self.check_commands("/dev/zero", 1, "/dev/zero: ")
+
+    def test_the_name_vouches_for_a_long_damaged_start(self):
+        Path("long.utrace").write_bytes(b"?" * (1 << 20) + DUMP)
+        self.check_commands("long.utrace", 3, "long.utrace: offset 0: skipped 1048576 bytes")
 
     def test_cut_dump_before_another(self):
         Path("cut").write_bytes(DUMP[: WRAPPED_BLOCK.end - 5])

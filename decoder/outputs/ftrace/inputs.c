@@ -16,13 +16,8 @@
 #include "decoder/support/escape.h"
 #include "decoder/support/files.h"
 
-enum {
-    /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
-    START_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header),
-};
-
 struct input_start {
-    uint8_t bytes[START_SIZE];
+    uint8_t bytes[DUMP_SEARCH_SIZE];
     size_t size;
 };
 
@@ -93,9 +88,10 @@ static bool add_open_file(struct convert_inputs *inputs, const char *path, int f
     /* The files of tracefs call themselves regular, and empty. */
     const bool is_rereadable = !is_dash(path) && S_ISREG(status.st_mode) && status.st_size > 0;
     const bool is_htrace = htrace_recognises(start->bytes, start->size);
-    const bool is_ours = !is_htrace && (is_folder || trace_recognises(start->bytes, start->size) ||
-                                        block_find_header(start->bytes, start->size) < start->size);
-    const bool is_text = !is_ours && !is_htrace && ftrace_text_recognises(start->bytes, start->size);
+    const bool is_text = !is_htrace && !trace_recognises(start->bytes, start->size) &&
+                         ftrace_text_recognises(start->bytes, start->size);
+    const bool is_ours = !is_htrace && !is_text &&
+                         (is_folder || trace_accepts(path, status.st_mode, start->bytes, start->size));
     /* One ruined dump among those that a pattern names is damage, as it would be in a folder. */
     const bool is_ruined = !is_ours && !is_htrace && !is_text;
     if (is_ruined && (is_alone || !S_ISREG(status.st_mode) || fnmatch("*" UT_DUMP_SUFFIX, path, 0) != 0))
