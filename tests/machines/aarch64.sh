@@ -5,51 +5,30 @@
 . "$UTRACE_SRC/tests/support/common.sh"
 # shellcheck source=tests/machines/debian.sh
 . "$UTRACE_SRC/tests/machines/debian.sh"
-need qemu-aarch64 aarch64-linux-gnu-gcc aarch64-linux-gnu-g++ jq apt-get
+# shellcheck source=tests/machines/cross.sh
+. "$UTRACE_SRC/tests/machines/cross.sh"
+need qemu-aarch64 jq
 
-root=$CACHE/arm64
-libraries=$root/usr/lib/aarch64-linux-gnu
-if [[ ! -d $root ]]; then
-    private_apt apt-get arm64 -qq update
-    packages=(liblz4-dev libnuma-dev libxxhash-dev libcunit1-dev libyaml-dev libdw-dev libelf-dev zlib1g-dev libzstd-dev
-        liblzma-dev libbz2-dev libjson-c-dev nettle-dev libprotobuf-c-dev)
-    # Each -dev package depends on exactly its own version of the library.
-    mapfile -t runtimes < <(private_apt apt-cache arm64 show --no-all-versions "${packages[@]}" | grep '^Depends:' |
-        grep -Eo '[a-z0-9.+-]+ \(= ' | cut -d' ' -f1 | sort -u)
-    unpack_packages arm64 "$root" "${packages[@]}" "${runtimes[@]}"
-    find "$root" -type l -lname '/*' -printf '%p %l\n' | while read -r link target; do ln -sf "$root$target" "$link"; done
-fi
-
-mkdir cross
-cd cross
-search=$libraries:$root/lib/aarch64-linux-gnu
-PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libraries/pkgconfig "$UTRACE_SRC/configure" --quiet --enable-werror \
-    --host=aarch64-linux-gnu --build="$("$UTRACE_SRC/build-aux/config.guess")" --disable-static CC=aarch64-linux-gnu-gcc \
-    PKG_CONFIG="$(command -v pkg-config)" CFLAGS=-O1 CPPFLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu" \
-    LDFLAGS="-L$libraries -Wl,-rpath-link,$search"
-units=(tests/unit/{api,budget,clock,records}_test)
-programs=(tests/stress/concurrency tests/guest/host samples/minimal/minimal samples/accelerator/accelerator)
-# Left out: tests of resource limits, which the emulator meets itself, and of faults that the crash handler
-# queues again, which it cannot deliver.
-scripts=('bash tests/stress/concurrency.sh' 'python3 tests/guest/ends.py' 'python3 tests/guest/forks.py'
-    'python3 tests/guest/crashes.py -k sent -k repaired_faults_leave -k null')
-MAKEFLAGS="-s -j$(nproc) V=1 LIBTOOLFLAGS=--silent"
-export MAKEFLAGS
-make
-make "${units[@]}" "${programs[@]}"
+# shellcheck disable=SC2119
+cross_build
+# Left to aarch64_kernel.sh: tests of resource limits, which the emulator meets itself, of system calls that fail,
+# and of faults that the crash handler queues again, which it cannot deliver.
+scripts=('bash tests/stress/concurrency.sh' 'bash tests/command/timeline.sh' 'python3 tests/guest/ends.py'
+    'python3 tests/guest/forks.py' 'python3 tests/guest/crashes.py -k sent -k repaired_faults_leave -k null'
+    'python3 tests/guest/bounds.py Dumps DeadRings')
 
 # Each program's libtool wrapper becomes one that starts the emulator, and `utrace` this machine's own.
-for program in utrace "${units[@]}" "${programs[@]}"; do
+for program in utrace "${CROSS_UNITS[@]}" "${CROSS_PROGRAMS[@]}"; do
     binary=$PWD/$(dirname "$program")/.libs/$(basename "$program")
     [[ -f $binary ]] || { mkdir -p "$(dirname "$binary")" && mv "$program" "$binary"; }
-    printf '#!/bin/sh\nexec qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=%q %q "$@"\n' "$PWD/.libs:$search" "$binary" >"$program"
+    printf '#!/bin/sh\nexec qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=%q %q "$@"\n' "$PWD/.libs:$CROSS_SEARCH" "$binary" >"$program"
     chmod +x "$program"
 done
 mv utrace utrace-aarch64
 ln -s "$UTRACE_BUILD/utrace" utrace
 
 running=()
-for unit in "${units[@]}"; do
+for unit in "${CROSS_UNITS[@]}"; do
     "$unit" >"$unit.log" 2>&1 &
     running+=($!)
 done
@@ -71,4 +50,4 @@ done
 dump=$(samples/accelerator/accelerator 2>/dev/null)
 utrace decode "$dump" >decoded
 ./utrace-aarch64 decode "$dump" | diff decoded -
-echo "AArch64: $((${#units[@]} + ${#scripts[@]})) test programs passed, and $(wc -l <decoded) records decode alike on both machines"
+echo "AArch64: $((${#CROSS_UNITS[@]} + ${#scripts[@]})) test programs passed, and $(wc -l <decoded) records decode alike on both machines"

@@ -23,3 +23,8 @@ unpack_packages() {
     done
     mv "$folder.part" "$folder"
 }
+
+# cloud_kernel_package ARCHITECTURE: the name of the package that holds the current small kernel.
+cloud_kernel_package() {
+    private_apt apt-cache "$1" depends "linux-image-cloud-$1" | awk '$1 == "Depends:" && /linux-image/ { print $2 }'
+}

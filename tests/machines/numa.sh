@@ -9,8 +9,7 @@ need qemu-system-x86_64 cpio jq apt-get
 guest=$CACHE/guest
 if [[ ! -d $guest ]]; then
     private_apt apt-get amd64 -qq update
-    kernel=$(private_apt apt-cache amd64 depends linux-image-cloud-amd64 | awk '$1 == "Depends:" && /linux-image/ { print $2 }')
-    unpack_packages amd64 "$guest" "$kernel" busybox-static
+    unpack_packages amd64 "$guest" "$(cloud_kernel_package amd64)" busybox-static
 fi
 
 mkdir -p root/{proc,sys,dev}
