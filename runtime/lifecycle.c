@@ -152,6 +152,7 @@ static void start(void)
     ut_clock_start();
     ut_numa_start();
     ut_threads_start();
+    ut_dump_start();
     ut_identity_from_environment(seed_pair);
     if (on_exit(on_process_exit, NULL) != 0)
         ut_log(0, "cannot register an exit handler, so the ring file will be left behind");

@@ -1,6 +1,7 @@
 #include "runtime/report/dump_file.h"
 
 #include <errno.h>
+#include <lz4.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -106,6 +107,23 @@ TraStatus ut_dump_view(const struct ut_ring_view *view, struct ut_snapshot_reque
         munmap(own_scratch, ut_snapshot_scratch_size());
     ut_close(folder);
     return error == 0 ? TRACE_SUCCESS : refuse(request, error, "cannot write a dump in", file->folder, "");
+}
+
+/*
+ * liblz4 binds its own calls lazily. The loader saves all vector registers to do so, which with AVX-512
+ * overflows a small signal stack.
+ */
+void ut_dump_start(void)
+{
+    LZ4_stream_t *compressor = ut_map(sizeof *compressor);
+    if (!compressor) {
+        ut_log(errno, "the first dump will need more stack: cannot try out the compressor");
+        return;
+    }
+    static const char sample[] = "utrace";
+    char stored[LZ4_COMPRESSBOUND(sizeof sample)];
+    LZ4_compress_fast_extState(compressor, sample, stored, sizeof sample, sizeof stored, 1);
+    munmap(compressor, sizeof *compressor);
 }
 
 static bool select_lane(void *context, const struct ut_lane_info *lane, uint64_t *first_sequence)

@@ -23,6 +23,9 @@ struct ut_dump_order {
     struct ut_dump_file *file; /* Optional result. With it, the dump is the caller's, and never gives way. */
 };
 
+/* Once, as the runtime starts, so that no dump has to enter the dynamic loader. */
+void ut_dump_start(void);
+
 /* Dumps this process's ring. Keeps errno. The runtime has started. */
 TraStatus ut_dump(const struct ut_dump_order *order);
 

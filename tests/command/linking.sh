@@ -57,6 +57,20 @@ if [[ -f $libs/libutrace.a ]]; then
     expect_equal "$(nm -g --defined-only "$libs/libutrace.a" | awk 'NF == 3 && $3 !~ /^(Utrace|ut_)/')" ''
 fi
 
+# Lazy binding saves all vector registers: with AVX-512, more than a small signal stack has to spare.
+expect_no_lazy_binding() {
+    $CC -O2 -fPIE -pie -fno-plt -Wl,-z,lazy "${include[@]}" "$UTRACE_SRC/tests/programs/signal_safe_client.c" "$@" -ldl -o lazy
+    expect_status 134 env -u LD_BIND_NOW LD_DEBUG=bindings LD_LIBRARY_PATH="$libs" ./lazy
+    expect_match err 'binding file'
+    expect_equal "$(sed -n '/^set up$/,$p' err)" 'set up'
+    expect_equal "$(utrace info --format json dumps | grep -c '"reason"')" 3
+    rm -r dumps rings
+}
+expect_no_lazy_binding "${shared[@]}"
+if [[ -f $libs/libutrace.a ]]; then
+    expect_no_lazy_binding -Wl,--undefined=UtraceCreate "$libs/libutrace.a" -llz4 -lnuma -pthread
+fi
+
 grep -o 'Utrace[A-Za-z]*' "$UTRACE_SRC/runtime/libutrace.sym" | sort >promised
 nm -D --defined-only "$libs/libutrace.so" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort | diff promised -
 if [[ -f in_archive ]]; then expect_equal "$(comm -23 promised in_archive)" ''; fi
