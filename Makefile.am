@@ -1,4 +1,4 @@
-# One make for the whole tree. Each part lists its own sources, tests and docs in a fragment included below.
+# One make for the whole tree. Each layer lists its sources in a fragment included below, and makes one library.
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/include -I$(top_builddir) \
 	$(LZ4_CFLAGS) $(DECODER_CFLAGS) $(CUNIT_CFLAGS)
@@ -13,11 +13,11 @@ noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 include_HEADERS =
 pkgconfig_DATA =
-dist_doc_DATA = README.md docs/api.md docs/architecture.md docs/building.md docs/performance.md
-dist_man_MANS =
+dist_doc_DATA = README.md $(wildcard $(srcdir)/docs/*.md)
+dist_man_MANS = docs/utrace.1
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST =
+EXTRA_DIST = bootstrap
 TESTS =
 # Scripts for `make bench`, run in this order, and what they need built.
 BENCHMARKS =
@@ -34,18 +34,19 @@ CLEANFILES += $(pkgconfig_DATA)
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=$(top_builddir) $(top_srcdir)/$*.proto
 
+# The decoder's layers, each before those that it uses, for whatever links them.
+DECODER_LAYERS = libanalysis.la libexport.la $(READER_LAYERS)
+READER_LAYERS = libreader.la libschematools.la libsupport.la libsnapshot.la libschema.la
+LAYER_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+LAYER_LIBTOOLFLAGS = --tag=disable-static
+
 include schema/schema.am
 include runtime/runtime.am
-include decoder/decoder.am
-include tests/tests.am
-include tests/runtime_tests.am
-include tests/damage.am
+include runtime/adapters/adapters.am
+include decoder/support/support.am
+include decoder/reader/reader.am
+include decoder/export/export.am
+include decoder/analysis/analysis.am
+include decoder/cli/cli.am
 include samples/samples.am
-include schema/yaml/yaml.am
-include runtime/perfetto/perfetto.am
-include decoder/outputs/records.am
-include decoder/outputs/ftrace/ftrace.am
-include decoder/live/live.am
-include decoder/report/report.am
-include decoder/diagnose/diagnose.am
-include tests/guest/guest.am
+include tests/tests.am

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/live/destination.h"
-#include "decoder/live/search.h"
+#include "decoder/reader/live/destination.h"
+#include "decoder/reader/live/search.h"
 #include "runtime/system/sys.h"
 
 enum {

@@ -2,9 +2,9 @@
 #include <strings.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/outputs/ftrace/inputs.h"
-#include "decoder/outputs/perfetto/export.h"
-#include "decoder/sources/stores.h"
+#include "decoder/export/ftrace/inputs.h"
+#include "decoder/export/perfetto/export.h"
+#include "decoder/reader/input/stores.h"
 
 static const char help[] =
     "usage: utrace convert [--to ftrace|perfetto] [OPTION...] -i PATH [-i PATH...] -o FILE\n"

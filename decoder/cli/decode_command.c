@@ -2,10 +2,10 @@
 
 #include "decoder/cli/command.h"
 #include "decoder/cli/decode_options.h"
-#include "decoder/selection/name_list.h"
-#include "decoder/selection/schema_override.h"
-#include "decoder/selection/selection.h"
-#include "decoder/sources/fields.h"
+#include "decoder/reader/query/fields.h"
+#include "decoder/reader/query/name_list.h"
+#include "decoder/reader/query/schema_override.h"
+#include "decoder/reader/query/selection.h"
 
 static const char help[] =
     "usage: utrace decode [OPTION...] PATH...\n"

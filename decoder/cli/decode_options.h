@@ -2,8 +2,8 @@
 #ifndef UTRACE_CLI_DECODE_OPTIONS_H
 #define UTRACE_CLI_DECODE_OPTIONS_H
 
-#include "decoder/outputs/record_printer.h"
-#include "decoder/selection/filter.h"
+#include "decoder/export/records/record_printer.h"
+#include "decoder/reader/query/filter.h"
 
 enum colour_choice {
     COLOUR_AUTO,

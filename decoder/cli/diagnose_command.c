@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "decoder/analysis/diagnose/print.h"
 #include "decoder/cli/command.h"
-#include "decoder/diagnose/print.h"
-#include "decoder/selection/schema_override.h"
+#include "decoder/reader/query/schema_override.h"
 
 static const char help[] =
     "usage: utrace diagnose [OPTION...] PATH...\n"

@@ -1,6 +1,6 @@
 #include "decoder/cli/command.h"
-#include "decoder/live/destination.h"
-#include "decoder/live/search.h"
+#include "decoder/reader/live/destination.h"
+#include "decoder/reader/live/search.h"
 
 /* Returns how many dumps were written. */
 static size_t dump_chosen(const struct search *search, struct destination *destination, bool is_all)

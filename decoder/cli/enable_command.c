@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/live/search.h"
-#include "decoder/live/switches.h"
+#include "decoder/reader/live/search.h"
+#include "decoder/reader/live/switches.h"
 
 static void switch_found_ring(const struct found_ring *found, struct switch_request *request,
                               struct output *output, struct diag *diag)

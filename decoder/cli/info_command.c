@@ -1,8 +1,8 @@
 #include "decoder/cli/command.h"
 #include "decoder/cli/text_or_json.h"
-#include "decoder/outputs/info/info.h"
-#include "decoder/sources/htrace/describe.h"
-#include "decoder/sources/merge.h"
+#include "decoder/export/info/info.h"
+#include "decoder/reader/htrace/describe.h"
+#include "decoder/reader/query/merge.h"
 
 static void mark_damaged(const struct trace_process *process, const struct trace_chunk *chunk)
 {

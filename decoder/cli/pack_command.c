@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/outputs/pack.h"
+#include "decoder/export/pack.h"
 
 static const char help[] =
     "usage: utrace pack [--symbol-dir DIR] -o FILE PATH...\n"

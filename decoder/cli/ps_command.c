@@ -3,8 +3,8 @@
 
 #include "decoder/cli/command.h"
 #include "decoder/cli/text_or_json.h"
-#include "decoder/live/search.h"
-#include "decoder/outputs/info/facts.h"
+#include "decoder/export/info/facts.h"
+#include "decoder/reader/live/search.h"
 #include "decoder/support/json.h"
 #include "runtime/system/sys.h"
 

@@ -1,5 +1,5 @@
+#include "decoder/analysis/profile/report.h"
 #include "decoder/cli/command.h"
-#include "decoder/report/report.h"
 
 static enum exit_status run(int argc, char **argv)
 {

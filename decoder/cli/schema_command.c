@@ -2,11 +2,11 @@
 #include <stdlib.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/outputs/schema/c_header.h"
-#include "decoder/outputs/schema/c_names.h"
-#include "decoder/outputs/schema/export.h"
-#include "decoder/sources/overwrite.h"
-#include "decoder/sources/schema_file.h"
+#include "decoder/export/schema.h"
+#include "decoder/reader/input/overwrite.h"
+#include "decoder/reader/input/schema_file.h"
+#include "schema/cgen/c_header.h"
+#include "schema/cgen/c_names.h"
 
 static const char help[] =
     "usage: utrace schema check FILE...\n"

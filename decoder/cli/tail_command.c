@@ -2,7 +2,7 @@
 
 #include "decoder/cli/command.h"
 #include "decoder/cli/text_or_json.h"
-#include "decoder/live/follow.h"
+#include "decoder/reader/live/follow.h"
 
 struct tail_options {
     struct follow_options follow;

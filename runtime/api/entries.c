@@ -3,8 +3,8 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "runtime/errors.h"
-#include "runtime/lifecycle.h"
+#include "runtime/process/errors.h"
+#include "runtime/process/lifecycle.h"
 #include "runtime/ring/catalog.h"
 #include "runtime/system/format.h"
 #include "schema/layout_codec.h"

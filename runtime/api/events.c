@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "runtime/errors.h"
-#include "runtime/lifecycle.h"
-#include "runtime/objects.h"
-#include "runtime/report/dump_file.h"
+#include "runtime/dump/dump_file.h"
+#include "runtime/process/errors.h"
+#include "runtime/process/lifecycle.h"
+#include "runtime/process/objects.h"
 #include "utrace.h"
 
 enum {

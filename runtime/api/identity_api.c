@@ -1,9 +1,9 @@
 /* Calls that say who this process is among others. */
 #include <stdlib.h>
 
-#include "runtime/errors.h"
-#include "runtime/identity.h"
-#include "runtime/lifecycle.h"
+#include "runtime/process/errors.h"
+#include "runtime/process/identity.h"
+#include "runtime/process/lifecycle.h"
 #include "runtime/ring/catalog.h"
 #include "runtime/system/format.h"
 #include "utrace.h"

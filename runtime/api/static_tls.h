@@ -7,7 +7,7 @@
 #ifndef UTRACE_RUNTIME_STATIC_TLS_H
 #define UTRACE_RUNTIME_STATIC_TLS_H
 
-#include "runtime/thread.h"
+#include "runtime/process/thread.h"
 
 /* Only in the shared library: in a program the linker makes this same shortcut itself. */
 #if defined(__x86_64__) && defined(PIC)

@@ -9,10 +9,10 @@
 #include <errno.h>
 
 #include "runtime/api/static_tls.h"
-#include "runtime/clock.h"
-#include "runtime/errors.h"
-#include "runtime/lifecycle.h"
-#include "runtime/objects.h"
+#include "runtime/process/clock.h"
+#include "runtime/process/errors.h"
+#include "runtime/process/lifecycle.h"
+#include "runtime/process/objects.h"
 #include "runtime/ring/lane_write.h"
 #include "runtime/ring/lanes.h"
 

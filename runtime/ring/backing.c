@@ -8,9 +8,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "runtime/errors.h"
-#include "runtime/report/dead_rings.h"
-#include "runtime/settings.h"
+#include "runtime/dump/dead_rings.h"
+#include "runtime/process/errors.h"
+#include "runtime/process/settings.h"
 #include "runtime/system/format.h"
 #include "runtime/system/sys.h"
 

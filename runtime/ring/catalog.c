@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "runtime/clock.h"
-#include "runtime/errors.h"
+#include "runtime/process/clock.h"
+#include "runtime/process/errors.h"
 #include "runtime/ring/extents.h"
 #include "runtime/system/procfs.h"
 #include "runtime/system/sys.h"

@@ -11,8 +11,8 @@
 #ifndef UTRACE_RUNTIME_LANE_WRITE_H
 #define UTRACE_RUNTIME_LANE_WRITE_H
 
+#include "runtime/process/thread.h"
 #include "runtime/ring/numa.h"
-#include "runtime/thread.h"
 
 /* Lives in ut_lane.writer_state, on the cache line of `claimed`. Offsets only, like all of a ring. */
 struct __attribute__((may_alias)) ut_lane_state {

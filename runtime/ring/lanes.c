@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#include "runtime/clock.h"
-#include "runtime/errors.h"
-#include "runtime/objects.h"
+#include "runtime/process/clock.h"
+#include "runtime/process/errors.h"
+#include "runtime/process/objects.h"
 #include "runtime/ring/extents.h"
 #include "runtime/ring/lane_write.h"
 

@@ -2,8 +2,8 @@
 #ifndef UTRACE_RUNTIME_LANES_H
 #define UTRACE_RUNTIME_LANES_H
 
+#include "runtime/process/thread.h"
 #include "runtime/ring/ring.h"
-#include "runtime/thread.h"
 
 /* Makes the object's shared lane and notes it in ring->shared_units. False for want of memory. */
 bool ut_lanes_make_shared(struct ut_ring *ring, const struct ut_object_info *object);

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/clock.h"
-#include "runtime/errors.h"
+#include "runtime/process/clock.h"
+#include "runtime/process/errors.h"
 
 enum {
     NODES_MAX = 1024,

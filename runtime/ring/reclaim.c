@@ -5,10 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/errors.h"
-#include "runtime/objects.h"
+#include "runtime/process/errors.h"
+#include "runtime/process/objects.h"
+#include "runtime/process/thread.h"
 #include "runtime/ring/lane_write.h"
-#include "runtime/thread.h"
 
 static bool barrier_registered;
 static bool barrier_refused;

@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/clock.h"
-#include "runtime/errors.h"
-#include "runtime/identity.h"
+#include "runtime/process/clock.h"
+#include "runtime/process/errors.h"
+#include "runtime/process/identity.h"
+#include "runtime/process/settings.h"
 #include "runtime/ring/backing.h"
-#include "runtime/settings.h"
 #include "schema/checksum.h"
 #include "schema/switch_rules.h"
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/clock.h"
+#include "runtime/process/clock.h"
 
 enum {
     THREADS_MAX = 8,

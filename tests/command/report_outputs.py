@@ -163,7 +163,7 @@ class Exports(Case):
             at += 4 + size
         self.assertEqual(at + 4, len(data))
         Path("all.proto").write_text('syntax = "proto2"; import "report_record.proto"; message All { repeated utrace.report.Record r = 1; }')
-        done = subprocess.run(["protoc", "-I.", f"-I{SOURCE}/decoder/report", "--decode=All", "all.proto"], check=True,
+        done = subprocess.run(["protoc", "-I.", f"-I{SOURCE}/decoder/analysis/profile", "--decode=All", "all.proto"], check=True,
                               input=b"".join(records[:limit]), capture_output=True)
         return [record.strip() for record in (" " + " ".join(done.stdout.decode().split())).split(" r { ")[1:]]
 

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "decoder/outputs/info/info.h"
-#include "decoder/sources/core_file.h"
+#include "decoder/export/info/info.h"
+#include "decoder/reader/dumps/core_file.h"
 
 static void describe(const struct trace *trace)
 {

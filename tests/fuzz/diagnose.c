@@ -1,6 +1,6 @@
 /* Every four bytes are something that a rank of a small job does or suffers. The job is diagnosed and
  * printed. */
-#include "decoder/diagnose/print.h"
+#include "decoder/analysis/diagnose/print.h"
 #include "tests/support/fake_rank.c" /* NOLINT(bugprone-suspicious-include): a target is one file. */
 
 enum {

@@ -4,7 +4,7 @@
  */
 #include <sys/param.h>
 
-#include "decoder/sources/dump_block.h"
+#include "decoder/reader/dumps/dump_block.h"
 #include "schema/checksum.h"
 #include "tests/fuzz/read_trace.h"
 

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "decoder/outputs/ftrace/from_htrace.h"
-#include "decoder/outputs/ftrace/from_text.h"
-#include "decoder/sources/htrace/htrace.h"
+#include "decoder/export/ftrace/from_htrace.h"
+#include "decoder/export/ftrace/from_text.h"
+#include "decoder/reader/htrace/htrace.h"
 
 enum {
     CHOOSE_EVENT_SET = 0x03,

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "decoder/report/listing.h"
-#include "decoder/report/report.h"
+#include "decoder/analysis/profile/listing.h"
+#include "decoder/analysis/profile/report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "decoder/outputs/record_printer.h"
+#include "decoder/export/records/record_printer.h"
 
 struct input {
     const uint8_t *next;

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "decoder/outputs/info/info.h"
-#include "decoder/outputs/record_printer.h"
+#include "decoder/export/info/info.h"
+#include "decoder/export/records/record_printer.h"
 
 enum {
     /* A few bytes of LZ4 hold many records, and one record can print a million values. */

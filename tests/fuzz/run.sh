@@ -20,7 +20,8 @@ for target in "${targets[@]}"; do
     mkdir -p "$folder/corpus"
     (cd "$UTRACE_BUILD" && ./libtool --silent --tag=CC --mode=link clang -std=gnu11 -D_GNU_SOURCE -O1 -g \
         -fsanitize=address,undefined,fuzzer -fno-sanitize-recover=all -I"$UTRACE_SRC" -I"$UTRACE_SRC/include" -I. \
-        "$UTRACE_SRC/tests/fuzz/$target.c" libdecoder.la -o "$folder/fuzz")
+        "$UTRACE_SRC/tests/fuzz/$target.c" libanalysis.la libexport.la libreader.la libschematools.la libsupport.la \
+        libsnapshot.la libschema.la -o "$folder/fuzz")
     seed=$UTRACE_SRC/tests/fuzz/$target.seed.sh
     if [[ -f $seed ]]; then bash "$seed" "$folder/corpus"; fi
     if ! "$folder/fuzz" -max_total_time="$seconds" -timeout=30 -malloc_limit_mb=512 -close_fd_mask=3 \

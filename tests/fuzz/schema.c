@@ -1,9 +1,9 @@
 /* The input as a schema file, which must survive being written and read again, and as a layout to export. */
 #include <stdlib.h>
 
-#include "decoder/outputs/schema/c_header.h"
-#include "decoder/outputs/schema/export.h"
-#include "decoder/sources/schema_file.h"
+#include "decoder/export/schema.h"
+#include "decoder/reader/input/schema_file.h"
+#include "schema/cgen/c_header.h"
 #include "schema/layout_codec.h"
 
 static void require_same_layouts(const struct ut_schema *a, const struct ut_schema *b)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decoder/outputs/perfetto/export.h"
+#include "decoder/export/perfetto/export.h"
 #include "runtime/snapshot/dump_writer.h"
 
 enum {

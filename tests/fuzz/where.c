@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decoder/selection/time_bound.h"
-#include "decoder/selection/where.h"
+#include "decoder/reader/query/time_bound.h"
+#include "decoder/reader/query/where.h"
 
 static void add(struct ut_layout *layout, const char *name, struct ut_field field)
 {

@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "decoder/outputs/perfetto/export.h"
+#include "decoder/export/perfetto/export.h"
 
 int main(int argc, char **argv)
 {

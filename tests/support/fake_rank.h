@@ -3,7 +3,7 @@
 #ifndef UTRACE_TESTS_FAKE_RANK_H
 #define UTRACE_TESTS_FAKE_RANK_H
 
-#include "decoder/diagnose/rank_set.h"
+#include "decoder/analysis/diagnose/rank_set.h"
 #include "runtime/snapshot/dump_writer.h"
 
 #define FAKE_MS INT64_C(1000000)

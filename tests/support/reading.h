@@ -2,7 +2,7 @@
 #ifndef UTRACE_TESTS_READING_H
 #define UTRACE_TESTS_READING_H
 
-#include "decoder/sources/merge.h"
+#include "decoder/reader/query/merge.h"
 
 typedef ARRAY_OF(uint8_t) byte_array;
 

@@ -4,7 +4,7 @@
 
 #include <utrace.h>
 
-#include "decoder/sources/merge.h"
+#include "decoder/reader/query/merge.h"
 #include "tests/support/suite.h"
 
 /* Each of these requires a whole dump. The trace is valid until the next call of any of them in this thread.

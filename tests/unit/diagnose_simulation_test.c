@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "decoder/diagnose/print.h"
+#include "decoder/analysis/diagnose/print.h"
 #include "tests/support/fake_job.h"
 #include "tests/support/suite.h"
 

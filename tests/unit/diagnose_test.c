@@ -1,7 +1,7 @@
 /* One small job for each rule of the diagnosis. */
 #include <stdio.h>
 
-#include "decoder/diagnose/print.h"
+#include "decoder/analysis/diagnose/print.h"
 #include "tests/support/fake_rank.h"
 #include "tests/support/suite.h"
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "decoder/sources/dump_block.h"
-#include "decoder/sources/lane_cursor.h"
+#include "decoder/reader/dumps/dump_block.h"
+#include "decoder/reader/dumps/lane_cursor.h"
 #include "schema/checksum.h"
 #include "tests/support/reading.h"
 #include "tests/support/suite.h"

@@ -2,8 +2,8 @@
 #include <nettle/sha2.h>
 #include <stdio.h>
 
-#include "decoder/outputs/ftrace/bodies.h"
-#include "decoder/sources/htrace/events.h"
+#include "decoder/export/ftrace/bodies.h"
+#include "decoder/reader/htrace/events.h"
 #include "tests/support/suite.h"
 
 static void every_kind_is_found_in_every_set(void)

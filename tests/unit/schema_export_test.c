@@ -1,8 +1,8 @@
 /* Whatever layouts a trace has, its exported schema gives each lane an equal one. */
 #include <stdio.h>
 
-#include "decoder/outputs/schema/export.h"
-#include "decoder/selection/schema_override.h"
+#include "decoder/export/schema.h"
+#include "decoder/reader/query/schema_override.h"
 #include "decoder/support/escape.h"
 #include "schema/yaml/schema.h"
 #include "tests/support/suite.h"

@@ -1,7 +1,7 @@
 /* Schema files: what they mean, the forms that people type them in, and what is said of bad ones. */
 #include <stdio.h>
 
-#include "decoder/sources/schema_file.h"
+#include "decoder/reader/input/schema_file.h"
 #include "decoder/support/array.h"
 #include "tests/support/suite.h"
 

@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "decoder/live/switches.h"
+#include "decoder/reader/live/switches.h"
 #include "schema/switch_rules.h"
 #include "tests/support/suite.h"
 

@@ -1,6 +1,6 @@
 /* barectf as a flight recorder: a context for each thread, stamped by the counter, reusing one packet. */
 #include "barectf.h"
-#include "runtime/clock.h"
+#include "runtime/process/clock.h"
 #include "tests/bench/task_record.h"
 
 const char peer_label[] = "  barectf, a context per thread";

@@ -1,0 +1,218 @@
+/*
+ * Ranks that keep to one order of operations cannot form a cycle, so some hop of it holds only ranks that are
+ * out of step. As in a mismatch, that is taken to be the smallest.
+ */
+#include "decoder/analysis/diagnose/deadlock.h"
+
+#include <stdlib.h>
+
+#include "decoder/analysis/diagnose/usual_order.h"
+
+enum {
+    /* Each trial walks the knot. Longer ties are rings in which all ranks do the same. */
+    TRIALS_MAX = 32,
+};
+
+/* One for each wait. */
+struct deadlock_scratch {
+    uint32_t parent; /* In the search for a cycle. */
+    uint32_t place;  /* On the path, counting from 1. */
+    uint32_t inward; /* Links that are yet to be removed. */
+    uint32_t queue;  /* Not of this wait: the array doubles as a queue of waits. */
+};
+
+typedef ARRAY_OF(uint32_t) wait_list;
+
+bool knot_is_blocking(const struct waits *waits, const struct knot *knot)
+{
+    for (size_t i = 0; i < knot->count; i++) {
+        const struct wait *wait = &waits->list.items[knot->waits[i]];
+        /* The links of one rank are neighbours. */
+        for (size_t j = 0; j < wait->links.count; j++) {
+            const struct link *link = &wait->links.items[j];
+            if (!link->is_absent || (j > 0 && link[-1].rank == link->rank))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Searches breadth first, and returns the last wait of a shortest cycle through the knot's first. */
+static uint32_t find_way_back(const struct waits *waits, const struct knot *knot,
+                              struct deadlock_scratch *scratch)
+{
+    const uint32_t start = knot->waits[0];
+    for (size_t i = 0; i < knot->count; i++)
+        scratch[knot->waits[i]].parent = NO_WAIT;
+    scratch[0].queue = start;
+    for (uint32_t head = 0, tail = 1; head < tail; head++) {
+        const uint32_t index = scratch[head].queue;
+        const struct wait *wait = &waits->list.items[index];
+        for (size_t i = 0; i < wait->links.count; i++) {
+            const uint32_t next = wait->links.items[i].wait;
+            if (next == start)
+                return index;
+            if (knot_has(knot, next) && scratch[next].parent == NO_WAIT) {
+                scratch[next].parent = index;
+                scratch[tail++].queue = next;
+            }
+        }
+    }
+    return start;
+}
+
+/* Cuts the cycle at its first link back, so that no wait on it is a mere bystander. */
+static bool find_cycle(const struct waits *waits, const struct knot *knot, struct deadlock_scratch *scratch,
+                       wait_list *cycle)
+{
+    uint32_t length = 0;
+    for (uint32_t index = find_way_back(waits, knot, scratch); index != NO_WAIT;
+         index = scratch[index].parent)
+        scratch[length++].queue = index;
+    uint32_t back = 0;
+    while (back == 0 && length > 0) {
+        const uint32_t index = scratch[--length].queue;
+        if (!ARRAY_PUSH(cycle, index))
+            return false;
+        scratch[index].place = (uint32_t)cycle->count;
+        const struct wait *wait = &waits->list.items[index];
+        for (size_t i = 0; i < wait->links.count; i++) {
+            const uint32_t next = wait->links.items[i].wait;
+            if (knot_has(knot, next) && scratch[next].place > back)
+                back = scratch[next].place;
+        }
+    }
+    if (back == 0)
+        return false;
+    for (size_t i = back - 1; i < cycle->count; i++)
+        cycle->items[i - (back - 1)] = cycle->items[i];
+    cycle->count -= back - 1;
+    return true;
+}
+
+/* Whether no cycle is left in the knot without the rank: whether removing waits that none leads to ends it.
+ */
+static bool unties(const struct waits *waits, const struct knot *knot, struct deadlock_scratch *scratch,
+                   uint32_t rank)
+{
+    for (size_t i = 0; i < knot->count; i++)
+        scratch[knot->waits[i]].inward = 0;
+    for (size_t i = 0; i < knot->count; i++) {
+        const struct wait *wait = &waits->list.items[knot->waits[i]];
+        for (size_t j = 0; j < wait->links.count; j++)
+            scratch[wait->links.items[j].wait].inward += wait->links.items[j].rank != rank;
+    }
+    size_t tail = 0;
+    for (size_t i = 0; i < knot->count; i++) {
+        if (scratch[knot->waits[i]].inward == 0)
+            scratch[tail++].queue = knot->waits[i];
+    }
+    for (size_t head = 0; head < tail; head++) {
+        const struct wait *wait = &waits->list.items[scratch[head].queue];
+        for (size_t i = 0; i < wait->links.count; i++) {
+            const struct link *link = &wait->links.items[i];
+            if (link->rank != rank && knot_has(knot, link->wait) && --scratch[link->wait].inward == 0)
+                scratch[tail++].queue = link->wait;
+        }
+    }
+    return tail == knot->count;
+}
+
+/* Lower is likelier to be out of step. */
+struct weight {
+    size_t rank_count;
+    bool is_bypassed; /* Some cycle would remain without it. */
+    bool has_started; /* A rank that has only queued its operation may not be blocked at all. */
+    enum habit habit;
+};
+
+static int compare_weights(const struct weight *a, const struct weight *b)
+{
+    if (a->rank_count != b->rank_count)
+        return COMPARE(a->rank_count, b->rank_count);
+    return a->is_bypassed != b->is_bypassed ? COMPARE(a->is_bypassed, b->is_bypassed)
+                                            : COMPARE(a->has_started, b->has_started);
+}
+
+static bool fill_hop(const struct wait *before, struct hop *hop, struct weight *weight)
+{
+    for (size_t i = 0; i < before->links.count; i++) {
+        const struct link *link = &before->links.items[i];
+        if (link->wait != hop->wait)
+            continue;
+        if (!ARRAY_PUSH(&hop->ranks, link->rank))
+            return false;
+        weight->has_started |= link->has_started;
+    }
+    rank_set_sort(&hop->ranks);
+    weight->rank_count = hop->ranks.count;
+    return true;
+}
+
+static const struct wait *wait_before(const struct waits *waits, const struct wait *head, size_t hop)
+{
+    return &waits->list.items[head->cycle.items[(hop ? hop : head->cycle.count) - 1].wait];
+}
+
+/*
+ * Among equally light hops, those are blamed that break their habit while the rest keep theirs. If none has a
+ * habit yet, they were at odds from the start, and all are. Otherwise nobody is.
+ */
+static bool blame_lightest(struct waits *waits, struct wait *head, struct weight *weights,
+                           struct weight lightest)
+{
+    size_t tied = 0, habits[HABITS] = {0};
+    for (size_t i = 0; i < head->cycle.count; i++)
+        tied += compare_weights(&weights[i], &lightest) == 0;
+    for (size_t i = 0; i < head->cycle.count; i++) {
+        const struct hop *hop = &head->cycle.items[i];
+        if (compare_weights(&weights[i], &lightest) != 0)
+            continue;
+        if (tied > 1 && !habit_find(waits->ledger, hop->ranks.items[0], &waits->list.items[hop->wait],
+                                    wait_before(waits, head, i), &weights[i].habit))
+            return false;
+        habits[weights[i].habit]++;
+    }
+    if (habits[HABIT_NONE] < tied && habits[HABIT_KEPT] + habits[HABIT_BROKEN] < tied)
+        return true;
+    for (size_t i = 0; i < head->cycle.count; i++) {
+        if (compare_weights(&weights[i], &lightest) == 0 && weights[i].habit != HABIT_KEPT &&
+            !rank_set_append(&head->suspects, &head->cycle.items[i].ranks))
+            return false;
+    }
+    rank_set_sort(&head->suspects);
+    return true;
+}
+
+static bool weigh_hops(struct waits *waits, const struct knot *knot, struct deadlock_scratch *scratch,
+                       const wait_list *cycle, struct weight *weights)
+{
+    struct wait *head = &waits->list.items[cycle->items[0]];
+    const struct weight *lightest = weights;
+    for (size_t i = 0; i < cycle->count; i++) {
+        const struct wait *before = &waits->list.items[cycle->items[(i ? i : cycle->count) - 1]];
+        if (!ARRAY_PUSH(&head->cycle, (struct hop){.wait = cycle->items[i]}) ||
+            !fill_hop(before, &head->cycle.items[i], &weights[i]))
+            return false;
+        if (weights[i].rank_count == 1 && cycle->count <= TRIALS_MAX)
+            weights[i].is_bypassed = !unties(waits, knot, scratch, head->cycle.items[i].ranks.items[0]);
+        if (compare_weights(&weights[i], lightest) < 0)
+            lightest = &weights[i];
+    }
+    return blame_lightest(waits, head, weights, *lightest);
+}
+
+uint32_t deadlock_describe(struct waits *waits, const struct knot *knot, struct deadlock_scratch **scratch)
+{
+    if (!*scratch)
+        *scratch = calloc(waits->list.count, sizeof **scratch);
+    wait_list cycle = {0};
+    struct weight *weights = NULL;
+    if (*scratch && find_cycle(waits, knot, *scratch, &cycle) && cycle.items)
+        weights = calloc(cycle.count, sizeof *weights);
+    const uint32_t head =
+        weights && weigh_hops(waits, knot, *scratch, &cycle, weights) ? cycle.items[0] : NO_WAIT;
+    free(weights);
+    free(cycle.items);
+    return head;
+}

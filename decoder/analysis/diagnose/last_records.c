@@ -1,0 +1,59 @@
+#include "decoder/analysis/diagnose/last_records.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RECORDS_PER_THREAD = 4
+};
+
+struct kept_record {
+    struct record record;
+    ARRAY_OF(uint8_t) payload;
+};
+
+struct thread {
+    uint64_t count;
+    struct kept_record ring[RECORDS_PER_THREAD];
+};
+
+static bool keep(struct table *threads, const struct record *record)
+{
+    struct thread *thread = table_put(threads, &record->tid, sizeof record->tid);
+    struct kept_record *kept = thread ? &thread->ring[thread->count++ % RECORDS_PER_THREAD] : NULL;
+    if (!kept || !ARRAY_RESERVE(&kept->payload, record->size + 1) || !kept->payload.items)
+        return false;
+    kept->record = *record;
+    kept->record.payload = memcpy(kept->payload.items, record->payload, record->size);
+    return true;
+}
+
+static bool collect(struct trace *trace, const struct trace_process *process, struct table *threads)
+{
+    const uint64_t errors_before = trace->diag->errors;
+    struct merge *merge = merge_open(trace, process->lanes.items, process->lanes.count);
+    if (!merge)
+        return false;
+    bool good = true;
+    for (const struct record *record; good && (record = merge_next(merge));)
+        good = keep(threads, record) || diag_no_memory(trace->diag);
+    merge_close(merge);
+    return trace->diag->errors == errors_before;
+}
+
+bool last_records_walk(struct trace *trace, const struct trace_process *process, last_record_visitor *visit,
+                       void *context)
+{
+    struct table threads = {.value_size = sizeof(struct thread)};
+    bool good = collect(trace, process, &threads);
+    for (uint32_t i = 0; i < table_count(&threads); i++) {
+        struct thread *thread = table_value(&threads, i);
+        const uint64_t first = thread->count > RECORDS_PER_THREAD ? thread->count - RECORDS_PER_THREAD : 0;
+        for (uint64_t number = first; good && number < thread->count; number++)
+            good = visit(context, &thread->ring[number % RECORDS_PER_THREAD].record, number == first);
+        for (size_t slot = 0; slot < RECORDS_PER_THREAD; slot++)
+            free(thread->ring[slot].payload.items);
+    }
+    table_release(&threads);
+    return good;
+}

@@ -1,0 +1,251 @@
+#include "decoder/analysis/diagnose/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool outsiders_find(struct outsiders *outsiders, const struct job *job)
+{
+    *outsiders = (struct outsiders){0};
+    for (uint32_t rank = 0; rank < job->rank_count; rank++) {
+        const struct trace_process *process = job_main_process(job, rank);
+        const struct coverage *coverage = process ? &job->coverage[process->number] : NULL;
+        struct rank_set *set = NULL;
+        if (!coverage)
+            set = &outsiders->by_gap[GAP_NO_DUMP];
+        else if (coverage->whole_since_ns == NO_TIME)
+            set = job->ranks[rank].has_operations ? NULL : &outsiders->silent;
+        else if (coverage->gap == GAP_DAMAGED || !coverage->shares_a_group)
+            set = &outsiders->by_gap[coverage->gap];
+        else
+            set = &outsiders->wrapped;
+        if (set && !ARRAY_PUSH(set, rank))
+            return false;
+    }
+    return true;
+}
+
+void outsiders_release(struct outsiders *outsiders)
+{
+    for (enum gap gap = 0; gap < GAPS; gap++)
+        free(outsiders->by_gap[gap].items);
+    free(outsiders->silent.items);
+    free(outsiders->wrapped.items);
+}
+
+bool group_missing(const struct group *group, const struct job *job, const struct outsiders *outsiders,
+                   struct rank_set *missing)
+{
+    const struct rank_set *candidates =
+        group->is_declared ? &group->members : &outsiders->by_gap[GAP_NO_DUMP];
+    missing->count = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const uint32_t rank = candidates->items[i];
+        if (!job_main_process(job, rank) && !rank_set_has(&group->recorders, rank) &&
+            !ARRAY_PUSH(missing, rank))
+            return false;
+    }
+    return true;
+}
+
+static bool has_object(const struct trace_process *process, const char *name)
+{
+    for (size_t i = 0; i < process->lanes.count; i++) {
+        if (strcmp(process->lanes.items[i]->info.object.name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* For a member with no step on the strand. GAPS if it surely took none. */
+static enum gap gap_without_part(const struct job *job, const struct strand *strand, uint32_t rank)
+{
+    const struct trace_process *process = job_main_process(job, rank);
+    if (!process)
+        return GAP_NO_DUMP;
+    const struct coverage *coverage = &job->coverage[process->number];
+    if (coverage->whole_since_ns != NO_TIME)
+        return coverage->gap;
+    if (!coverage->has_all_objects && !has_object(process, strand->object))
+        return GAP_UNRECORDED;
+    return coverage->is_early ? GAP_EARLY : GAPS;
+}
+
+/* For an operation that the part lacks. GAPS if it was surely never issued. */
+static enum gap gap_in_part(const struct ledger *ledger, const struct strand *strand, const struct part *part,
+                            uint64_t sequence)
+{
+    const bool is_after_loss =
+        part->is_anchored && part->first_phase == strand->first_phase && sequence > part->anchor;
+    if (part->gap != GAPS && !is_after_loss)
+        return part->gap;
+    return part_coverage(ledger, part)->is_early && sequence > part_last(ledger, part) ? GAP_EARLY : GAPS;
+}
+
+static bool count_present(struct tally *tally, const struct ledger *ledger, const struct part *part,
+                          enum progress progress)
+{
+    const struct coverage *coverage = part_coverage(ledger, part);
+    if (progress == PROGRESS_STARTED || progress == PROGRESS_ISSUED) {
+        if (coverage->is_early) {
+            progress = PROGRESS_DOUBTFUL;
+            tally->doubts[GAP_EARLY] = true;
+        } else if ((coverage->is_stopped && !ARRAY_PUSH(&tally->stopped, part->rank)) ||
+                   (coverage->is_dead && !ARRAY_PUSH(&tally->dead, part->rank))) {
+            return false;
+        }
+    } else if (progress != PROGRESS_FINISHED) {
+        tally->doubts[part->gap] = true;
+    }
+    return ARRAY_PUSH(&tally->present[progress], part->rank);
+}
+
+static bool count_member(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
+                         uint32_t rank, const struct part *part, uint64_t sequence)
+{
+    const enum progress progress = part ? part_progress(ledger, part, sequence) : PROGRESS_ABSENT;
+    if (progress != PROGRESS_ABSENT)
+        return count_present(tally, ledger, part, progress);
+    const enum gap gap =
+        part ? gap_in_part(ledger, strand, part, sequence) : gap_without_part(ledger->job, strand, rank);
+    if (gap != GAPS)
+        return ARRAY_PUSH(&tally->unknown[gap], rank);
+    const bool skipped = part && part_last(ledger, part) > sequence;
+    return ARRAY_PUSH(skipped ? &tally->skipped : &tally->behind, rank);
+}
+
+static bool count_collective(struct tally *tally, const struct ledger *ledger,
+                             const struct outsiders *outsiders, const struct strand *strand,
+                             uint64_t sequence)
+{
+    const struct group *group = strand->group;
+    const struct part *next = strand->parts.items, *end = next + strand->parts.count;
+    for (size_t i = 0; i < group->members.count; i++) {
+        const uint32_t rank = group->members.items[i];
+        if (!count_member(tally, ledger, strand, rank, next < end && next->rank == rank ? next++ : NULL,
+                          sequence))
+            return false;
+    }
+    for (enum gap gap = 0; !group->is_declared && gap < GAPS; gap++) {
+        const size_t count_before = tally->unknown[gap].count;
+        for (size_t i = 0; i < outsiders->by_gap[gap].count; i++) {
+            const uint32_t rank = outsiders->by_gap[gap].items[i];
+            if (!rank_set_has(&group->members, rank) && !ARRAY_PUSH(&tally->unknown[gap], rank))
+                return false;
+        }
+        if (count_before > 0)
+            rank_set_sort(&tally->unknown[gap]);
+    }
+    return true;
+}
+
+static uint64_t operation_count(const struct ledger *ledger, const struct part *part)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < part->run_count; i++)
+        count += part_runs(ledger, part)[i].count;
+    return count;
+}
+
+/*
+ * Both ends should give a message one number, but some recorders count all of a rank's messages together.
+ * Where the last that arrived shows this, or none has arrived, the other end pairs by order and not by
+ * number.
+ */
+static bool count_other_end(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
+                            const struct part *waiter, uint64_t sequence)
+{
+    const bool is_sender = waiter->side != SIDE_SENDER;
+    const struct part *other = strand_part(strand, 0, is_sender ? SIDE_SENDER : SIDE_RECEIVER);
+    if (!other)
+        return count_member(tally, ledger, strand, is_sender ? strand->sender : strand->receiver, NULL,
+                            sequence);
+    const struct part *sender = is_sender ? other : waiter;
+    const struct run *arrived = part_find_run(ledger, is_sender ? waiter : other, true);
+    const bool numbers_differ = arrived &&
+                                part_progress(ledger, sender, run_last(arrived)) == PROGRESS_ABSENT &&
+                                gap_in_part(ledger, strand, sender, run_last(arrived)) == GAPS;
+    const struct run *pending = part_find_run(ledger, other, false);
+    if (pending && (numbers_differ || !arrived))
+        return count_present(tally, ledger, other, pending->progress);
+    if (!numbers_differ)
+        return count_member(tally, ledger, strand, other->rank, other, sequence);
+    if (other->gap != GAPS && !other->is_anchored)
+        return ARRAY_PUSH(&tally->unknown[other->gap], other->rank);
+    if (other->gap == GAPS && waiter->gap == GAPS &&
+        operation_count(ledger, other) >= operation_count(ledger, waiter))
+        return count_present(tally, ledger, other, PROGRESS_FINISHED);
+    return ARRAY_PUSH(part_coverage(ledger, other)->is_early ? &tally->unknown[GAP_EARLY] : &tally->behind,
+                      other->rank);
+}
+
+static bool count_channel(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
+                          uint64_t sequence)
+{
+    const struct part *waiter = strand->parts.items;
+    const enum progress first = part_progress(ledger, waiter, sequence);
+    if (first == PROGRESS_ABSENT || first == PROGRESS_FINISHED)
+        waiter += strand->parts.count - 1;
+    if (!count_member(tally, ledger, strand, waiter->rank, waiter, sequence) ||
+        (strand->sender != NO_PEER && !count_other_end(tally, ledger, strand, waiter, sequence)))
+        return false;
+    for (enum progress progress = 0; progress < PROGRESS_ABSENT; progress++)
+        rank_set_sort(&tally->present[progress]);
+    rank_set_sort(&tally->stopped);
+    rank_set_sort(&tally->dead);
+    return true;
+}
+
+static void for_each_set(struct tally *tally, void (*apply)(struct rank_set *))
+{
+    for (enum progress progress = 0; progress < PROGRESS_ABSENT; progress++)
+        apply(&tally->present[progress]);
+    for (enum gap gap = 0; gap < GAPS; gap++)
+        apply(&tally->unknown[gap]);
+    apply(&tally->behind);
+    apply(&tally->skipped);
+    apply(&tally->stopped);
+    apply(&tally->dead);
+}
+
+static void empty_set(struct rank_set *set)
+{
+    set->count = 0;
+}
+
+static void free_set(struct rank_set *set)
+{
+    free(set->items);
+}
+
+bool tally_take(struct tally *tally, const struct ledger *ledger, const struct outsiders *outsiders,
+                const struct strand *strand, uint64_t sequence)
+{
+    for_each_set(tally, empty_set);
+    memset(tally->doubts, 0, sizeof tally->doubts);
+    return strand->is_channel ? count_channel(tally, ledger, strand, sequence)
+                              : count_collective(tally, ledger, outsiders, strand, sequence);
+}
+
+void tally_release(struct tally *tally)
+{
+    for_each_set(tally, free_set);
+}
+
+bool tally_list(const struct tally *tally, enum progress first, enum progress last, struct rank_set *ranks)
+{
+    ranks->count = 0;
+    for (enum progress progress = first; progress <= last; progress++) {
+        if (!rank_set_append(ranks, &tally->present[progress]))
+            return false;
+    }
+    rank_set_sort(ranks);
+    return true;
+}
+
+size_t tally_unknown(const struct tally *tally)
+{
+    size_t count = 0;
+    for (enum gap gap = 0; gap < GAPS; gap++)
+        count += tally->unknown[gap].count;
+    return count;
+}

@@ -1,0 +1,71 @@
+/* The operations that ranks wait in, and who each is waiting for: a graph from wait to rank to wait. */
+#ifndef UTRACE_ANALYSIS_DIAGNOSE_WAITS_H
+#define UTRACE_ANALYSIS_DIAGNOSE_WAITS_H
+
+#include "decoder/analysis/diagnose/tally.h"
+
+/* Ordered by how much each tells. */
+enum verdict {
+    VERDICT_HEALTHY,
+    VERDICT_STUCK,
+    VERDICT_UNDECIDED,
+    VERDICT_BEHIND,
+    VERDICT_MISMATCH,
+};
+
+#define NO_WAIT UINT32_MAX
+
+/* Ranks that agree on the match fields. */
+struct camp {
+    struct rank_set ranks;
+    const struct roles *roles;
+    struct record record; /* Of the first. It owns its payload. */
+};
+
+/* On a cycle: `ranks` wait in `wait`, and hold up the wait of the hop before. */
+struct hop {
+    uint32_t wait;
+    struct rank_set ranks;
+};
+
+/* A way from one wait to another. */
+struct link {
+    uint32_t wait;
+    uint32_t rank;    /* That is needed in the one and waits in the other; NO_PEER for an earlier mismatch. */
+    bool is_absent;   /* It never issued the one. Otherwise it has only not started it. */
+    bool has_started; /* The other. */
+};
+
+struct wait {
+    const struct strand *strand;
+    uint64_t sequence;
+    enum verdict verdict;
+    bool is_over;             /* A mismatch in an operation that nobody waits in. */
+    struct rank_set suspects; /* Those that it blames itself, without following links. */
+    ARRAY_OF(struct link) links;
+    ARRAY_OF(struct camp) camps; /* Largest first. */
+
+    /* Set by causes_find. */
+    ARRAY_OF(struct hop) cycle; /* In one wait of each deadlock. */
+    uint32_t root;              /* The nearest wait that blames someone, or else one that leads no further. */
+    uint32_t depth;             /* Links to the root. */
+    bool leads_to_suspects;
+    bool leads_to_several; /* More waits than the root blame someone. */
+};
+
+struct waits {
+    struct ledger *ledger;
+    struct outsiders outsiders;
+    ARRAY_OF(struct wait) list; /* In the order of the groups and their strands. */
+};
+
+/* False after an error; release it in either case. */
+bool waits_find(struct waits *waits, struct ledger *ledger);
+void waits_release(struct waits *waits);
+
+static inline bool wait_tally(const struct waits *waits, const struct wait *wait, struct tally *tally)
+{
+    return tally_take(tally, waits->ledger, &waits->outsiders, wait->strand, wait->sequence);
+}
+
+#endif

@@ -1,0 +1,139 @@
+#include "decoder/analysis/profile/perf_frames.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    THREAD_BITS = 10,
+    ADDRESS_BITS = 15,
+};
+
+struct cached_address {
+    uint64_t address;
+    uint64_t state; /* Of the maps that were searched; 0 while empty. */
+    uint64_t entry;
+    uint32_t frame;
+    uint32_t comm; /* Where it names the frame; else 0. */
+};
+
+struct perf_frames {
+    const struct perf_recording *recording;
+    struct perf_symbols *symbols;
+    struct profile *profile;
+    struct table by_symbol; /* A frame, by module and function start: each name is demangled once. */
+    struct perf_thread threads[1 << THREAD_BITS];
+    struct cached_address addresses[1 << ADDRESS_BITS];
+};
+
+struct perf_frames *perf_frames_create(const struct perf_recording *recording, struct perf_symbols *symbols,
+                                       struct profile *profile)
+{
+    struct perf_frames *frames = calloc(1, sizeof *frames);
+    if (!frames)
+        return NULL;
+    frames->recording = recording;
+    frames->symbols = symbols;
+    frames->profile = profile;
+    frames->by_symbol.value_size = sizeof(uint32_t);
+    return frames;
+}
+
+void perf_frames_free(struct perf_frames *frames)
+{
+    if (frames)
+        table_release(&frames->by_symbol);
+    free(frames);
+}
+
+static size_t slot_of(uint64_t key, unsigned bits)
+{
+    return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+const struct perf_thread *perf_frames_thread(struct perf_frames *frames, uint32_t pid, uint32_t tid,
+                                             uint64_t moment)
+{
+    struct perf_thread *thread = &frames->threads[slot_of(tid, THREAD_BITS)];
+    if (thread->is_filled && thread->tid == tid && thread->pid == pid && thread->view.from <= moment &&
+        moment <= thread->view.to)
+        return thread;
+    struct profile *profile = frames->profile;
+    const struct perf_view view = perf_tasks_view(frames->recording->tasks, pid, tid, moment);
+    const uint32_t named[NAMED_KEYS] = {
+        [KEY_COMM] = view.name ? profile_add_string(profile, view.name)
+                               : profile_add_formatted(profile, ":%" PRId32, (int32_t)tid),
+        [KEY_PID] = profile_add_formatted(profile, "%" PRId32, (int32_t)pid),
+        [KEY_TID] = profile_add_formatted(profile, "%" PRId32, (int32_t)tid),
+    };
+    *thread = (struct perf_thread){true, pid, tid, named[KEY_COMM], profile_add_context(profile, named, NULL),
+                                   view};
+    return thread;
+}
+
+static uint32_t add_symbol(struct profile *profile, const struct perf_module *module, const char *symbol,
+                           uint64_t start)
+{
+    char *name = demangle(symbol);
+    profile->failed |= !name;
+    const uint32_t frame = name ? profile_add_named_frame(profile, module->path, name, start) : 0;
+    free(name);
+    return frame;
+}
+
+static uint32_t frame_of_symbol(struct perf_frames *frames, const struct perf_place *place)
+{
+    const uint64_t key[] = {place->module->number, place->function_start};
+    const uint32_t known = table_count(&frames->by_symbol);
+    uint32_t *frame = table_put(&frames->by_symbol, key, sizeof key);
+    frames->profile->failed |= !frame;
+    if (frame && table_count(&frames->by_symbol) > known)
+        *frame = add_symbol(frames->profile, place->module, place->function, place->function_start);
+    return frame ? *frame : 0;
+}
+
+static void look_up(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
+                    enum perf_side side, struct cached_address *cached)
+{
+    const struct perf_place place = perf_symbols_locate(frames->symbols, view, side, cached->address);
+    if (!place.module) {
+        cached->frame = profile_add_unmapped_frame(frames->profile, comm, cached->address);
+        cached->comm = comm + 1;
+    } else if (!place.function) {
+        cached->frame = profile_add_unnamed_frame(frames->profile, place.module->path, place.file_address);
+    } else {
+        cached->frame = frame_of_symbol(frames, &place);
+        cached->entry -= place.file_address - place.function_start;
+    }
+}
+
+uint32_t perf_frames_find(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
+                          enum perf_side side, uint64_t address, uint64_t *entry)
+{
+    uint64_t state = 4 | side;
+    if (side & SIDE_USER && view->user.space)
+        state |= (uint64_t)(view->user.space->first_version + view->user.maps) << 32;
+    if (side & SIDE_KERNEL)
+        state |= view->kernel.maps << 3;
+    struct cached_address *cached = &frames->addresses[slot_of(address ^ state << 8, ADDRESS_BITS)];
+    if (cached->address != address || cached->state != state ||
+        (cached->comm != 0 && cached->comm != comm + 1)) {
+        *cached = (struct cached_address){.address = address, .state = state, .entry = address};
+        look_up(frames, view, comm, side, cached);
+    }
+    *entry = cached->entry;
+    return cached->frame;
+}
+
+void perf_frames_add_files(struct perf_frames *frames)
+{
+    const struct perf_recording *recording = frames->recording;
+    for (size_t i = 0; i < recording->embedded.count; i++) {
+        const struct perf_module *module = recording->embedded.items[i];
+        profile_add_file(frames->profile, module->path);
+        for (size_t j = 0; j < module->symbols.count; j++)
+            add_symbol(frames->profile, module, module->symbols.items[j].name,
+                       module->symbols.items[j].start);
+    }
+    for (size_t i = 0; i < recording->mapped.count; i++)
+        profile_add_file(frames->profile, recording->mapped.items[i]->path);
+}

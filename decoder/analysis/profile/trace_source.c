@@ -1,0 +1,124 @@
+/* Sets up dumps and ring files as a source of samples. */
+#include <stdlib.h>
+
+#include "decoder/analysis/profile/record_samples.h"
+#include "decoder/reader/query/fields.h"
+#include "decoder/reader/query/schema_override.h"
+
+static bool read_samples(struct source *base, const struct sample_sink *sink)
+{
+    struct trace_source *source = (struct trace_source *)base;
+    if (!record_samples_read(source, sink))
+        return false;
+    if (!source->has_been_read) {
+        record_fields_warn(source->fields, base->input->name);
+        for (size_t i = 0; i < source->conditions.count; i++)
+            where_warn_unseen(source->conditions.items[i], base->input->trace->diag);
+    }
+    source->has_been_read = true;
+    return true;
+}
+
+static void close_source(struct source *base)
+{
+    struct trace_source *source = (struct trace_source *)base;
+    for (size_t i = 0; i < source->conditions.count; i++)
+        where_free(source->conditions.items[i]);
+    record_fields_free(source->fields);
+    call_sites_free(source->call_sites);
+    selection_free(source->selection);
+    if (source->events)
+        track_event_parser_free(source->events);
+    schema_override_free(source->schemas);
+    free(source->conditions.items);
+    free(base->events.items);
+    free(base->facts.items);
+    free(source);
+}
+
+/* Host and command are named where all processes agree on them. */
+static bool describe(struct trace_source *source, const struct trace *trace)
+{
+    struct source *base = &source->source;
+    const struct ut_process *first = &trace->processes.items[0]->identity;
+    bool has_one_host = true, has_one_command = true;
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct trace_process *process = trace->processes.items[i];
+        has_one_host &= strcmp(process->identity.host, first->host) == 0;
+        has_one_command &= strcmp(process->identity.command, first->command) == 0;
+        base->lost_samples += trace_newest_dump(process)->status.dropped_records;
+    }
+    put_unsigned(source->process_count, trace->processes.count);
+    return (!has_one_host || ARRAY_PUSH(&base->facts, (struct source_fact){"hostname", first->host})) &&
+           (!has_one_command || ARRAY_PUSH(&base->facts, (struct source_fact){"cmdline", first->command})) &&
+           ARRAY_PUSH(&base->facts, (struct source_fact){"processes", source->process_count});
+}
+
+static bool bind_conditions(struct trace_source *source, const struct layout_list *layouts,
+                            const struct report_options *options, struct diag *diag)
+{
+    for (size_t i = 0; i < options->conditions.count && !report_is_export(options); i++) {
+        struct where *where = where_parse(options->conditions.items[i], diag);
+        if (!where)
+            return false;
+        if (!ARRAY_PUSH(&source->conditions, where)) {
+            where_free(where);
+            return diag_no_memory(diag);
+        }
+        if (!where_bind(where, layouts->items, layouts->count, layouts->has_track_events, diag))
+            return false;
+    }
+    return true;
+}
+
+static bool choose_weight(struct trace_source *source, const struct layout_list *layouts,
+                          struct report_options *options)
+{
+    source->source.is_time = options->weighs_time && layouts->has_track_events;
+    source->weighs_field = options->weight && !source->source.is_time;
+    bool is_weighable = !options->weighs_time || source->source.is_time;
+    struct field_ref ref;
+    for (size_t i = 0; !is_weighable && i < layouts->count; i++)
+        is_weighable = field_find(layouts->items[i], options->weight, &ref);
+    return is_weighable ||
+           report_complain(options, "--weight duration: %s has no slices, and no field of that name",
+                           source->source.input->name);
+}
+
+static bool prepare(struct trace_source *source, struct report_options *options, struct diag *diag)
+{
+    struct trace *trace = source->source.input->trace;
+    if (options->branch)
+        return report_complain(options, "--branch is for perf.data files, and %s is not one",
+                               source->source.input->name);
+    if (!(source->schemas = schema_override_load(options->schemas.items, options->schemas.count, diag)) ||
+        !schema_override_apply(source->schemas, trace) ||
+        !(source->events = track_event_parser_create(diag)) ||
+        !(source->selection = selection_create(trace, &source->everything, source->events)) ||
+        !(source->call_sites =
+              call_sites_create(options->symbol_dirs.items, options->symbol_dirs.count, diag)))
+        return false;
+    const struct layout_list *layouts = &selection_scope(source->selection)->all;
+    if (!bind_conditions(source, layouts, options, diag) || !choose_weight(source, layouts, options) ||
+        !(source->fields = record_fields_create(trace, layouts, source->weighs_field ? options->weight : NULL,
+                                                source->profile, options)))
+        return false;
+    const struct source_event event = {.name = options->weight ? options->weight : "records"};
+    return (ARRAY_PUSH(&source->source.events, event) && describe(source, trace)) || diag_no_memory(diag);
+}
+
+struct source *trace_source_open(const struct input *input, struct profile *profile,
+                                 struct report_options *options, struct diag *diag)
+{
+    struct trace_source *source = malloc(sizeof *source);
+    if (!source) {
+        diag_no_memory(diag);
+        return NULL;
+    }
+    *source = (struct trace_source){.source = {.input = input, .read = read_samples, .close = close_source},
+                                    .profile = profile};
+    if (prepare(source, options, diag))
+        return &source->source;
+    close_source(&source->source);
+    return NULL;
+}

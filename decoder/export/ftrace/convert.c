@@ -1,0 +1,108 @@
+#include "decoder/export/ftrace/convert.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "decoder/export/ftrace/from_dumps.h"
+#include "decoder/export/ftrace/from_htrace.h"
+#include "decoder/export/ftrace/from_text.h"
+#include "decoder/export/ftrace/inputs.h"
+#include "decoder/support/progress.h"
+
+/* One of the two is set. */
+struct kernel_source {
+    struct htrace_input *htrace;
+    struct text_input *text;
+};
+
+struct conversion {
+    struct ftrace_job job;
+    struct convert_inputs inputs;
+    struct kernel_source *kernel; /* One for each of inputs.kernel_traces. */
+    struct dump_input *dumps;
+};
+
+static bool open_sources(struct conversion *conversion)
+{
+    struct ftrace_job *job = &conversion->job;
+    const struct convert_inputs *inputs = &conversion->inputs;
+    struct trace *trace = inputs->trace;
+    if (!(conversion->kernel = calloc(inputs->kernel_traces.count + 1, sizeof *conversion->kernel)))
+        return diag_no_memory(job->diag);
+    for (size_t i = 0; i < inputs->kernel_traces.count; i++) {
+        const struct kernel_input *input = &inputs->kernel_traces.items[i];
+        struct kernel_source *source = &conversion->kernel[i];
+        if (input->format == KERNEL_HTRACE)
+            source->htrace =
+                htrace_input_open(job, trace->stores, input->store, inputs->has_dumps ? trace : NULL);
+        else
+            source->text = text_input_open(job, trace->stores, input->store);
+        if (!source->htrace && !source->text)
+            return false;
+    }
+    return !inputs->has_dumps || (conversion->dumps = dump_input_open(job, trace));
+}
+
+static bool write_text(struct ftrace_job *job)
+{
+    if (!output_open(&job->lines.output, job->options->output, job->diag))
+        return false;
+    ftrace_write_header(&job->lines, &job->totals);
+    ftrace_write_streams(job);
+    progress_clear();
+    return output_close(&job->lines.output, job->diag);
+}
+
+static void report(const struct conversion *conversion)
+{
+    const struct ftrace_job *job = &conversion->job;
+    struct output output;
+    struct output *stats = job->options->show_stats && output_open(&output, "-", job->diag) ? &output : NULL;
+    if (stats && strcmp(job->options->output, "-") == 0) {
+        stats->fd = STDERR_FILENO;
+        stats->path = "stderr";
+    }
+    for (size_t i = 0; i < conversion->inputs.kernel_traces.count; i++) {
+        if (conversion->kernel[i].htrace)
+            htrace_input_report(conversion->kernel[i].htrace, stats);
+        else if (stats)
+            text_input_print_stats(conversion->kernel[i].text, stats);
+    }
+    if (conversion->dumps)
+        dump_input_report(conversion->dumps, stats);
+    if (stats)
+        output_close(stats, job->diag);
+}
+
+void ftrace_convert(const struct ftrace_options *options, struct diag *diag)
+{
+    struct conversion conversion = {
+        .job = {.options = options,
+                .diag = diag,
+                .lines = {.show_tgid = options->show_tgid, .show_flags = options->show_flags}}};
+    const uint64_t errors = diag->errors;
+    if (convert_inputs_open(&conversion.inputs, options, diag) && open_sources(&conversion) &&
+        diag->errors == errors && write_text(&conversion.job))
+        report(&conversion);
+
+    dump_input_free(conversion.dumps);
+    for (size_t i = 0; conversion.kernel && i < conversion.inputs.kernel_traces.count; i++) {
+        htrace_input_free(conversion.kernel[i].htrace);
+        text_input_free(conversion.kernel[i].text);
+    }
+    free(conversion.kernel);
+    free(conversion.job.heap.items);
+    convert_inputs_release(&conversion.inputs);
+}
+
+void ftrace_convert_file(const char *input, const char *output, bool show_tgid, bool show_flags,
+                         struct diag *diag)
+{
+    char *const inputs[] = {(char *)input};
+    ftrace_convert(&(struct ftrace_options){.inputs = inputs,
+                                            .input_count = 1,
+                                            .output = output,
+                                            .show_tgid = show_tgid,
+                                            .show_flags = show_flags},
+                   diag);
+}

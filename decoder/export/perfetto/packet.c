@@ -1,0 +1,252 @@
+#include "decoder/export/perfetto/packet.h"
+
+#include <stdlib.h>
+
+/* Field numbers, each under the name of its message. */
+enum {
+    TRACE_PACKET = 1,
+
+    PACKET_CLOCK_SNAPSHOT = 6,
+    PACKET_TIMESTAMP = 8,
+    PACKET_SEQUENCE_ID = 10,
+    PACKET_TRACK_EVENT = 11,
+    PACKET_INTERNED_DATA = 12,
+    PACKET_SEQUENCE_FLAGS = 13,
+    PACKET_TRACK_DESCRIPTOR = 60,
+
+    SNAPSHOT_CLOCK = 1,
+    SNAPSHOT_PRIMARY_CLOCK = 2,
+    CLOCK_ID = 1,
+    CLOCK_TIMESTAMP = 2,
+
+    INTERNED_ID = 1,
+    INTERNED_TEXT = 2,
+
+    EVENT_TYPE = 9,
+    EVENT_TRACK_UUID = 11,
+    EVENT_CATEGORY = 22,
+    EVENT_NAME = 23,
+    EVENT_COUNTER_VALUE = 30,
+    EVENT_DOUBLE_COUNTER_VALUE = 44,
+    EVENT_FLOW = 47,
+    EVENT_TERMINATING_FLOW = 48,
+    EVENT_CORRELATION_ID = 52,
+    EVENT_CORRELATION_TEXT = 53,
+
+    ARGUMENT_BOOL = 2,
+    ARGUMENT_UINT = 3,
+    ARGUMENT_INT = 4,
+    ARGUMENT_DOUBLE = 5,
+    ARGUMENT_STRING = 6,
+    ARGUMENT_POINTER = 7,
+};
+
+enum {
+    /* All state is built here and none is ever lost, so one sequence serves all processes. */
+    SEQUENCE_ID = 0x7574,
+    SEQUENCE_STATE_CLEARED = 1,
+};
+
+_Static_assert((int)UT_INTERNED_ID_SIZE == (int)UT_PADDED_VARINT_SIZE, "an id is a padded varint");
+
+void packets_release(struct packets *packets)
+{
+    free(packets->writer.bytes.items);
+    table_release(&packets->interned);
+    free(packets->key.items);
+    free(packets->new_interned.items);
+}
+
+static void packet_start(struct packets *packets)
+{
+    packets->writer.bytes.count = 0;
+    packets->packet_start = pb_open(&packets->writer, TRACE_PACKET);
+    pb_varint(&packets->writer, PACKET_SEQUENCE_ID, SEQUENCE_ID);
+}
+
+void packet_finish(struct packets *packets)
+{
+    pb_close(&packets->writer, packets->packet_start);
+    if (!packets->writer.failed)
+        output_bytes(packets->output, packets->writer.bytes.items, packets->writer.bytes.count);
+}
+
+static void add_clock(struct pb_writer *writer, enum ut_clock_id id, int64_t time_ns)
+{
+    const size_t clock = pb_open(writer, SNAPSHOT_CLOCK);
+    pb_varint(writer, CLOCK_ID, id);
+    pb_varint(writer, CLOCK_TIMESTAMP, (uint64_t)time_ns);
+    pb_close(writer, clock);
+}
+
+void packets_start(struct packets *packets, int64_t boot_ns, int64_t real_ns)
+{
+    struct pb_writer *writer = &packets->writer;
+    packet_start(packets);
+    pb_varint(writer, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
+    const size_t snapshot = pb_open(writer, PACKET_CLOCK_SNAPSHOT);
+    add_clock(writer, UT_CLOCK_BOOT, boot_ns);
+    add_clock(writer, UT_CLOCK_REALTIME, real_ns);
+    pb_varint(writer, SNAPSHOT_PRIMARY_CLOCK, UT_CLOCK_BOOT);
+    pb_close(writer, snapshot);
+    packet_finish(packets);
+}
+
+uint8_t *packet_start_descriptor(struct packets *packets, size_t size)
+{
+    packet_start(packets);
+    uint8_t *to = pb_room(&packets->writer, size);
+    if (!to)
+        return NULL;
+    to = ut_put_varint(ut_put_tag(to, PACKET_TRACK_DESCRIPTOR, UT_WIRE_LEN), size);
+    pb_commit(&packets->writer, to + size);
+    return to;
+}
+
+void packet_start_event(struct packets *packets, enum ut_event_type type, uint64_t track_uuid,
+                        int64_t time_ns)
+{
+    struct pb_writer *writer = &packets->writer;
+    packet_start(packets);
+    pb_varint(writer, PACKET_TIMESTAMP, (uint64_t)time_ns);
+    packets->event_start = pb_open(writer, PACKET_TRACK_EVENT);
+    pb_varint(writer, EVENT_TYPE, type);
+    pb_varint(writer, EVENT_TRACK_UUID, track_uuid);
+}
+
+static void add_new_interned(struct packets *packets)
+{
+    struct pb_writer *writer = &packets->writer;
+    const size_t data = pb_open(writer, PACKET_INTERNED_DATA);
+    for (size_t index = 0; index < packets->new_interned.count; index++) {
+        const uint32_t number = packets->new_interned.items[index];
+        size_t size;
+        const uint32_t *table = table_key(&packets->interned, number, &size);
+        const size_t entry = pb_open(writer, *table);
+        pb_varint(writer, INTERNED_ID, number + 1);
+        pb_bytes(writer, INTERNED_TEXT, table + 1, size - sizeof *table);
+        pb_close(writer, entry);
+    }
+    pb_close(writer, data);
+    packets->new_interned.count = 0;
+}
+
+void packet_finish_event(struct packets *packets)
+{
+    packets->cut_events += packet_is_full(packets);
+    pb_close(&packets->writer, packets->event_start);
+    if (packets->new_interned.count > 0)
+        add_new_interned(packets);
+    packet_finish(packets);
+}
+
+void packet_add_title(struct packets *packets, struct track_text category, struct track_text name)
+{
+    if (category.bytes)
+        pb_bytes(&packets->writer, EVENT_CATEGORY, category.bytes, category.size);
+    if (name.bytes)
+        pb_bytes(&packets->writer, EVENT_NAME, name.bytes, name.size);
+}
+
+void packet_add_counter_value(struct packets *packets, const struct track_value *value)
+{
+    if (value->type == TRACK_VALUE_DOUBLE)
+        pb_fixed64(&packets->writer, EVENT_DOUBLE_COUNTER_VALUE, value->as_uint);
+    else
+        pb_varint(&packets->writer, EVENT_COUNTER_VALUE, value->as_uint);
+}
+
+void packet_add_value(struct packets *packets, const struct track_value *value)
+{
+    static const uint8_t varint_fields[] = {
+        [TRACK_VALUE_BOOL] = ARGUMENT_BOOL,
+        [TRACK_VALUE_UINT] = ARGUMENT_UINT,
+        [TRACK_VALUE_INT] = ARGUMENT_INT,
+        [TRACK_VALUE_POINTER] = ARGUMENT_POINTER,
+    };
+    struct pb_writer *writer = &packets->writer;
+    if (value->type == TRACK_VALUE_STRING)
+        pb_bytes(writer, ARGUMENT_STRING, value->as_string.bytes, value->as_string.size);
+    else if (value->type == TRACK_VALUE_DOUBLE)
+        pb_fixed64(writer, ARGUMENT_DOUBLE, value->as_uint);
+    else
+        pb_varint(writer, varint_fields[value->type], value->as_uint);
+}
+
+void packet_add_argument(struct packets *packets, struct track_text name, const struct track_value *value)
+{
+    const size_t argument = pb_open(&packets->writer, EVENT_ARGUMENT);
+    pb_bytes(&packets->writer, ARGUMENT_NAME, name.bytes, name.size);
+    packet_add_value(packets, value);
+    pb_close(&packets->writer, argument);
+}
+
+/* Perfetto drops an argument that has no name. */
+static void add_unnamed_argument(struct packets *packets, size_t position, const struct track_value *value)
+{
+    char name[sizeof "arg" + DECIMAL_MAX] = "arg";
+    const char *end = put_unsigned(name + strlen(name), position);
+    packet_add_argument(packets, (struct track_text){name, (uint32_t)(end - name)}, value);
+}
+
+/* The string's id, or 0. */
+static uint32_t intern(struct packets *packets, const struct track_interned *string)
+{
+    const size_t size = sizeof string->table + string->text.size;
+    const uint32_t known = table_count(&packets->interned);
+    if (string->table == 0 || string->table > UT_WIRE_FIELD_MAX || known == UT_PADDED_VARINT_MAX)
+        return 0;
+    uint32_t number = TABLE_NONE;
+    if (ARRAY_RESERVE(&packets->key, size)) {
+        memcpy(packets->key.items, &string->table, sizeof string->table);
+        memcpy(packets->key.items + sizeof string->table, string->text.bytes, string->text.size);
+        number = table_add(&packets->interned, packets->key.items, size);
+    }
+    if (number == TABLE_NONE || (number == known && !ARRAY_PUSH(&packets->new_interned, number)))
+        packets->writer.failed = true;
+    return number + 1;
+}
+
+static void add_fields(struct packets *packets, const struct track_event *event)
+{
+    uint8_t *to = pb_room(&packets->writer, event->fields.size);
+    if (!to)
+        return;
+    memcpy(to, event->fields.bytes, event->fields.size);
+    pb_commit(&packets->writer, to + event->fields.size);
+    size_t text_size = 0;
+    for (size_t index = 0; index < event->interned.count && text_size < UT_ENTRY_MAX * 2; index++) {
+        const struct track_interned *string = &event->interned.items[index];
+        ut_put_padded_varint(to + string->offset, intern(packets, string));
+        text_size += string->text.size;
+    }
+}
+
+void packet_add_extras(struct packets *packets, const struct track_event *event)
+{
+    struct pb_writer *writer = &packets->writer;
+    for (size_t index = 0; index < event->args.count && !packet_is_full(packets); index++) {
+        const struct track_arg *arg = &event->args.items[index];
+        if (arg->name.size > 0)
+            packet_add_argument(packets, arg->name, &arg->value);
+        else
+            add_unnamed_argument(packets, index, &arg->value);
+    }
+    if (event->stamp == TRACK_STAMP_FOREIGN) {
+        packet_add_number(packets, "utrace_clock_id", TRACK_VALUE_UINT, event->clock_id);
+        packet_add_number(packets, "utrace_timestamp", TRACK_VALUE_UINT, event->timestamp);
+    }
+    if (event->trimmed)
+        packet_add_number(packets, "utrace_trimmed", TRACK_VALUE_BOOL, true);
+    for (size_t index = 0; index < event->flows.count; index++) {
+        const struct track_flow *flow = &event->flows.items[index];
+        pb_fixed64(writer, flow->terminates ? EVENT_TERMINATING_FLOW : EVENT_FLOW, flow->id);
+    }
+    const struct track_value *correlation = &event->correlation;
+    if (correlation->type == TRACK_VALUE_UINT)
+        pb_varint(writer, EVENT_CORRELATION_ID, correlation->as_uint);
+    else if (correlation->type == TRACK_VALUE_STRING)
+        pb_bytes(writer, EVENT_CORRELATION_TEXT, correlation->as_string.bytes, correlation->as_string.size);
+    if (event->fields.size > 0)
+        add_fields(packets, event);
+}

@@ -1,0 +1,38 @@
+/*
+ * A row is a track as the exported trace has it: with a uuid of its own, a described chain of parents, and a
+ * kind that suits its events. Processes that use one global track share its row.
+ */
+#ifndef UTRACE_EXPORT_PERFETTO_ROWS_H
+#define UTRACE_EXPORT_PERFETTO_ROWS_H
+
+#include "decoder/export/perfetto/packet.h"
+#include "decoder/reader/query/hosts.h"
+
+struct row {
+    uint32_t number; /* Counts from 0, for arrays of per-row state. */
+    uint32_t depth;
+    uint64_t uuid;
+    const struct track *track;
+    struct row *parent;
+    bool is_counter;
+    bool is_described;
+};
+
+struct rows {
+    struct tracks *tracks;
+    struct hosts *hosts;
+    struct table by_identity;
+    struct table taken_uuids;
+    ARRAY_OF(struct row *) by_track; /* Two for each: for slices, and for counter values. */
+};
+
+void rows_init(struct rows *rows, struct tracks *tracks, struct hosts *hosts);
+void rows_release(struct rows *rows);
+
+/* Null for want of memory, or if `track` is. */
+struct row *rows_find(struct rows *rows, const struct track *track, bool is_counter);
+
+/* Writes the descriptors of the row and its ancestors, unless that was done. False for want of memory. */
+bool rows_describe(struct rows *rows, struct row *row, struct packets *packets);
+
+#endif

@@ -1,0 +1,67 @@
+#include "decoder/reader/dumps/dump_block.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "schema/checksum.h"
+
+enum block_verdict block_check_header(const struct ut_block_header *header)
+{
+    if (memcmp(header->magic, UT_DUMP_MAGIC, UT_MAGIC_SIZE) != 0 ||
+        header->header_checksum != ut_checksum(header, offsetof(struct ut_block_header, header_checksum)))
+        return BLOCK_INVALID;
+    if (header->version > UT_DUMP_VERSION)
+        return BLOCK_NEWER;
+    const bool sane = header->version != 0 && header->raw_size <= UT_BLOCK_MAX &&
+                      header->stored_size <= UT_STORED_BLOCK_MAX &&
+                      (header->kind != UT_BLOCK_RECORDS ||
+                       (header->first_sequence < UINT64_C(1) << 63 &&
+                        header->record_count <= header->raw_size / sizeof(struct ut_record_header)));
+    return sane ? BLOCK_VALID : BLOCK_INVALID;
+}
+
+size_t block_find_header(const void *bytes, size_t size)
+{
+    struct ut_block_header header;
+    for (size_t at = 0; at + sizeof header <= size; at++) {
+        const char *found = memmem((const char *)bytes + at, size - at, UT_DUMP_MAGIC, UT_MAGIC_SIZE);
+        if (!found)
+            break;
+        at = (size_t)(found - (const char *)bytes);
+        if (at + sizeof header > size)
+            break;
+        memcpy(&header, found, sizeof header);
+        if (block_check_header(&header) != BLOCK_INVALID)
+            return at;
+    }
+    return size;
+}
+
+bool block_is_padding(const uint8_t *bytes, size_t size)
+{
+    return size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+const char *block_load_start(struct stores *stores, uint32_t store, uint64_t offset,
+                             struct ut_block_header *header, struct block_buffers *buffers, uint32_t wanted)
+{
+    ssize_t got = stores_read(stores, store, offset, header, sizeof *header);
+    if (got < 0)
+        return strerror(errno);
+    if ((size_t)got < sizeof *header || block_check_header(header) != BLOCK_VALID)
+        return "the file has changed since it was opened";
+    got = stores_read(stores, store, offset + sizeof *header, buffers->stored, header->stored_size);
+    if (got < 0)
+        return strerror(errno);
+    if ((size_t)got < header->stored_size)
+        return "it is cut short";
+    if (ut_checksum(buffers->stored, header->stored_size) != header->stored_checksum)
+        return "its checksum does not match";
+    char *raw = (char *)buffers->raw;
+    const int stored_size = (int)header->stored_size, size = (int)MIN(wanted, header->raw_size);
+    got = wanted < header->raw_size
+              ? LZ4_decompress_safe_partial(buffers->stored, raw, stored_size, size, size)
+              : LZ4_decompress_safe(buffers->stored, raw, stored_size, size);
+    return got == size ? NULL : "it does not decompress";
+}

@@ -1,0 +1,249 @@
+#include "decoder/reader/dumps/lane_cursor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "decoder/reader/dumps/trace_index.h"
+
+enum {
+    /* A window holds at least this share of its block, which bounds the rereading however many lanes there
+     * are. */
+    WINDOWS_PER_BLOCK_MAX = 16,
+};
+
+static int64_t find_latest(const struct trace_lane *lane)
+{
+    const struct clock_map *clock = &lane->process->clock;
+    if (lane->counts.newest_counter == 0)
+        return INT64_MAX;
+    const int64_t newest_ns = clock_map_boot_ns(clock, lane->counts.newest_counter);
+    return MAX(newest_ns, clock->anchors.items[clock->anchors.count - 1].boot_ns) + CLOCK_JUMP_MIN_NS;
+}
+
+void lane_cursor_start(struct lane_cursor *cursor, const struct trace_lane *lane, uint32_t window_limit)
+{
+    *cursor = (struct lane_cursor){
+        .record.lane = lane,
+        .span = clock_map_span(&lane->process->clock, 0),
+        .latest_ns = find_latest(lane),
+        .payload_size = lane->info.object.payload_size,
+        .window_limit = window_limit,
+    };
+}
+
+void lane_cursor_release(struct lane_cursor *cursor)
+{
+    free(cursor->window.items);
+    free(cursor->joined.items);
+    *cursor = (struct lane_cursor){0};
+}
+
+static uint32_t stored_size(const struct lane_cursor *cursor, const uint8_t *record)
+{
+    uint32_t length;
+    memcpy(&length, record + offsetof(struct ut_record_header, length), sizeof length);
+    return (uint32_t)sizeof(struct ut_record_header) + ut_payload_bytes(length, cursor->payload_size);
+}
+
+/* Checks the whole block, and finds the offset of the first record from cursor->sequence on. */
+static bool frame_records(const struct lane_cursor *cursor, const struct ut_block_header *block,
+                          const uint8_t *raw, uint32_t *from)
+{
+    uint32_t at = 0;
+    for (uint64_t sequence = block->first_sequence; sequence < block->first_sequence + block->record_count;
+         sequence++) {
+        if (at + sizeof(struct ut_record_header) > block->raw_size)
+            return false;
+        at += stored_size(cursor, raw + at);
+        if (sequence < cursor->sequence)
+            *from = at;
+    }
+    return at == block->raw_size;
+}
+
+static uint32_t window_size(const struct lane_cursor *cursor, uint32_t block_size)
+{
+    const uint32_t record_size = (uint32_t)sizeof(struct ut_record_header) + cursor->payload_size;
+    return MAX(cursor->window_limit, MAX(block_size / WINDOWS_PER_BLOCK_MAX, record_size));
+}
+
+/* The end of the last whole record within `end`. */
+static uint32_t end_of_records(const struct lane_cursor *cursor, const uint8_t *raw, uint32_t at,
+                               uint32_t end)
+{
+    while (at + sizeof(struct ut_record_header) <= end && at + stored_size(cursor, raw + at) <= end)
+        at += stored_size(cursor, raw + at);
+    return at;
+}
+
+/* Finds the bytes of the next window in the buffers. Returns null, or what is wrong with the block. */
+static const char *load_window(struct lane_cursor *cursor, struct trace *trace,
+                               const struct trace_chunk *chunk, uint32_t *from, uint32_t *to)
+{
+    struct block_buffers *buffers = trace->index->buffers;
+    struct ut_block_header block;
+    const bool is_first = cursor->block_offset == 0;
+    *from = cursor->block_offset;
+    const uint32_t wanted = is_first ? UT_BLOCK_MAX : *from + window_size(cursor, cursor->block_size);
+    const char *fault = block_load_start(trace->stores, chunk->store, chunk->offset, &block, buffers, wanted);
+    if (fault)
+        return fault;
+    if (block.lane_id != cursor->record.lane->info.id || block.first_sequence != chunk->first_sequence ||
+        block.record_count != chunk->count || (!is_first && block.raw_size != cursor->block_size))
+        return "the file has changed since it was opened";
+    if (is_first && !frame_records(cursor, &block, buffers->raw, from))
+        return "its records are malformed";
+    cursor->block_size = block.raw_size;
+    const uint32_t end = MIN(*from + window_size(cursor, block.raw_size), block.raw_size);
+    *to = is_first && end == block.raw_size ? end : end_of_records(cursor, buffers->raw, *from, end);
+    return *to > *from ? NULL : "the file has changed since it was opened";
+}
+
+static void report_damage(struct trace *trace, const struct trace_lane *lane, const struct trace_chunk *chunk,
+                          const char *fault)
+{
+    const uint64_t key[] = {chunk->store, chunk->offset};
+    if (table_find(&trace->index->damaged_blocks, key, sizeof key) != TABLE_NONE)
+        return;
+    table_add(&trace->index->damaged_blocks, key, sizeof key);
+    diag_damage(trace->diag,
+                "%s: offset %" PRIu64 ": a block of %" PRIu32 " records of '%s' (thread %" PRIu32
+                ") is lost: %s",
+                stores_name(trace->stores, chunk->store), chunk->offset, chunk->count, lane->info.object.name,
+                lane->info.tid, fault);
+}
+
+static bool refill(struct lane_cursor *cursor, struct trace *trace)
+{
+    const struct trace_lane *lane = cursor->record.lane;
+    for (; cursor->chunk < lane->chunks.count; cursor->chunk++, cursor->block_offset = 0) {
+        const struct trace_chunk *chunk = &lane->chunks.items[cursor->chunk];
+        if (chunk->first_sequence + chunk->count <= cursor->sequence)
+            continue;
+        uint32_t from = 0, to = 0;
+        const char *fault = load_window(cursor, trace, chunk, &from, &to);
+        if (fault) {
+            report_damage(trace, lane, chunk, fault);
+            continue;
+        }
+        if (to - from > cursor->window.capacity)
+            cursor->window.capacity = 0; /* So that it grows to fit, rather than doubling. */
+        if (!ARRAY_RESERVE(&cursor->window, to - from))
+            return trace_no_memory(trace);
+        cursor->next = memcpy(cursor->window.items, trace->index->buffers->raw + from, to - from);
+        cursor->block_offset = to;
+        cursor->end = cursor->next + (to - from);
+        if (chunk->first_sequence > cursor->sequence)
+            cursor->sequence = chunk->first_sequence;
+        return true;
+    }
+    return false;
+}
+
+static inline bool peek_slot(struct lane_cursor *cursor, struct trace *trace, struct ut_record_header *header)
+{
+    if (cursor->next == cursor->end && !refill(cursor, trace))
+        return false;
+    memcpy(header, cursor->next, sizeof *header);
+    return true;
+}
+
+/* Returns the slot's payload. */
+static inline const uint8_t *take_slot(struct lane_cursor *cursor, uint32_t size)
+{
+    const uint8_t *payload = cursor->next + sizeof(struct ut_record_header);
+    cursor->next = payload + size;
+    cursor->sequence++;
+    return payload;
+}
+
+/* The buffer grows with the slots that are found, not with the length that the first one claims. */
+static bool join_payload(struct lane_cursor *cursor, struct trace *trace, const uint8_t *bytes, uint32_t size)
+{
+    if (!ARRAY_RESERVE(&cursor->joined, cursor->joined.count + size))
+        return trace_no_memory(trace);
+    memcpy(cursor->joined.items + cursor->joined.count, bytes, size);
+    cursor->joined.count += size;
+    cursor->record.payload = cursor->joined.items;
+    cursor->record.size = (uint32_t)cursor->joined.count;
+    return true;
+}
+
+/* Joins the slots of cursor->record, whose first has been taken. False if any is missing. */
+static bool join_slots(struct lane_cursor *cursor, struct trace *trace)
+{
+    struct record *record = &cursor->record;
+    cursor->joined.count = 0;
+    if (record->length > UT_SPANNING_MAX || record->size == 0 ||
+        !join_payload(cursor, trace, record->payload, record->size))
+        return false;
+    for (uint64_t due = record->sequence + 1; record->size < record->length; due++) {
+        struct ut_record_header header;
+        if (!peek_slot(cursor, trace, &header) || cursor->sequence != due ||
+            !(header.origin & UT_ORIGIN_CONTINUATION) || header.length != record->length - record->size)
+            return false;
+        const uint32_t size = ut_payload_bytes(header.length, cursor->payload_size);
+        if (!join_payload(cursor, trace, take_slot(cursor, size), size))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * A writer reads the counter before it claims its slot. If a signal handler or another thread claims one in
+ * between, that one's time still lies within the interrupted submit, so it serves for both. A time far beyond
+ * that of the lane's last record is not taken either, or all that follow would inherit it.
+ */
+static void keep_time(struct lane_cursor *cursor, struct trace *trace, int64_t refused_ns)
+{
+    struct record *record = &cursor->record;
+    if (refused_ns > cursor->latest_ns || record->boot_ns - refused_ns >= CLOCK_JUMP_MIN_NS)
+        process_warn_of_jump(trace, record->lane->process);
+    if (record->boot_ns == 0)
+        record->boot_ns = record->lane->process->clock.anchors.items[0].boot_ns;
+}
+
+static inline void set_times(struct lane_cursor *cursor, struct trace *trace)
+{
+    struct record *record = &cursor->record;
+    const struct clock_map *clock = &record->lane->process->clock;
+    if (record->counter < cursor->span.from || record->counter > cursor->span.to)
+        cursor->span = clock_map_span(clock, record->counter);
+    const int64_t boot_ns = clock_span_boot_ns(&cursor->span, record->counter);
+    if (boot_ns >= record->boot_ns && boot_ns <= cursor->latest_ns)
+        record->boot_ns = boot_ns;
+    else
+        keep_time(cursor, trace, boot_ns);
+    record->time_ns = clock_clamp(record->boot_ns + clock->real_offset_ns);
+}
+
+bool lane_cursor_advance(struct lane_cursor *cursor, struct trace *trace)
+{
+    struct record *record = &cursor->record;
+    struct ut_record_header header;
+    if (cursor->joined.capacity > cursor->window_limit) {
+        free(cursor->joined.items);
+        memset(&cursor->joined, 0, sizeof cursor->joined);
+    }
+    while (peek_slot(cursor, trace, &header)) {
+        record->sequence = cursor->sequence;
+        record->length = header.length;
+        record->size = ut_payload_bytes(header.length, cursor->payload_size);
+        record->payload = take_slot(cursor, record->size);
+        if (header.origin & UT_ORIGIN_CONTINUATION)
+            continue;
+        if (record->size < record->length && record->lane->info.object.encoding == UT_ENCODING_TRACK_EVENT &&
+            !join_slots(cursor, trace))
+            continue;
+        record->counter = header.counter;
+        record->caller = header.caller;
+        record->tid = header.origin & UT_ORIGIN_TID_MASK;
+        record->buffer_type = (uint8_t)(header.origin >> UT_ORIGIN_TYPE_SHIFT);
+        record->missed = record->sequence - cursor->expected;
+        cursor->expected = cursor->sequence;
+        set_times(cursor, trace);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,31 @@
+/* Reads one lane's records in order, across its blocks and dumps, holding only a window of them. */
+#ifndef UTRACE_READER_DUMPS_LANE_CURSOR_H
+#define UTRACE_READER_DUMPS_LANE_CURSOR_H
+
+#include "decoder/reader/query/merge.h"
+
+struct lane_cursor {
+    struct record record;
+    struct clock_span span;
+    const uint8_t *next; /* In the window. */
+    const uint8_t *end;
+    uint64_t sequence; /* Of `next`. */
+    uint64_t expected; /* The sequence number after the last record. */
+    int64_t latest_ns; /* No record of the lane can have a later boot time. */
+    uint32_t payload_size;
+    uint32_t window_limit;
+    size_t chunk;
+    uint32_t block_offset; /* Where in that block the window ends, or 0 if the block is yet to be read. */
+    uint32_t block_size;
+    ARRAY_OF(uint8_t) window;
+    ARRAY_OF(uint8_t) joined; /* A record that spans slots. */
+};
+
+void lane_cursor_start(struct lane_cursor *cursor, const struct trace_lane *lane, uint32_t window_limit);
+
+/* Sets cursor->record; false at the end. */
+bool lane_cursor_advance(struct lane_cursor *cursor, struct trace *trace);
+
+void lane_cursor_release(struct lane_cursor *cursor);
+
+#endif

@@ -1,0 +1,163 @@
+#include "decoder/reader/dumps/ring_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "decoder/reader/dumps/ring_rescue.h"
+#include "schema/checksum.h"
+
+static _Thread_local struct ring_file *entered;
+static pthread_mutex_t guard_mutex = PTHREAD_MUTEX_INITIALIZER;
+static unsigned guard_users;
+static struct sigaction earlier_action;
+static uintptr_t page_size;
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    const uintptr_t address = (uintptr_t)info->si_addr;
+    if (entered && address - (uintptr_t)entered->view.base < entered->view.size &&
+        mmap((void *)(address & -page_size), page_size, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+        entered->shrank = true;
+    else /* Not ours: the access faults again, for whoever was there before. */
+        sigaction(number, &earlier_action, NULL);
+}
+
+void ring_file_enter(struct ring_file *ring)
+{
+    pthread_mutex_lock(&guard_mutex);
+    if (guard_users++ == 0) {
+        page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
+        sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+                  &earlier_action);
+    }
+    pthread_mutex_unlock(&guard_mutex);
+    entered = ring;
+}
+
+void ring_file_leave(void)
+{
+    entered = NULL;
+    pthread_mutex_lock(&guard_mutex);
+    if (--guard_users == 0)
+        sigaction(SIGBUS, &earlier_action, NULL);
+    pthread_mutex_unlock(&guard_mutex);
+}
+
+static const char *map_ring(struct ring_file *ring, bool writable)
+{
+    struct stat status;
+    if (fstat(ring->fd, &status) != 0)
+        return strerror(errno);
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return "not a ring file";
+    const size_t size = (size_t)status.st_size;
+    void *base = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, ring->fd, 0);
+    if (base == MAP_FAILED)
+        return strerror(errno);
+    ring->view = (struct ut_ring_view){.base = base, .size = size};
+    ring_file_enter(ring);
+    const char *refusal = ut_ring_view_init(&ring->view, base, size, false);
+    ring_file_leave();
+    return refusal;
+}
+
+const char *ring_file_open(struct ring_file *ring, const char *path, bool writable)
+{
+    *ring = (struct ring_file){
+        .fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+    const char *refusal = ring->fd < 0 ? strerror(errno) : map_ring(ring, writable);
+    if (refusal)
+        ring_file_close(ring);
+    return refusal;
+}
+
+void ring_file_close(struct ring_file *ring)
+{
+    if (ring->view.base)
+        munmap((void *)ring->view.base, ring->view.size);
+    if (ring->fd >= 0)
+        close(ring->fd);
+    free(ring->spilled_units);
+    *ring = (struct ring_file){.fd = -1};
+}
+
+enum ut_liveness ring_file_liveness(const struct ring_file *ring)
+{
+    /* POSIX's query also sees open file description locks, and is portable. */
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = UT_LOCK_OWNER, .l_len = 1};
+    if (ring->fd < 0 || fcntl(ring->fd, F_GETLK, &lock) != 0)
+        return UT_LIVENESS_UNKNOWN;
+    return lock.l_type == F_UNLCK ? UT_LIVENESS_DEAD : UT_LIVENESS_ALIVE;
+}
+
+static int open_spill(const struct ut_ring_header *header, pid_t pid)
+{
+    char path[64], expected[64], target[64];
+    snprintf(path, sizeof path, "/proc/%ld/fd/%" PRId32, pid ? (long)pid : (long)header->process.pid,
+             header->spill_fd);
+    const int length = snprintf(expected, sizeof expected, "/memfd:" UT_SPILL_MEMFD_PREFIX "%016" PRIx64,
+                                header->process.ring_id);
+    if (readlink(path, target, sizeof target) < length || memcmp(target, expected, (size_t)length) != 0)
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+void ring_file_attach_spill(struct ring_file *ring, pid_t pid)
+{
+    ring_file_enter(ring);
+    const int fd = open_spill(ut_ring_view_header(&ring->view), pid);
+    if (fd >= 0 && !ring->spilled_units)
+        ring->spilled_units = calloc(ring->view.geometry.unit_count, sizeof(bool));
+    if (fd >= 0 && ring->spilled_units) {
+        const struct ut_ring_view with_volatile = {ring->view.base, ring->view.size, true,
+                                                   ring->view.geometry, NULL};
+        for (struct ut_extent extent = {0}; ut_ring_view_next_extent(&with_volatile, &extent);) {
+            if (extent.reach != UT_EXTENT_READABLE || !(extent.word & UT_EXTENT_VOLATILE) ||
+                mmap((void *)extent.bytes, extent.size, PROT_READ, MAP_SHARED | MAP_FIXED, fd,
+                     extent.bytes - ring->view.base) == MAP_FAILED)
+                continue;
+            memset(ring->spilled_units + extent.unit, true, ut_extent_units(extent.word));
+        }
+        ring->view.spilled_units = ring->spilled_units;
+    }
+    if (fd >= 0)
+        close(fd);
+    ring_file_leave();
+}
+
+bool ring_file_snapshot(struct ring_file *ring, struct ut_snapshot_request *request)
+{
+    static _Thread_local uint64_t snapshots_taken;
+    request->scratch = malloc(ut_snapshot_scratch_size());
+    if (!request->scratch)
+        return false;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    request->cause.taken_ns = now.tv_sec * 1000000000 + now.tv_nsec;
+    request->cause.liveness = (uint16_t)ring_file_liveness(ring);
+    const bool is_copy = ring->fd < 0 && request->cause.reason == UT_REASON_RING_FILE;
+    if ((request->cause.liveness == UT_LIVENESS_DEAD || is_copy) && !request->select) {
+        request->write_lanes = ring_rescue_lanes;
+        request->write_lanes_context = ring;
+    }
+    ring_file_enter(ring);
+    const uint64_t unique[] = {ut_ring_view_header(&ring->view)->process.ring_id,
+                               (uint64_t)request->cause.taken_ns, (uint64_t)getpid(), snapshots_taken++};
+    request->dump_id = ut_hash(unique, sizeof unique);
+    const bool written = ut_snapshot(&ring->view, request);
+    ring_file_leave();
+    free(request->scratch);
+    request->scratch = NULL;
+    return written;
+}

@@ -1,0 +1,153 @@
+/*
+ * A trace is all that some dumps, ring files and core files hold, sorted into processes and lanes. Opening it
+ * reads descriptions only; merge.h streams the records. Dumps of one process are joined, so each record is in
+ * the trace once. Every string here ends in a NUL, but is recorded text and needs escaping.
+ */
+#ifndef UTRACE_READER_DUMPS_TRACE_H
+#define UTRACE_READER_DUMPS_TRACE_H
+
+#include <sys/types.h>
+
+#include "decoder/reader/dumps/clock_map.h"
+#include "decoder/support/array.h"
+#include "decoder/support/diag.h"
+#include "decoder/support/table.h"
+#include "schema/dump_format.h"
+#include "schema/layout.h"
+
+#define TRACE_NO_RANK (-1)
+
+/* A catalog entry. The body is aligned to 8 bytes and followed by a NUL; its content is unchecked. */
+struct trace_entry {
+    uint32_t id;
+    enum ut_entry_kind kind;
+    uint32_t size;
+    uint32_t body_number; /* Equal bodies have one number, and one address, throughout a trace. */
+    const uint8_t *body;
+};
+
+typedef ARRAY_OF(struct trace_entry) trace_catalog;
+
+struct trace_pair {
+    const char *key;
+    const char *value;
+};
+
+/* A block of records, not yet read. */
+struct trace_chunk {
+    uint64_t offset; /* Of its header in the store. */
+    uint64_t first_sequence;
+    uint32_t count;
+    uint32_t store;
+};
+
+struct trace_lane {
+    struct trace_process *process;
+    uint32_t number;              /* Its place in trace.lanes, for arrays of per-lane state. */
+    struct ut_lane_info info;     /* From the newest dump. */
+    struct ut_lane_counts counts; /* Over all dumps. `overwritten` includes what damage has cost. */
+    /* By buffer type, or null. Equal layouts are one pointer throughout a trace. A schema may replace them.
+     */
+    const struct ut_layout *layouts[UT_BUFFER_TYPES];
+    ARRAY_OF(struct trace_chunk) chunks; /* By first sequence number; they may overlap. */
+};
+
+/* One lane as one dump has it. */
+struct trace_dump_lane {
+    const struct trace_lane *lane;
+    struct ut_lane_info info;
+    struct ut_lane_counts counts;
+};
+
+struct trace_dump {
+    uint64_t id;
+    const char *path;
+    struct trace_process *process;
+    struct ut_cause cause;
+    struct ut_status status;
+    struct ut_dump_end end;
+    bool damaged; /* Blocks are missing. Damage inside a block of records shows only when that is read. */
+    uint32_t store;
+    uint64_t start_offset; /* Where it lies in its store. */
+    uint64_t end_offset;
+    ARRAY_OF(struct trace_dump_lane) lanes;
+};
+
+/* A module, in the order of their start addresses. */
+struct trace_mapping {
+    const struct trace_entry *entry;
+    uint64_t reach; /* The highest end of this one and those before it. */
+};
+
+struct trace_process {
+    uint32_t number; /* Its place in trace.processes. */
+    struct ut_process identity;
+    ARRAY_OF(struct trace_pair) pairs;       /* One for each key. */
+    int64_t rank;                            /* The pair `rank`, or TRACE_NO_RANK. */
+    trace_catalog entries;                   /* By id. Those with id 0 come first. */
+    ARRAY_OF(struct trace_mapping) mappings; /* Private; see trace_module. */
+    ARRAY_OF(struct trace_lane *) lanes;     /* By lane id. */
+    ARRAY_OF(struct trace_dump *) dumps;     /* Oldest first; never empty. */
+    struct clock_map clock;
+    /*
+     * Unix time of the fault, by the newest dump: that of a fatal signal, else of the dump if the process was
+     * alive, else of the newest record.
+     */
+    int64_t fault_ns;
+    bool counter_jumped; /* A warning has said so. */
+};
+
+struct trace {
+    struct diag *diag;
+    ARRAY_OF(struct trace_process *) processes; /* By host, pid and start. */
+    ARRAY_OF(struct trace_lane *) lanes;
+    ARRAY_OF(struct trace_dump *) dumps; /* In the order read, without repeats. */
+    struct stores *stores;               /* See stores.h. */
+    struct trace_index *index;           /* Private. */
+};
+
+/*
+ * Opens dumps, ring files, core files, folders of them, and "-". What is unreadable counts as damage while
+ * anything else is readable. Null, after an error, if nothing is.
+ */
+struct trace *trace_open(char *const *paths, size_t count, struct diag *diag);
+void trace_free(struct trace *trace);
+
+/* trace_open in steps, for inputs that are not paths. trace_finish is false, after an error, if it is empty.
+ */
+struct trace *trace_create(struct diag *diag);
+void trace_add_path(struct trace *trace, const char *path);
+void trace_add_store(struct trace *trace, uint32_t store); /* A filled store of trace->stores. */
+void trace_add_dump_bytes(struct trace *trace, const char *name, const void *bytes, size_t size);
+/* `bytes` is aligned to 8 and, unlike a ring file's, also holds the volatile extents if `with_volatile`. */
+void trace_add_ring_bytes(struct trace *trace, const char *name, const void *bytes, size_t size,
+                          enum ut_reason reason, bool with_volatile);
+bool trace_finish(struct trace *trace);
+
+/* Whether a file that starts with these bytes (64 are enough) is a dump, a ring file or a core file. */
+bool trace_recognises(const void *start, size_t size);
+
+/*
+ * Whether a file that the user named is one of those, or may be a dump whose start is damaged. `start` has
+ * its first DUMP_SEARCH_SIZE bytes, or all of it.
+ */
+bool trace_accepts(const char *path, mode_t mode, const void *start, size_t size);
+
+/* The value of an identity pair, or null. The runtime's keys: rank, world_size, job, attempt, device,
+ * host_pid. */
+const char *trace_pair(const struct trace_process *process, const char *key);
+
+/* The catalog entry of that id and kind, or null. */
+const struct trace_entry *trace_entry(const struct trace_process *process, uint32_t id,
+                                      enum ut_entry_kind kind);
+
+/* The module that held `address` when the counter read `counter`, or null. */
+const struct ut_module *trace_module(const struct trace_process *process, uint64_t address, uint64_t counter,
+                                     const char **path);
+
+static inline const struct trace_dump *trace_newest_dump(const struct trace_process *process)
+{
+    return process->dumps.items[process->dumps.count - 1];
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* How a trace is put together; private to the sources. */
+#ifndef UTRACE_READER_DUMPS_TRACE_INDEX_H
+#define UTRACE_READER_DUMPS_TRACE_INDEX_H
+
+#include "decoder/reader/dumps/dump_block.h"
+#include "decoder/reader/dumps/trace.h"
+
+/* The value of each distinct entry body. */
+struct shared_body {
+    struct ut_layout *layout;
+    bool decoded;
+};
+
+struct trace_index {
+    struct table bodies;         /* Entry body to struct shared_body. */
+    struct table processes;      /* Ring id to struct trace_process *. */
+    struct table lanes;          /* Ring id, lane id and payload size to struct trace_lane *. */
+    struct table dumps;          /* Ring id and dump id to struct trace_dump *. */
+    struct table damaged_blocks; /* Store and offset of those reported. */
+    struct block_buffers *buffers;
+    bool failed; /* An error has been reported. */
+    bool met_unknown_kind;
+};
+
+struct draft_lane {
+    bool described;
+    bool counted;
+    struct ut_lane_info info;
+    struct ut_lane_counts counts;
+    ARRAY_OF(struct trace_chunk) chunks;
+};
+
+/* One dump while its blocks are read. Any part of it may turn out to be missing. */
+struct dump_draft {
+    struct trace_dump dump;
+    bool has_process;
+    bool has_end;
+    struct ut_process process;
+    struct clock_map clock;
+    trace_catalog entries;
+    struct table lanes; /* Lane id to struct draft_lane. */
+};
+
+/* Reports it once, and returns false. */
+bool trace_no_memory(struct trace *trace);
+
+/* One warning for the whole trace. `part` is "a block" or "an entry". */
+void trace_warn_of_unknown_kind(struct trace *trace, const char *name, const char *part, uint32_t kind);
+
+/* Repeats are dropped whenever the array is full, and by catalog_compact, which also sorts it by id. */
+bool catalog_add(trace_catalog *catalog, const struct trace_entry *entry);
+void catalog_compact(trace_catalog *catalog);
+
+/* Takes in a block of entries. False if any is malformed. */
+bool dump_take_entries(struct trace *trace, struct dump_draft *draft, const uint8_t *bytes, uint32_t size);
+
+/* Adds every dump in the store to the trace. */
+void dump_scan(struct trace *trace, uint32_t store);
+
+/* Joins the dump to its process. */
+void dump_join(struct trace *trace, struct dump_draft *draft);
+
+/* One warning for each process. */
+void process_warn_of_jump(struct trace *trace, struct trace_process *process);
+
+/* Derives what needs all of a process's dumps: clock, pairs, layouts, counts and the time of the fault. */
+bool process_settle(struct trace *trace, struct trace_process *process);
+
+#endif

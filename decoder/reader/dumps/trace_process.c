@@ -1,0 +1,256 @@
+/* What is derived from all of a process's dumps together, and look-ups in its catalog. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "decoder/reader/dumps/trace_index.h"
+#include "schema/layout_codec.h"
+
+/* Of the modules that have held one address range, how many are weighed. */
+enum {
+    OVERLAPS_MAX = 4096
+};
+
+const char *trace_pair(const struct trace_process *process, const char *key)
+{
+    for (size_t i = 0; i < process->pairs.count; i++) {
+        if (strcmp(process->pairs.items[i].key, key) == 0)
+            return process->pairs.items[i].value;
+    }
+    return NULL;
+}
+
+const struct trace_entry *trace_entry(const struct trace_process *process, uint32_t id,
+                                      enum ut_entry_kind kind)
+{
+    const struct trace_entry *entry = process->entries.items;
+    if (id == 0 || process->entries.count == 0)
+        return NULL;
+    for (size_t left = process->entries.count; left > 1;) {
+        const size_t half = left / 2;
+        if (entry[half].id <= id)
+            entry += half;
+        left -= half;
+    }
+    return entry->id == id && entry->kind == kind ? entry : NULL;
+}
+
+static const struct ut_module *module_of(const struct trace_entry *entry)
+{
+    return (const struct ut_module *)entry->body;
+}
+
+/* The last seen before the counter; failing that, the first seen after it; of equals, the first entry. */
+static bool is_likelier(const struct trace_entry *entry, const struct trace_entry *other, uint64_t counter)
+{
+    const uint64_t seen = module_of(entry)->seen_counter, other_seen = module_of(other)->seen_counter;
+    if (seen == other_seen)
+        return entry < other;
+    return seen <= counter ? other_seen > counter || seen > other_seen : other_seen > seen;
+}
+
+const struct ut_module *trace_module(const struct trace_process *process, uint64_t address, uint64_t counter,
+                                     const char **path)
+{
+    const struct trace_mapping *mappings = process->mappings.items;
+    size_t below = 0; /* How many start at or below the address. */
+    for (size_t above = process->mappings.count; below < above;) {
+        const size_t middle = below + (above - below) / 2;
+        if (module_of(mappings[middle].entry)->start <= address)
+            below = middle + 1;
+        else
+            above = middle;
+    }
+    const struct trace_entry *best = NULL;
+    for (size_t tried = 0; tried < OVERLAPS_MAX && below-- > 0 && mappings[below].reach > address; tried++) {
+        const struct trace_entry *entry = mappings[below].entry;
+        if (address < module_of(entry)->end && (!best || is_likelier(entry, best, counter)))
+            best = entry;
+    }
+    if (best && path)
+        *path = (const char *)(module_of(best) + 1);
+    return best ? module_of(best) : NULL;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct trace_mapping *a = left, *b = right;
+    const uint64_t start = module_of(a->entry)->start, other = module_of(b->entry)->start;
+    return start != other ? COMPARE(start, other) : COMPARE(a->entry, b->entry);
+}
+
+static bool settle_modules(struct trace_process *process)
+{
+    for (size_t i = 0; i < process->entries.count; i++) {
+        const struct trace_entry *entry = &process->entries.items[i];
+        if (entry->kind == UT_ENTRY_MODULE && entry->size >= sizeof(struct ut_module) &&
+            module_of(entry)->build_id_size <= UT_BUILD_ID_MAX &&
+            !ARRAY_PUSH(&process->mappings, (struct trace_mapping){.entry = entry}))
+            return false;
+    }
+    ARRAY_SORT(&process->mappings, by_start);
+    uint64_t reach = 0;
+    for (size_t i = 0; i < process->mappings.count; i++) {
+        struct trace_mapping *mapping = &process->mappings.items[i];
+        mapping->reach = reach = MAX(reach, module_of(mapping->entry)->end);
+    }
+    return true;
+}
+
+static bool settle_pairs(struct trace_process *process)
+{
+    struct table keys = {0};
+    bool settled = true;
+    for (size_t i = 0; settled && i < process->entries.count; i++) {
+        const struct trace_entry *entry = &process->entries.items[i];
+        const char *key = (const char *)entry->body;
+        if (entry->kind != UT_ENTRY_PAIR || strlen(key) == entry->size)
+            continue;
+        const struct trace_pair pair = {key, key + strlen(key) + 1};
+        const uint32_t number = table_add(&keys, key, strlen(key));
+        if (number < process->pairs.count)
+            process->pairs.items[number] = pair;
+        else
+            settled = number != TABLE_NONE && ARRAY_PUSH(&process->pairs, pair);
+    }
+    table_release(&keys);
+
+    const char *text = trace_pair(process, "rank");
+    char *end = NULL;
+    const long long rank = text ? strtoll(text, &end, 10) : TRACE_NO_RANK;
+    process->rank = end != text && *end == '\0' && rank >= 0 && rank <= UINT32_MAX ? rank : TRACE_NO_RANK;
+    return settled;
+}
+
+static const struct ut_layout *find_layout(struct trace *trace, const struct trace_lane *lane, uint32_t id)
+{
+    const char *path = trace_newest_dump(lane->process)->path;
+    const struct trace_entry *entry = trace_entry(lane->process, id, UT_ENTRY_LAYOUT);
+    if (!entry) {
+        if (lane->chunks.count > 0)
+            diag_damage(trace->diag, "%s: a layout of '%s' is missing; its records are shown as bytes", path,
+                        lane->info.object.name);
+        return NULL;
+    }
+    struct shared_body *body = table_value(&trace->index->bodies, entry->body_number);
+    if (!body->decoded) {
+        const char *refusal;
+        body->decoded = true;
+        body->layout = ut_layout_decode(entry->body, entry->size, &refusal);
+        if (!body->layout)
+            diag_damage(trace->diag,
+                        "%s: a layout of '%s' is unreadable (%s); its records are shown as bytes", path,
+                        lane->info.object.name, refusal);
+    }
+    return body->layout;
+}
+
+static int by_sequence(const void *left, const void *right)
+{
+    const struct trace_chunk *a = left, *b = right;
+    if (a->first_sequence != b->first_sequence)
+        return COMPARE(a->first_sequence, b->first_sequence);
+    return a->store != b->store ? COMPARE(a->store, b->store) : COMPARE(a->offset, b->offset);
+}
+
+static void add_dump_counts(struct trace_lane *lane, const struct trace_dump_lane *newer)
+{
+    struct ut_lane_counts *counts = &lane->counts;
+    const bool is_latest = newer->counts.written >= counts->written;
+    if (is_latest) {
+        lane->info = newer->info;
+        counts->written = newer->counts.written;
+        counts->torn = newer->counts.torn;
+    }
+    if (newer->counts.newest_counter == 0)
+        return;
+    if (counts->newest_counter == 0 || newer->counts.oldest_counter < counts->oldest_counter)
+        counts->oldest_counter = newer->counts.oldest_counter;
+    if (is_latest || counts->newest_counter == 0)
+        counts->newest_counter = newer->counts.newest_counter;
+}
+
+static void settle_lane(struct trace *trace, struct trace_lane *lane)
+{
+    ARRAY_SORT(&lane->chunks, by_sequence);
+    struct ut_lane_counts *counts = &lane->counts;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < lane->chunks.count; i++) {
+        const struct trace_chunk *chunk = &lane->chunks.items[i];
+        const uint64_t end = chunk->first_sequence + chunk->count;
+        if (end > covered) {
+            counts->kept += end - (chunk->first_sequence > covered ? chunk->first_sequence : covered);
+            covered = end;
+        }
+    }
+    counts->written = counts->written > counts->kept ? counts->written : counts->kept;
+    counts->torn =
+        counts->torn < counts->written - counts->kept ? counts->torn : counts->written - counts->kept;
+    counts->overwritten = counts->written - counts->kept - counts->torn;
+    const struct clock_map *clock = &lane->process->clock;
+    if (counts->newest_counter != 0 &&
+        clock->anchors.items[0].boot_ns - clock_map_boot_ns(clock, counts->newest_counter) >=
+            CLOCK_JUMP_MIN_NS)
+        process_warn_of_jump(trace, lane->process);
+    for (size_t type = 0; type < UT_BUFFER_TYPES; type++) {
+        if (lane->info.object.layout_ids[type] != 0)
+            lane->layouts[type] = find_layout(trace, lane, lane->info.object.layout_ids[type]);
+    }
+}
+
+static int64_t find_fault(const struct trace_process *process)
+{
+    const struct trace_dump *dump = trace_newest_dump(process);
+    if (dump->status.fault_signal != 0)
+        return clock_map_real_ns(&process->clock, dump->status.fault_counter);
+    uint64_t newest = 0;
+    for (size_t i = 0; i < process->lanes.count; i++) {
+        const uint64_t counter = process->lanes.items[i]->counts.newest_counter;
+        newest = counter > newest ? counter : newest;
+    }
+    if (dump->cause.liveness == UT_LIVENESS_ALIVE || newest == 0)
+        return dump->cause.taken_ns;
+    return clock_map_real_ns(&process->clock, newest);
+}
+
+static int by_time_taken(const void *left, const void *right)
+{
+    const struct trace_dump *a = *(struct trace_dump *const *)left, *b = *(struct trace_dump *const *)right;
+    return a->cause.taken_ns != b->cause.taken_ns ? COMPARE(a->cause.taken_ns, b->cause.taken_ns)
+                                                  : COMPARE(a->id, b->id);
+}
+
+static int by_lane_id(const void *left, const void *right)
+{
+    return COMPARE((*(struct trace_lane *const *)left)->info.id,
+                   (*(struct trace_lane *const *)right)->info.id);
+}
+
+void process_warn_of_jump(struct trace *trace, struct trace_process *process)
+{
+    if (!process->counter_jumped)
+        diag_warning(trace->diag,
+                     "%s: the counter of pid %" PRIu32
+                     " went back, so some times are wrong; each thread's records are still in order",
+                     trace_newest_dump(process)->path, process->identity.pid);
+    process->counter_jumped = true;
+}
+
+bool process_settle(struct trace *trace, struct trace_process *process)
+{
+    catalog_compact(&process->entries);
+    clock_map_finish(&process->clock);
+    ARRAY_SORT(&process->dumps, by_time_taken);
+    if (process->clock.contradicted)
+        process_warn_of_jump(trace, process);
+    ARRAY_SORT(&process->lanes, by_lane_id);
+    for (size_t i = 0; i < process->dumps.count; i++) {
+        const struct trace_dump *dump = process->dumps.items[i];
+        for (size_t k = 0; k < dump->lanes.count; k++)
+            add_dump_counts((struct trace_lane *)dump->lanes.items[k].lane, &dump->lanes.items[k]);
+    }
+    for (size_t i = 0; i < process->lanes.count; i++)
+        settle_lane(trace, process->lanes.items[i]);
+    process->fault_ns = find_fault(process);
+    return settle_pairs(process) && settle_modules(process);
+}

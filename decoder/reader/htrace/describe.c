@@ -1,0 +1,208 @@
+#include "decoder/reader/htrace/describe.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "decoder/reader/htrace/ftrace_events.h"
+#include "decoder/reader/htrace/htrace.h"
+#include "decoder/support/files.h"
+#include "decoder/support/json.h"
+
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+static const char *const clock_names[HTRACE_CLOCKS] = {
+    "boottime", "realtime", "realtime_coarse", "monotonic", "monotonic_coarse", "monotonic_raw",
+};
+
+static const char *const digest_verdicts[] = {
+    [HTRACE_DIGEST_ABSENT] = "absent",
+    [HTRACE_DIGEST_RIGHT] = "matches",
+    [HTRACE_DIGEST_WRONG] = "differs",
+};
+
+/* The header's members that are not ready for printing as they are. */
+struct header_texts {
+    const char *content;
+    char digest[2 * sizeof((struct htrace_header *)0)->digest + 1];
+    char plugin_name[sizeof((struct htrace_header *)0)->plugin_name + 1];
+    char plugin_version[sizeof((struct htrace_header *)0)->plugin_version + 1];
+};
+
+static struct header_texts texts_of(const struct htrace_header *header)
+{
+    struct header_texts texts = {.content = header->content == HTRACE_CONTENT_RECORDS       ? "records"
+                                            : header->content == HTRACE_CONTENT_PERF_DATA   ? "perf.data"
+                                            : header->content == HTRACE_CONTENT_PLUGIN_DATA ? "plugin data"
+                                                                                            : "unknown"};
+    for (size_t i = 0; i < sizeof header->digest; i++)
+        snprintf(texts.digest + 2 * i, 3, "%02x", header->digest[i]);
+    memcpy(texts.plugin_name, header->plugin_name, sizeof header->plugin_name);
+    memcpy(texts.plugin_version, header->plugin_version, sizeof header->plugin_version);
+    return texts;
+}
+
+static void print_text_row(struct output *output, const char *label, const char *text)
+{
+    if (!*text)
+        return;
+    output_format(output, "    %-18s", label);
+    output_name(output, text);
+    output_char(output, '\n');
+}
+
+static void print_time_row(struct output *output, const char *label, uint64_t ns)
+{
+    if (ns != 0)
+        output_format(output, "    %-18s%" PRIu64 ".%09" PRIu64 " s\n", label, ns / NS_PER_SECOND,
+                      ns % NS_PER_SECOND);
+}
+
+static void print_count_row(struct output *output, const char *label, uint64_t found, uint64_t claimed)
+{
+    output_format(output, "    %-18s%" PRIu64, label, found);
+    if (claimed != found)
+        output_format(output, " (the header says %" PRIu64 ")", claimed);
+    output_char(output, '\n');
+}
+
+static void print_section(struct output *output, const struct htrace_section *section)
+{
+    const struct htrace_header *header = &section->header;
+    const struct header_texts texts = texts_of(header);
+    output_format(output, "  section at byte %" PRIu64 "%s\n", section->offset,
+                  section->damaged ? " (damaged)" : "");
+    output_format(output, "    %-18s0x%08" PRIx32 "\n", "version", header->version);
+    print_text_row(output, "content", texts.content);
+    print_count_row(output, "length", section->length, header->length);
+    if (header->content == HTRACE_CONTENT_RECORDS)
+        print_count_row(output, "records", section->records, header->pieces / 2);
+    output_format(output, "    %-18s%s", "SHA-256", digest_verdicts[section->digest]);
+    if (section->digest != HTRACE_DIGEST_ABSENT)
+        output_format(output, " (the header says %s)", texts.digest);
+    output_char(output, '\n');
+    print_text_row(output, "plugin", texts.plugin_name);
+    print_text_row(output, "plugin version", texts.plugin_version);
+    print_time_row(output, "duration", header->duration_ns);
+    for (size_t clock = 0; clock < HTRACE_CLOCKS; clock++)
+        print_time_row(output, clock_names[clock], header->clocks_ns[clock]);
+}
+
+static void print_text(const struct htrace *file, struct output *output)
+{
+    output_name(output, file->store.name);
+    output_string(output, ": hiprofiler trace (" HTRACE_MAGIC ")\n");
+    for (size_t i = 0; i < file->sections.count; i++)
+        print_section(output, &file->sections.items[i]);
+    if (table_count(&file->plugins) > 0)
+        output_string(output, "  plugins\n");
+    for (uint32_t i = 0; i < table_count(&file->plugins); i++) {
+        const struct htrace_plugin *plugin = table_value(&file->plugins, i);
+        const char *name = table_key(&file->plugins, i, NULL);
+        output_string(output, "    ");
+        output_name(output, *name ? name : "(unnamed)");
+        output_string(output, *plugin->version ? " " : "");
+        output_name(output, plugin->version);
+        output_format(output, ": %" PRIu64 " record%s, %" PRIu64 " bytes\n", plugin->records,
+                      plugin->records == 1 ? "" : "s", plugin->payload_bytes);
+    }
+    output_format(output, "  ftrace\n    %-18s%" PRIu64 "\n", "events", file->events);
+    if (file->cpus.count == 0)
+        return;
+    output_format(output, "    %-18s%zu\n    %-18s%zu\n", "CPUs", file->cpus.count, "kernel symbols",
+                  file->symbols.count);
+    print_text_row(output, "trace clock", file->trace_clock);
+    print_text_row(output, "kernel release", file->kernel_release);
+    print_text_row(output, "event set",
+                   ftrace_event_set_name(ftrace_event_set_of_release(file->kernel_release)));
+}
+
+static void add_text_or_null(struct json_node node, const char *key, const char *text)
+{
+    json_add_text(node, key, *text ? text : NULL);
+}
+
+static void add_section(struct json_node node, const struct htrace_section *section)
+{
+    const struct htrace_header *header = &section->header;
+    const struct header_texts texts = texts_of(header);
+    json_add_unsigned(node, "offset", section->offset);
+    json_add_unsigned(node, "version", header->version);
+    json_add_text(node, "content", texts.content);
+    json_add_unsigned(node, "length", section->length);
+    json_add_unsigned(node, "header_length", header->length);
+    json_add_unsigned(node, "records", section->records);
+    json_add_unsigned(node, "header_records", header->pieces / 2);
+    json_add_text(node, "digest", digest_verdicts[section->digest]);
+    json_add_text(node, "header_digest", texts.digest);
+    json_add_bool(node, "damaged", section->damaged);
+    add_text_or_null(node, "plugin", texts.plugin_name);
+    add_text_or_null(node, "plugin_version", texts.plugin_version);
+    json_add_unsigned(node, "duration_ns", header->duration_ns);
+    const struct json_node clocks = json_add_object(node, "clocks_ns");
+    for (size_t clock = 0; clock < HTRACE_CLOCKS; clock++)
+        json_add_unsigned(clocks, clock_names[clock], header->clocks_ns[clock]);
+}
+
+static void print_json(const struct htrace *file, struct output *output)
+{
+    bool failed = false;
+    const struct json_node top = json_start(&failed);
+    json_add_text(top, "path", file->store.name);
+    json_add_text(top, "format", "hiprofiler");
+    const struct json_node sections = json_add_array(top, "sections");
+    for (size_t i = 0; i < file->sections.count; i++)
+        add_section(json_add_object(sections, NULL), &file->sections.items[i]);
+    const struct json_node plugins = json_add_array(top, "plugins");
+    for (uint32_t i = 0; i < table_count(&file->plugins); i++) {
+        const struct htrace_plugin *plugin = table_value(&file->plugins, i);
+        const struct json_node node = json_add_object(plugins, NULL);
+        json_add_text(node, "name", table_key(&file->plugins, i, NULL));
+        add_text_or_null(node, "version", plugin->version);
+        json_add_unsigned(node, "records", plugin->records);
+        json_add_unsigned(node, "bytes", plugin->payload_bytes);
+    }
+    const struct json_node ftrace = json_add_object(top, "ftrace");
+    json_add_unsigned(ftrace, "events", file->events);
+    json_add_unsigned(ftrace, "cpus", file->cpus.count);
+    json_add_unsigned(ftrace, "symbols", file->symbols.count);
+    add_text_or_null(ftrace, "trace_clock", file->trace_clock);
+    add_text_or_null(ftrace, "kernel_release", file->kernel_release);
+    json_finish(top, output, file->store.diag);
+}
+
+bool htrace_is_file(const char *path)
+{
+    const struct file_start start = file_start_of(path);
+    return htrace_recognises(start.bytes, start.size);
+}
+
+static void describe(const char *path, void (*print)(const struct htrace *, struct output *),
+                     struct output *output, struct diag *diag)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        diag_error(diag, "%s: cannot read: %s", path, strerror(errno));
+        return;
+    }
+    struct stores *stores = stores_create(diag);
+    if (!stores)
+        return;
+    const uint32_t store = stores_add_file(stores, path, (uint64_t)status.st_size);
+    struct htrace *file = store != STORE_NONE ? htrace_open(stores, store, diag) : NULL;
+    if (file)
+        print(file, output);
+    htrace_free(file);
+    stores_free(stores);
+}
+
+void htrace_describe(const char *path, struct output *output, struct diag *diag)
+{
+    describe(path, print_text, output, diag);
+}
+
+void htrace_describe_json(const char *path, struct output *output, struct diag *diag)
+{
+    describe(path, print_json, output, diag);
+}

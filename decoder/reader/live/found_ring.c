@@ -1,0 +1,121 @@
+#include "decoder/reader/live/found_ring.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "runtime/system/sys.h"
+
+const char found_ring_gone[] = "the ring has just been removed";
+
+static int64_t read_rank(const struct ut_ring_view *view)
+{
+    static const char key[] = "rank";
+    int64_t rank = -1;
+    uint32_t newest_id = 0;
+    for (struct ut_catalog_walk walk = {0}; ut_ring_view_next_entry(view, &walk);) {
+        char pair[64] = "";
+        if (walk.entry.kind != UT_ENTRY_PAIR || walk.entry.id < newest_id || walk.entry.size >= sizeof pair)
+            continue;
+        memcpy(pair, walk.body, walk.entry.size);
+        if (strcmp(pair, key) != 0)
+            continue;
+        const char *value = pair + sizeof key;
+        const bool is_number = *value && value[strspn(value, "0123456789")] == '\0';
+        rank = is_number ? strtoll(value, NULL, 10) : -1;
+        newest_id = walk.entry.id;
+    }
+    return rank;
+}
+
+/* Also true if either boot id is unknown. */
+static bool is_from_this_boot(const struct ut_process *identity)
+{
+    char boot_id[sizeof identity->boot_id];
+    ut_read_file("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
+    return strncmp(boot_id, identity->boot_id, MIN(strlen(boot_id), strlen(identity->boot_id))) == 0;
+}
+
+/* For a ring whose identity is damaged: HOST-PID-ID.ring. */
+static uint32_t pid_in_name(const char *path)
+{
+    const char *last_dash = strrchr(path, '-');
+    const char *dash = last_dash ? memrchr(path, '-', (size_t)(last_dash - path)) : NULL;
+    return dash ? (uint32_t)strtoul(dash + 1, NULL, 10) : 0;
+}
+
+static void read_contents(struct found_ring *found, struct ring_file *ring)
+{
+    found->liveness = ring_file_liveness(ring);
+    ring_file_enter(ring);
+    const bool has_identity = ut_ring_view_process(&ring->view, &found->identity);
+    found->status = ut_ring_view_header(&ring->view)->status;
+    found->rank = read_rank(&ring->view);
+    ring_file_leave();
+    if (has_identity) {
+        found->pid = found->identity.pid;
+        found->is_foreign =
+            found->identity.pid_namespace != process_pid_namespace(0) || !is_from_this_boot(&found->identity);
+    }
+}
+
+bool found_ring_read(struct found_ring *found, const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return false;
+    struct stat status = {0};
+    uint64_t magic = 0;
+    const bool is_read = fstat(fd, &status) == 0 && pread(fd, &magic, sizeof magic, 0) >= 0;
+    close(fd);
+    *found = (struct found_ring){
+        .file = file_id_of(&status),
+        .kind = RING_NAME_FILE,
+        .size = (uint64_t)status.st_blocks * 512,
+        .is_unfinished = is_read && magic == 0,
+        .rank = -1,
+        .pid = pid_in_name(path),
+    };
+    struct ring_file ring;
+    const char *refusal = found->is_unfinished ? "it has no header" : ring_file_open(&ring, path, false);
+    if (refusal) {
+        snprintf(found->refusal, sizeof found->refusal, "%s", refusal);
+        return access(path, F_OK) == 0;
+    }
+    read_contents(found, &ring);
+    ring_file_close(&ring);
+    return true;
+}
+
+void found_ring_offer_owner(struct found_ring *found, const struct process *process)
+{
+    const uint64_t pid_namespace = found->identity.pid_namespace;
+    if (found->identity.pid != process->own_pid ||
+        (pid_namespace != 0 && pid_namespace != process->pid_namespace))
+        return;
+    found->owner = *process;
+    found->pid = (uint32_t)process->pid;
+    found->is_foreign = false;
+}
+
+const char *found_ring_open(const struct found_ring *found, struct ring_file *ring, bool writable)
+{
+    if (*found->refusal)
+        return found->refusal;
+    const char *refusal = ring_file_open(ring, found->path, writable);
+    struct stat status;
+    /* A descriptor's number may have come to mean another file. */
+    if ((refusal ? stat(found->path, &status) : fstat(ring->fd, &status)) != 0 ||
+        status.st_dev != found->file.device || status.st_ino != found->file.inode) {
+        if (!refusal)
+            ring_file_close(ring);
+        return found_ring_gone;
+    }
+    if (!refusal && found->owner.pid != 0)
+        ring_file_attach_spill(ring, found->owner.task);
+    return refusal;
+}

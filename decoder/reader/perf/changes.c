@@ -1,0 +1,160 @@
+#include "decoder/reader/perf/changes.h"
+
+#include <inttypes.h>
+
+#include "decoder/reader/perf/events.h"
+
+enum {
+    FILE_IDENTITY_SIZE = 24,
+    KSYMBOL_UNREGISTER = 1,
+};
+
+struct perf_mapping perf_mapping_parse(const struct perf_record *record)
+{
+    struct cursor body = record->body;
+    struct perf_mapping mapping = {.pid = cursor_u32(&body)};
+    mapping.tid = cursor_u32(&body);
+    mapping.start = cursor_u64(&body);
+    mapping.length = cursor_u64(&body);
+    mapping.file_offset = cursor_u64(&body);
+    if (record->type == RECORD_MMAP2) {
+        struct cursor identity = cursor_take(&body, FILE_IDENTITY_SIZE, 1);
+        if (record->misc & MISC_MMAP_HAS_BUILD_ID) {
+            uint8_t size_and_padding[4];
+            cursor_copy(&identity, size_and_padding, sizeof size_and_padding);
+            mapping.build_id = cursor_take(&identity, size_and_padding[0], 1);
+        } else {
+            cursor_u64(&identity); /* The device. */
+            mapping.inode = cursor_u64(&identity);
+        }
+        cursor_u64(&body); /* Protection and flags. */
+    }
+    mapping.path = body;
+    return mapping;
+}
+
+static uint64_t end_of(uint64_t start, uint64_t length)
+{
+    return length > UINT64_MAX - start ? UINT64_MAX : start + length;
+}
+
+static struct perf_module *map_module(struct perf_recording *recording, const char *path,
+                                      const char *build_id, enum perf_module_kind kind)
+{
+    struct perf_module *module = perf_module_named(recording, path, build_id);
+    if (!module || module->is_mapped)
+        return module;
+    module->is_mapped = true;
+    module->kind = kind;
+    if (ARRAY_PUSH(&recording->mapped, module))
+        return module;
+    diag_no_memory(recording->diag);
+    return NULL;
+}
+
+/* Kept apart from the other maps, since it may claim all addresses, those of the modules included. */
+static bool map_kernel(struct perf_recording *recording, const struct perf_mapping *mapping, const char *path,
+                       const char *build_id)
+{
+    /* perf writes zeros when the kernel hides its addresses. */
+    const bool is_hidden = mapping->start == 0 && mapping->length == 0;
+    const uint64_t end = is_hidden ? UINT64_MAX : end_of(mapping->start, mapping->length);
+    if (end == mapping->start)
+        return true;
+    struct perf_kernel *kernel = &recording->kernel;
+    kernel->start = mapping->start;
+    kernel->end = end;
+    kernel->anchor_name = path + strlen(PERF_KERNEL_NAME);
+    kernel->anchor_address = mapping->file_offset;
+    kernel->module = map_module(recording, PERF_KERNEL_NAME, build_id, MODULE_KERNEL);
+    return kernel->module != NULL;
+}
+
+static bool names_a_file(const struct perf_recording *recording, const char *path)
+{
+    if (*path == '[')
+        return strcmp(path, "[vdso]") == 0;
+    return *path != '\0' && strcmp(path, "//anon") != 0 &&
+           !(strchr(path, ':') && (recording->is_hiperf || *path != '/'));
+}
+
+static bool parse_map(struct perf_recording *recording, const struct perf_record *record,
+                      const struct perf_mapping *mapping, struct perf_change *change)
+{
+    const unsigned mode = record->misc & MISC_MODE_MASK;
+    if (mapping->path.overrun || mode > MISC_USER) /* Guests' maps have their own modes. */
+        return true;
+    const char *path = perf_keep_text(recording, mapping->path);
+    const char *build_id = perf_keep_build_id(recording, mapping->build_id.next, mapping->build_id.left);
+    if (!path || !build_id)
+        return false;
+    const bool in_kernel = mode == MISC_KERNEL;
+    if (in_kernel && strncmp(path, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME)) == 0)
+        return map_kernel(recording, mapping, path, build_id);
+    const bool is_file = in_kernel ? *path != '\0' : names_a_file(recording, path);
+    if (!is_file && recording->is_hiperf)
+        return true;
+    change->kind = in_kernel ? CHANGE_KERNEL_MAP : CHANGE_USER_MAP;
+    change->pid = mapping->pid;
+    change->map = (struct perf_map){.start = mapping->start,
+                                    .end = end_of(mapping->start, mapping->length),
+                                    .file_offset = mapping->file_offset};
+    if (!is_file)
+        return true;
+    struct perf_module *module =
+        map_module(recording, path, build_id, in_kernel ? MODULE_KERNEL_EXTENSION : MODULE_USER);
+    if (module && module->inode == 0)
+        module->inode = mapping->inode;
+    change->map.module = module;
+    return module != NULL;
+}
+
+static bool parse_kernel_symbol(struct perf_recording *recording, struct cursor *body,
+                                struct perf_change *change)
+{
+    const uint64_t start = cursor_u64(body), length = cursor_u32(body);
+    cursor_u16(body); /* Its type. */
+    if (cursor_u16(body) & KSYMBOL_UNREGISTER || body->overrun)
+        return true;
+    const char *name = perf_keep_text(recording, *body);
+    change->kind = CHANGE_KERNEL_MAP;
+    change->map =
+        (struct perf_map){.start = start,
+                          .end = end_of(start, length),
+                          .module = name ? map_module(recording, name, "", MODULE_KERNEL_FUNCTION) : NULL};
+    return change->map.module != NULL;
+}
+
+bool perf_change_parse(struct perf_recording *recording, const struct perf_record *record,
+                       struct perf_change *change)
+{
+    *change = (struct perf_change){.time = perf_record_time(recording, record), .number = record->number};
+    struct cursor body = record->body;
+    bool going = true;
+    if (record->type == RECORD_COMM) {
+        change->kind = CHANGE_NAME;
+        change->pid = cursor_u32(&body);
+        change->tid = cursor_u32(&body);
+        going = (change->name = perf_keep_text(recording, body)) != NULL;
+    } else if (record->type == RECORD_FORK) {
+        change->kind = CHANGE_FORK;
+        change->pid = cursor_u32(&body);
+        change->fork.parent_pid = cursor_u32(&body);
+        change->tid = cursor_u32(&body);
+        change->fork.parent_tid = cursor_u32(&body);
+        change->fork.inherits_maps = !(record->misc & MISC_FORK_SYNTHESISED);
+    } else if (record->type == RECORD_KSYMBOL) {
+        going = parse_kernel_symbol(recording, &body, change);
+    } else {
+        const struct perf_mapping mapping = perf_mapping_parse(record);
+        going = parse_map(recording, record, &mapping, change);
+        body = mapping.path;
+    }
+    if (body.overrun) {
+        change->kind = CHANGE_NONE;
+        diag_damage(recording->diag,
+                    "%s: offset %" PRIu64 ": a record of type %" PRIu32 " is shorter than its fields",
+                    record->path, record->offset, record->type);
+    }
+    return going;
+}

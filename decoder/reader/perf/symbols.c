@@ -1,0 +1,257 @@
+#include "decoder/reader/perf/symbols.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "decoder/reader/perf/kernel_symbols.h"
+
+struct module_symbols {
+    bool is_loaded;
+    struct elf_file *elf;
+    const struct symbol_table *table; /* Null if there is none. */
+    uint64_t shift;                   /* From a recorded kernel address to one in the table. */
+};
+
+struct perf_symbols {
+    const struct perf_recording *recording;
+    struct elf_finder *finder;
+    struct utsname host;
+    struct elf_file *vdso;
+    struct kernel_symbols saved_list; /* perf's copy of /proc/kallsyms. */
+    struct kernel_symbols live_list;
+    bool has_read_live_list;
+    struct module_symbols modules[]; /* By number. */
+};
+
+struct perf_symbols *perf_symbols_create(const struct perf_recording *recording, struct elf_finder *finder)
+{
+    struct perf_symbols *symbols =
+        calloc(1, sizeof *symbols + table_count(&recording->modules) * sizeof *symbols->modules);
+    if (!symbols) {
+        diag_no_memory(recording->diag);
+        return NULL;
+    }
+    symbols->recording = recording;
+    symbols->finder = finder;
+    uname(&symbols->host);
+    return symbols;
+}
+
+void perf_symbols_free(struct perf_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    kernel_symbols_release(&symbols->saved_list);
+    kernel_symbols_release(&symbols->live_list);
+    elf_file_close(symbols->vdso);
+    free(symbols);
+}
+
+static bool feature_is(const struct perf_symbols *symbols, enum perf_feature feature, const char *text)
+{
+    const char *recorded = symbols->recording->feature_texts[feature];
+    return recorded && strcmp(recorded, text) == 0;
+}
+
+/* For the kernel and its vDSO. Pipes carry no build ids, so there the host and its release must do. */
+static bool is_running_here(const struct perf_symbols *symbols, const char *recorded_id,
+                            const char *running_id)
+{
+    if (*recorded_id != '\0')
+        return build_id_matches(recorded_id, running_id);
+    return feature_is(symbols, FEATURE_HOSTNAME, symbols->host.nodename) &&
+           feature_is(symbols, FEATURE_OSRELEASE, symbols->host.release);
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* perf notes a build id only for files that a sample hit, and none in a pipe. Others are judged by their
+ * inode. */
+static struct elf_file *find_without_id(struct perf_symbols *symbols, const struct perf_module *module)
+{
+    const struct perf_recording *recording = symbols->recording;
+    struct elf_file *elf = elf_finder_find(symbols->finder, module->path, "", ELF_SEARCH_FOLDERS_ONLY);
+    struct stat status;
+    if (elf || *module->path != '/' || stat(module->path, &status) != 0)
+        return elf;
+    const bool same_inode = status.st_ino == module->inode;
+    if (!same_inode && !feature_is(symbols, FEATURE_HOSTNAME, symbols->host.nodename))
+        return NULL;
+    if (is_later(status.st_mtim, recording->modified) ||
+        (!same_inode && is_later(status.st_ctim, recording->modified))) {
+        diag_warning(recording->diag,
+                     "%s is not used: it has changed since %s was made, which has no build id for it",
+                     module->path, recording->path);
+        return NULL;
+    }
+    elf = elf_finder_find(symbols->finder, module->path, "", ELF_SEARCH_TRUSTING_PATH);
+    if (elf && !same_inode)
+        diag_warning(recording->diag, "%s is used unchecked: %s has no build id for it", module->path,
+                     recording->path);
+    return elf;
+}
+
+static struct elf_file *find_vdso(struct perf_symbols *symbols, const struct perf_module *module)
+{
+    if (!symbols->vdso)
+        symbols->vdso = running_kernel_vdso();
+    return symbols->vdso && is_running_here(symbols, module->build_id, elf_file_build_id(symbols->vdso))
+               ? symbols->vdso
+               : NULL;
+}
+
+static struct elf_file *find_elf(struct perf_symbols *symbols, const struct perf_module *module)
+{
+    const char *path = module->path, *image = symbols->recording->kernel.image_path;
+    if (module->kind == MODULE_KERNEL)
+        path = image ? image : "vmlinux";
+    if (module->symbols.count > 0)
+        return elf_finder_find(symbols->finder, path, module->build_id, ELF_SEARCH_FOLDERS_ONLY);
+    struct elf_file *elf = *module->build_id == '\0'
+                               ? find_without_id(symbols, module)
+                               : elf_finder_find(symbols->finder, path, module->build_id, ELF_SEARCH_ALL);
+    if (!elf && *module->build_id == '\0' && module->kind == MODULE_KERNEL)
+        return elf_finder_find(symbols->finder, path, "", ELF_SEARCH_FOLDERS_ONLY);
+    return !elf && strcmp(path, "[vdso]") == 0 ? find_vdso(symbols, module) : elf;
+}
+
+static void read_list(struct perf_symbols *symbols, struct kernel_symbols *list, const char *path)
+{
+    if (!kernel_symbols_read(list, path, symbols->recording->kernel.anchor_name)) {
+        diag_no_memory(symbols->recording->diag);
+        kernel_symbols_release(list);
+    }
+}
+
+static const struct kernel_symbols *live_list(struct perf_symbols *symbols)
+{
+    const struct perf_module *kernel = symbols->recording->kernel.module;
+    if (!symbols->has_read_live_list && kernel) {
+        char running_id[BUILD_ID_TEXT_SIZE];
+        running_kernel_build_id(running_id);
+        if (is_running_here(symbols, kernel->build_id, running_id))
+            read_list(symbols, &symbols->live_list, "/proc/kallsyms");
+    }
+    symbols->has_read_live_list = true;
+    return &symbols->live_list;
+}
+
+/* `perf record` saves the list by build id. The copy outlasts an upgrade, and is far quicker to read. */
+static const struct kernel_symbols *kernel_list(struct perf_symbols *symbols, const char *build_id)
+{
+    const char *home = getenv("HOME");
+    char path[PATH_MAX];
+    if (home && *build_id != '\0' && build_id[strspn(build_id, "0123456789abcdef")] == '\0' &&
+        snprintf(path, sizeof path, "%s/.debug/" PERF_KERNEL_NAME "/%s/kallsyms", home, build_id) < PATH_MAX)
+        read_list(symbols, &symbols->saved_list, path);
+    return symbols->saved_list.anchor_address != 0 ? &symbols->saved_list : live_list(symbols);
+}
+
+/* The kernel lies at another address in each boot. The anchor is a symbol whose address was recorded. */
+static void place_kernel(struct perf_symbols *symbols, const struct perf_module *module,
+                         struct module_symbols *loaded)
+{
+    const struct perf_kernel *kernel = &symbols->recording->kernel;
+    uint64_t anchor_address = 0;
+    if (loaded->elf) {
+        anchor_address = elf_file_symbol_address(loaded->elf, kernel->anchor_name);
+    } else if (module->symbols.count == 0) {
+        const struct kernel_symbols *list = kernel_list(symbols, module->build_id);
+        /* A list from some earlier boot is of no use without an anchor. */
+        if (kernel->anchor_address == 0)
+            list = live_list(symbols);
+        loaded->table = &list->table;
+        anchor_address = list->anchor_address;
+    }
+    if (anchor_address != 0 && kernel->anchor_address != 0)
+        loaded->shift = anchor_address - kernel->anchor_address;
+}
+
+static const struct module_symbols *load(struct perf_symbols *symbols, const struct perf_module *module)
+{
+    struct module_symbols *loaded = &symbols->modules[module->number];
+    if (loaded->is_loaded)
+        return loaded;
+    loaded->is_loaded = true;
+    loaded->elf = find_elf(symbols, module);
+    loaded->table = loaded->elf ? elf_file_symbols(loaded->elf) : NULL;
+    if (loaded->elf && !loaded->table)
+        diag_no_memory(symbols->recording->diag);
+    if (!loaded->table || loaded->table->count == 0)
+        loaded->table = &module->symbols;
+    if (module->kind == MODULE_KERNEL)
+        place_kernel(symbols, module, loaded);
+    return loaded;
+}
+
+/* `key` is the place's address as the table counts. */
+static void name_place(struct perf_place *place, const struct symbol *symbol, uint64_t key)
+{
+    if (symbol) {
+        place->function = symbol->name;
+        place->function_start = place->file_address - (key - symbol->start);
+    }
+}
+
+/* The kernel's list also has the modules' symbols, at the addresses of one boot. */
+static void name_from_kernel_list(struct perf_symbols *symbols, const struct perf_map *map, uint64_t address,
+                                  struct perf_place *place)
+{
+    const struct perf_kernel *kernel = &symbols->recording->kernel;
+    if (!kernel->module)
+        return;
+    const struct symbol_table *table = &kernel->module->symbols;
+    if (table->count == 0 && live_list(symbols)->anchor_address == kernel->anchor_address)
+        table = &symbols->live_list.table;
+    const struct symbol *symbol = symbol_table_find(table, address);
+    name_place(place, symbol && symbol->start >= map->start ? symbol : NULL, address);
+}
+
+static struct perf_place locate_in_map(struct perf_symbols *symbols, const struct perf_map *map,
+                                       uint64_t address)
+{
+    struct perf_place place = {.module = map->module, .file_address = address - map->start};
+    if (map->module->kind == MODULE_KERNEL_FUNCTION) {
+        place.function = map->module->path;
+        return place;
+    }
+    const bool in_kernel = map->module->kind == MODULE_KERNEL_EXTENSION;
+    const struct perf_module *module =
+        in_kernel && map->module->described_by ? map->module->described_by : map->module;
+    const struct module_symbols *loaded = load(symbols, module);
+    place.elf = loaded->elf;
+    if (!in_kernel) {
+        place.file_address += map->file_offset;
+        if (module->exec_address != UINT64_MAX)
+            place.file_address += module->exec_address - module->exec_offset;
+        else if (place.elf)
+            place.file_address = elf_file_address(place.elf, place.file_address);
+    }
+    name_place(&place, symbol_table_find(loaded->table, place.file_address), place.file_address);
+    if (in_kernel && !place.function)
+        name_from_kernel_list(symbols, map, address, &place);
+    return place;
+}
+
+struct perf_place perf_symbols_locate(struct perf_symbols *symbols, const struct perf_view *view,
+                                      enum perf_side side, uint64_t address)
+{
+    const struct perf_map *map = side & SIDE_USER ? address_space_find(view->user, address) : NULL;
+    if (!map && side & SIDE_KERNEL)
+        map = address_space_find(view->kernel, address);
+    if (map)
+        return map->module ? locate_in_map(symbols, map, address) : (struct perf_place){0};
+    const struct perf_kernel *kernel = &symbols->recording->kernel;
+    if (!(side & SIDE_KERNEL) || !kernel->module || address < kernel->start || address >= kernel->end)
+        return (struct perf_place){0};
+    const struct module_symbols *loaded = load(symbols, kernel->module);
+    struct perf_place place = {.module = kernel->module, .file_address = address};
+    name_place(&place, symbol_table_find(loaded->table, address + loaded->shift), address + loaded->shift);
+    return place;
+}

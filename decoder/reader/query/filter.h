@@ -1,0 +1,47 @@
+/* Which records the user has asked for. */
+#ifndef UTRACE_READER_QUERY_FILTER_H
+#define UTRACE_READER_QUERY_FILTER_H
+
+#include "decoder/reader/query/time_bound.h"
+#include "decoder/reader/query/where.h"
+
+/* Each owns its strings. An empty set takes everything. */
+typedef ARRAY_OF(char *) name_set;
+
+struct id_range {
+    uint64_t first;
+    uint64_t last;
+};
+
+typedef ARRAY_OF(struct id_range) id_set;
+
+/* Zeroed, it takes every record. It owns all that it points to. */
+struct filter {
+    name_set objects;
+    name_set structs;
+    id_set pids;
+    id_set tids;
+    id_set ranks;
+    struct time_bound since;
+    struct time_bound until;
+    ARRAY_OF(struct where *) conditions;
+    bool has_last;
+    uint64_t last;
+    bool last_is_per_thread;
+};
+
+void filter_release(struct filter *filter);
+
+/* Adds the names between commas, less blanks and repeats. `\,` is a comma. False for want of memory. */
+bool name_set_add(name_set *set, const char *list);
+void name_set_release(name_set *set);
+
+/* A member is a name or a glob. */
+bool name_matches(const char *member, const char *name);
+bool name_set_takes(const name_set *set, const char *name);
+
+/* Adds a list such as "0-3,7". False if it is malformed, or for want of memory. */
+bool id_set_add(id_set *set, const char *list);
+bool id_set_takes(const id_set *set, uint64_t id);
+
+#endif

@@ -1,0 +1,243 @@
+#include "decoder/reader/query/selection.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "decoder/reader/query/unmatched.h"
+#include "decoder/support/progress.h"
+
+enum {
+    PROGRESS_STEP = 8192,
+    ANY_OTHER_TYPE = UT_BUFFER_TYPES,
+};
+
+/* The filter, worked out for one lane. */
+struct lane_rule {
+    int64_t since_ns;
+    int64_t until_ns;
+    uint32_t types; /* A bit for each buffer type taken. */
+};
+
+struct selection {
+    struct trace *trace;
+    const struct filter *filter;
+    struct track_event_parser *events;
+    struct selection_scope scope;
+    ARRAY_OF(struct trace_lane *) lanes;
+    struct lane_rule *rules; /* By lane number. */
+    struct merge *merge;
+    struct table remaining; /* For --last: thread -> how many of its matching records are still to come. */
+    const char *activity;   /* For the progress line, or null. */
+    uint64_t read;
+    uint64_t total;
+};
+
+static uint32_t types_taken(const struct filter *filter, const struct trace_lane *lane)
+{
+    uint32_t types = 0;
+    for (unsigned type = 0; type <= ANY_OTHER_TYPE; type++) {
+        const char *name = struct_name_of(lane, type);
+        if (filter->structs.count == 0 || (name && name_set_takes(&filter->structs, name)))
+            types |= 1U << type;
+    }
+    return types;
+}
+
+static bool takes_lane(const struct filter *filter, const struct trace_lane *lane)
+{
+    const struct trace_process *process = lane->process;
+    const bool takes_rank = process->rank == TRACE_NO_RANK
+                                ? filter->ranks.count == 0
+                                : id_set_takes(&filter->ranks, (uint64_t)process->rank);
+    return takes_rank && id_set_takes(&filter->pids, process->identity.pid) &&
+           name_set_takes(&filter->objects, lane->info.object.name) &&
+           ((lane->info.flags & UT_LANE_SHARED) || id_set_takes(&filter->tids, lane->info.tid));
+}
+
+static bool list_layouts(struct layout_list *list, struct table *listed, const struct trace_lane *lane,
+                         uint32_t types)
+{
+    if (lane->info.object.encoding == UT_ENCODING_TRACK_EVENT) {
+        list->has_track_events = true;
+        return true;
+    }
+    for (unsigned type = 0; type < UT_BUFFER_TYPES; type++) {
+        const void *const key[] = {list, lane->layouts[type]};
+        if (!lane->layouts[type] || !(types >> type & 1) || table_find(listed, key, sizeof key) != TABLE_NONE)
+            continue;
+        if (table_add(listed, key, sizeof key) == TABLE_NONE || !ARRAY_PUSH(list, lane->layouts[type]))
+            return false;
+    }
+    return true;
+}
+
+static bool add_lane(struct selection *selection, struct trace_lane *lane, struct table *listed)
+{
+    const struct filter *filter = selection->filter;
+    struct selection_scope *scope = &selection->scope;
+    const uint32_t types = takes_lane(filter, lane) ? types_taken(filter, lane) : 0;
+    if (!list_layouts(&scope->all, listed, lane, UINT32_MAX))
+        return false;
+    if (types == 0)
+        return true;
+    const struct trace_process *process = lane->process;
+    selection->rules[lane->number] = (struct lane_rule){
+        .since_ns = time_bound_resolve(&filter->since, process->fault_ns, INT64_MIN),
+        .until_ns = time_bound_resolve(&filter->until, process->fault_ns, INT64_MAX),
+        .types = types,
+    };
+    if (selection->lanes.count > 0) {
+        const struct ut_process *first = &selection->lanes.items[0]->process->identity;
+        scope->spans_hosts |= strcmp(first->host, process->identity.host) != 0 ||
+                              strcmp(first->boot_id, process->identity.boot_id) != 0;
+    }
+    scope->fault_ns = process->fault_ns > scope->fault_ns ? process->fault_ns : scope->fault_ns;
+    selection->total += lane->counts.kept;
+    return list_layouts(&scope->taken, listed, lane, types) && ARRAY_PUSH(&selection->lanes, lane);
+}
+
+struct selection *selection_create(struct trace *trace, const struct filter *filter,
+                                   struct track_event_parser *events)
+{
+    struct selection *selection = malloc(sizeof *selection);
+    if (selection)
+        *selection = (struct selection){
+            .trace = trace,
+            .filter = filter,
+            .events = events,
+            .rules = calloc(trace->lanes.count + 1, sizeof *selection->rules),
+            .remaining = {.value_size = sizeof(uint64_t)},
+        };
+    struct table listed = {0};
+    bool ready = selection && selection->rules;
+    for (size_t i = 0; ready && i < trace->lanes.count; i++)
+        ready = add_lane(selection, trace->lanes.items[i], &listed);
+    table_release(&listed);
+    if (ready) {
+        warn_of_unmatched(trace, filter);
+        return selection;
+    }
+    diag_no_memory(trace->diag);
+    selection_free(selection);
+    return NULL;
+}
+
+void selection_free(struct selection *selection)
+{
+    if (!selection)
+        return;
+    if (selection->merge)
+        merge_close(selection->merge);
+    table_release(&selection->remaining);
+    free(selection->scope.all.items);
+    free(selection->scope.taken.items);
+    free(selection->lanes.items);
+    free(selection->rules);
+    free(selection);
+}
+
+const struct selection_scope *selection_scope(const struct selection *selection)
+{
+    return &selection->scope;
+}
+
+bool selection_bind(struct selection *selection)
+{
+    const struct layout_list *all = &selection->scope.all;
+    for (size_t i = 0; i < selection->filter->conditions.count; i++) {
+        if (!where_bind(selection->filter->conditions.items[i], all->items, all->count, all->has_track_events,
+                        selection->trace->diag))
+            return false;
+    }
+    return true;
+}
+
+static bool meets_conditions(struct selection *selection, const struct record *record)
+{
+    const struct track_event *event = NULL;
+    if (record_is_track_event(record) && !(event = track_event_parse(selection->events, record)))
+        return false;
+    for (size_t i = 0; i < selection->filter->conditions.count; i++) {
+        if (!where_matches(selection->filter->conditions.items[i], record, event))
+            return false;
+    }
+    return true;
+}
+
+static inline __attribute__((always_inline)) const struct record *next_match(struct selection *selection)
+{
+    const struct filter *filter = selection->filter;
+    for (const struct record *record; (record = merge_next(selection->merge));) {
+        if (++selection->read % PROGRESS_STEP == 0 && selection->activity)
+            progress_show(selection->activity, selection->read, selection->total);
+        const struct lane_rule *rule = &selection->rules[record->lane->number];
+        const unsigned type = record->buffer_type < ANY_OTHER_TYPE ? record->buffer_type : ANY_OTHER_TYPE;
+        if ((rule->types >> type & 1) && rule->since_ns <= record->time_ns &&
+            record->time_ns <= rule->until_ns &&
+            (filter->tids.count == 0 || id_set_takes(&filter->tids, record->tid)) &&
+            (filter->conditions.count == 0 || meets_conditions(selection, record)))
+            return record;
+    }
+    return NULL;
+}
+
+/* Null after an error. */
+static uint64_t *remaining_of(struct selection *selection, const struct record *record)
+{
+    const bool is_per_thread = selection->filter->last_is_per_thread;
+    if (!is_per_thread && table_count(&selection->remaining) > 0)
+        return table_value(&selection->remaining, 0);
+    const uint32_t thread[] = {record->lane->process->number, record->tid};
+    uint64_t *remaining = table_put(&selection->remaining, thread, sizeof thread);
+    if (!remaining)
+        diag_no_memory(selection->trace->diag);
+    return remaining;
+}
+
+static bool open_pass(struct selection *selection, const char *activity)
+{
+    if (selection->merge)
+        merge_close(selection->merge);
+    selection->merge = merge_open(selection->trace, selection->lanes.items, selection->lanes.count);
+    selection->activity = activity;
+    selection->read = 0;
+    return selection->merge != NULL;
+}
+
+/* Counting first keeps memory the same whatever N is. */
+static bool count_matches(struct selection *selection)
+{
+    if (!open_pass(selection, "counting"))
+        return false;
+    for (const struct record *record; (record = next_match(selection));) {
+        uint64_t *remaining = remaining_of(selection, record);
+        if (!remaining)
+            return false;
+        ++*remaining;
+    }
+    progress_clear();
+    return true;
+}
+
+bool selection_start(struct selection *selection, bool shows_progress)
+{
+    return (!selection->filter->has_last || count_matches(selection)) &&
+           open_pass(selection, shows_progress ? "decoding" : NULL);
+}
+
+const struct record *selection_next(struct selection *selection)
+{
+    const struct filter *filter = selection->filter;
+    for (const struct record *record; (record = next_match(selection));) {
+        if (!filter->has_last)
+            return record;
+        uint64_t *remaining = remaining_of(selection, record);
+        if (!remaining)
+            return NULL;
+        if ((*remaining)-- <= filter->last)
+            return record;
+    }
+    for (size_t i = 0; i < filter->conditions.count; i++)
+        where_warn_unseen(filter->conditions.items[i], selection->trace->diag);
+    return NULL;
+}

@@ -1,0 +1,43 @@
+/* Streams the records of a trace that a filter takes, merged by time. */
+#ifndef UTRACE_READER_QUERY_SELECTION_H
+#define UTRACE_READER_QUERY_SELECTION_H
+
+#include "decoder/reader/query/filter.h"
+
+struct layout_list {
+    const struct ut_layout **items; /* Each once. */
+    size_t count;
+    size_t capacity;
+    bool has_track_events;
+};
+
+/* What is known of a selection before its records are read. */
+struct selection_scope {
+    struct layout_list all;   /* Of the whole trace. */
+    struct layout_list taken; /* Of the lanes and structs that the filter takes. */
+    int64_t fault_ns;         /* The newest among the processes taken. */
+    bool spans_hosts;         /* Its order rests on the wall clocks of several machines, or boots. */
+};
+
+struct selection;
+
+/*
+ * Trace, filter and parser must outlive it, and a filter serves one selection. Warns of a name or an id that
+ * matches nothing. Null after an error.
+ */
+struct selection *selection_create(struct trace *trace, const struct filter *filter,
+                                   struct track_event_parser *events);
+void selection_free(struct selection *selection);
+
+const struct selection_scope *selection_scope(const struct selection *selection);
+
+/* Binds the filter's conditions. False after an error, as for a field that no struct has. */
+bool selection_bind(struct selection *selection);
+
+/* For --last this reads all records once, to count them. False after an error. */
+bool selection_start(struct selection *selection, bool shows_progress);
+
+/* Valid until the next call. Null at the end, or after an error. */
+const struct record *selection_next(struct selection *selection);
+
+#endif

@@ -1,0 +1,69 @@
+#include "decoder/reader/query/unmatched.h"
+
+#include "decoder/reader/query/name_list.h"
+#include "decoder/support/output.h"
+
+const char *struct_name_of(const struct trace_lane *lane, unsigned buffer_type)
+{
+    if (lane->info.object.encoding == UT_ENCODING_TRACK_EVENT)
+        return track_event_type_name(buffer_type);
+    return buffer_type < UT_BUFFER_TYPES && lane->layouts[buffer_type] ? lane->layouts[buffer_type]->name
+                                                                       : NULL;
+}
+
+static void check_name(const struct trace *trace, const char *member, bool is_struct)
+{
+    struct name_list names = {0};
+    for (size_t i = 0; i < trace->lanes.count; i++) {
+        const struct trace_lane *lane = trace->lanes.items[i];
+        for (unsigned type = 0; type < (is_struct ? UT_BUFFER_TYPES : 1U); type++) {
+            const char *name = is_struct ? struct_name_of(lane, type) : lane->info.object.name;
+            if (name && name_matches(member, name))
+                return;
+            if (name)
+                name_list_add(&names, name);
+        }
+    }
+    diag_warning(trace->diag, "no %s matches '%s'; there are %s", is_struct ? "struct" : "object", member,
+                 names.size > 0 ? names.text : "none");
+}
+
+enum id_kind {
+    ID_PID,
+    ID_RANK,
+    ID_TID,
+};
+
+static void check_ids(const struct trace *trace, const id_set *set, enum id_kind kind)
+{
+    static const char *const options[] = {[ID_PID] = "--pid", [ID_RANK] = "--rank", [ID_TID] = "--tid"};
+    if (set->count == 0)
+        return;
+    struct name_list names = {0};
+    for (size_t i = 0; i < trace->lanes.count; i++) {
+        const struct trace_lane *lane = trace->lanes.items[i];
+        const bool is_shared = kind == ID_TID && (lane->info.flags & UT_LANE_SHARED);
+        const int64_t id = kind == ID_PID   ? lane->process->identity.pid
+                           : kind == ID_TID ? lane->info.tid
+                                            : lane->process->rank;
+        if (is_shared ? lane->counts.kept > 0 : id >= 0 && id_set_takes(set, (uint64_t)id))
+            return;
+        char text[DECIMAL_MAX + 1];
+        *put_signed(text, id) = '\0';
+        if (!is_shared && id >= 0)
+            name_list_add(&names, text);
+    }
+    diag_warning(trace->diag, "nothing matches %s; there are %s", options[kind],
+                 names.size > 0 ? names.text : "none");
+}
+
+void warn_of_unmatched(const struct trace *trace, const struct filter *filter)
+{
+    for (size_t i = 0; i < filter->objects.count; i++)
+        check_name(trace, filter->objects.items[i], false);
+    for (size_t i = 0; i < filter->structs.count; i++)
+        check_name(trace, filter->structs.items[i], true);
+    check_ids(trace, &filter->pids, ID_PID);
+    check_ids(trace, &filter->ranks, ID_RANK);
+    check_ids(trace, &filter->tids, ID_TID);
+}

@@ -1,0 +1,218 @@
+#include "decoder/reader/symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decoder/reader/symbols/elf_symbols.h"
+#include "decoder/reader/symbols/source_lines.h"
+#include "decoder/support/output.h"
+
+struct elf_file {
+    Elf *elf;
+    char *path;
+    void *image; /* For a file in memory. */
+    char build_id[BUILD_ID_TEXT_SIZE];
+    uint16_t machine;
+    ARRAY_OF(GElf_Phdr) segments;
+    struct elf_file *debug;
+    bool has_symbols;
+    struct elf_symbols symbols;
+    struct source_lines *lines;
+    Dwarf_CFI *eh_frame;
+    Dwarf *dwarf;
+    bool has_read_dwarf;
+};
+
+void build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size)
+{
+    const uint8_t *bytes = id;
+    for (size_t i = 0; i < size && i < BUILD_ID_MAX; i++)
+        text = put_hex(put_hex(text, bytes[i] >> 4), bytes[i] & 0xf);
+    *text = '\0';
+}
+
+bool build_id_matches(const char *recorded, const char *actual)
+{
+    enum {
+        PERF_ID_DIGITS = 40
+    };
+    const size_t recorded_length = strlen(recorded), actual_length = strlen(actual);
+    if (recorded_length != PERF_ID_DIGITS || actual_length == 0)
+        return strcasecmp(recorded, actual) == 0;
+    const size_t shared = actual_length < PERF_ID_DIGITS ? actual_length : PERF_ID_DIGITS;
+    return strncasecmp(recorded, actual, shared) == 0 &&
+           strspn(recorded + shared, "0") == PERF_ID_DIGITS - shared;
+}
+
+/* Takes over `elf` and `image`. */
+static struct elf_file *adopt(Elf *elf, const char *path, void *image)
+{
+    struct elf_file *file = calloc(1, sizeof *file);
+    if (!file) {
+        elf_end(elf);
+        free(image);
+        return NULL;
+    }
+    *file = (struct elf_file){.elf = elf, .path = strdup(path), .image = image};
+    GElf_Ehdr header;
+    bool usable = file->path && elf_kind(elf) == ELF_K_ELF && gelf_getehdr(elf, &header);
+    GElf_Phdr segment;
+    for (int i = 0; usable && gelf_getphdr(elf, i, &segment); i++)
+        usable = segment.p_type != PT_LOAD || ARRAY_PUSH(&file->segments, segment);
+    if (!usable) {
+        elf_file_close(file);
+        return NULL;
+    }
+    file->machine = header.e_machine;
+    const void *id;
+    const ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+    if (id_size > 0)
+        build_id_format(file->build_id, id, (size_t)id_size);
+    return file;
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+    /* Paths come from recordings, and merely opening a device can act on it. */
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    const bool in_memory = elf_kind(elf) == ELF_K_ELF && elf_cntl(elf, ELF_C_FDREAD) == 0;
+    close(fd);
+    if (in_memory)
+        return adopt(elf, path, NULL);
+    elf_end(elf);
+    return NULL;
+}
+
+struct elf_file *elf_file_open_image(const char *name, const void *image, size_t size)
+{
+    char *copy = malloc(size);
+    if (!copy)
+        return NULL;
+    elf_version(EV_CURRENT);
+    return adopt(elf_memory(memcpy(copy, image, size), size), name, copy);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    while (file) {
+        struct elf_file *debug = file->debug;
+        source_lines_free(file->lines);
+        dwarf_cfi_end(file->eh_frame);
+        dwarf_end(file->dwarf);
+        elf_symbols_release(&file->symbols);
+        elf_end(file->elf);
+        free(file->segments.items);
+        free(file->image);
+        free(file->path);
+        free(file);
+        file = debug;
+    }
+}
+
+void elf_file_attach_debug(struct elf_file *file, struct elf_file *debug)
+{
+    file->debug = debug;
+}
+
+const char *elf_file_path(const struct elf_file *file)
+{
+    return file->path;
+}
+
+const char *elf_file_build_id(const struct elf_file *file)
+{
+    return file->build_id;
+}
+
+uint16_t elf_file_machine(const struct elf_file *file)
+{
+    return file->machine;
+}
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    return elf_section_named(file->elf, name, &header) && header.sh_type != SHT_NOBITS;
+}
+
+Elf *elf_file_handle(const struct elf_file *file)
+{
+    return file->elf;
+}
+
+uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
+{
+    for (size_t i = 0; i < file->segments.count; i++) {
+        const GElf_Phdr *segment = &file->segments.items[i];
+        if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz)
+            return offset - segment->p_offset + segment->p_vaddr;
+    }
+    /* A debug file alone has lost its offsets. Linkers nearly always keep the first segment's difference. */
+    return file->segments.count > 0 ? offset + file->segments.items[0].p_vaddr : offset;
+}
+
+const struct symbol_table *elf_file_symbols(struct elf_file *file)
+{
+    if (!file->has_symbols &&
+        !elf_symbols_read(&file->symbols, file->elf, file->debug ? file->debug->elf : NULL)) {
+        elf_symbols_release(&file->symbols);
+        return NULL;
+    }
+    file->has_symbols = true;
+    return &file->symbols.table;
+}
+
+uint64_t elf_file_symbol_address(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    GElf_Sym entry;
+    for (; file; file = file->debug) {
+        Elf_Data *data = elf_getdata(elf_section_named(file->elf, ".symtab", &header), NULL);
+        for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
+            const char *found = elf_strptr(file->elf, header.sh_link, entry.st_name);
+            if (found && strcmp(found, name) == 0)
+                return entry.st_value;
+        }
+    }
+    return 0;
+}
+
+/* Opening it unpacks all compressed debug sections, so it waits until it is needed. Null if there is none. */
+static Dwarf *dwarf_of(struct elf_file *file)
+{
+    if (!file->has_read_dwarf)
+        file->dwarf = dwarf_begin_elf(file->debug ? file->debug->elf : file->elf, DWARF_C_READ, NULL);
+    file->has_read_dwarf = true;
+    return file->dwarf;
+}
+
+Dwarf_Frame *elf_file_frame_rules(struct elf_file *file, uint64_t address)
+{
+    if (!file->eh_frame)
+        file->eh_frame = dwarf_getcfi_elf(file->elf);
+    Dwarf_Frame *rules;
+    if (dwarf_cfi_addrframe(file->eh_frame, address, &rules) == 0)
+        return rules;
+    if (!elf_file_has_section(file->debug ? file->debug : file, ".debug_frame"))
+        return NULL;
+    return dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(file)), address, &rules) == 0 ? rules : NULL;
+}
+
+bool elf_file_source_place(struct elf_file *file, uint64_t address, struct source_place *place)
+{
+    if (!file->lines)
+        file->lines = source_lines_read(dwarf_of(file));
+    return file->lines && source_lines_find(file->lines, address, place);
+}

@@ -1,0 +1,65 @@
+/*
+ * One ELF file, with its separate debug file if it has one. Addresses are the file's own: those of the
+ * process minus the load bias. An open file holds no descriptor.
+ */
+#ifndef UTRACE_READER_SYMBOLS_ELF_FILE_H
+#define UTRACE_READER_SYMBOLS_ELF_FILE_H
+
+#include <elfutils/libdw.h>
+
+#include "decoder/reader/symbols/symbol_table.h"
+
+enum {
+    BUILD_ID_MAX = 64,
+    BUILD_ID_TEXT_SIZE = 2 * BUILD_ID_MAX + 1,
+};
+
+struct elf_file;
+
+/* An inlined wrapper counts as the place that calls it. The strings last as long as the file. */
+struct source_place {
+    const char *function; /* The innermost inlined function, perhaps mangled; null outside inlined code. */
+    const char *file;
+    uint32_t line;
+};
+
+/* Lower-case hex. Ids longer than BUILD_ID_MAX are cut. */
+void build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size);
+
+/* Whether two ids in hex are the same. Older perf pads a short id with zeros, and cuts a long one to 20
+ * bytes. */
+bool build_id_matches(const char *recorded, const char *actual);
+
+/* Null unless `path` is a regular ELF file that can be read. */
+struct elf_file *elf_file_open(const char *path);
+
+/* The same for an image in memory, which is copied. */
+struct elf_file *elf_file_open_image(const char *name, const void *image, size_t size);
+
+void elf_file_close(struct elf_file *file);
+
+/* `file` takes over `debug`, and from then on reads symbols and lines there. */
+void elf_file_attach_debug(struct elf_file *file, struct elf_file *debug);
+
+const char *elf_file_path(const struct elf_file *file);
+const char *elf_file_build_id(const struct elf_file *file); /* "" if it has none. */
+uint16_t elf_file_machine(const struct elf_file *file);
+bool elf_file_has_section(const struct elf_file *file, const char *name);
+Elf *elf_file_handle(const struct elf_file *file);
+
+/* The address at which the byte at `offset` is loaded. */
+uint64_t elf_file_address(const struct elf_file *file, uint64_t offset);
+
+/* Functions and PLT entries, read at the first call. Null for want of memory. */
+const struct symbol_table *elf_file_symbols(struct elf_file *file);
+
+/* The address of the symbol of that name, of any type, or 0. It searches linearly. */
+uint64_t elf_file_symbol_address(const struct elf_file *file, const char *name);
+
+/* The call frame information for an address, to be freed before the file is closed; or null. */
+Dwarf_Frame *elf_file_frame_rules(struct elf_file *file, uint64_t address);
+
+/* False if there is no line for the address. For a return address, pass one less. */
+bool elf_file_source_place(struct elf_file *file, uint64_t address, struct source_place *place);
+
+#endif

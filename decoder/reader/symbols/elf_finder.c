@@ -1,0 +1,208 @@
+#include "decoder/reader/symbols/elf_finder.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "decoder/support/table.h"
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+struct answer {
+    bool searched;
+    struct elf_file *file;
+};
+
+struct elf_finder {
+    struct diag *diag;
+    ARRAY_OF(char *) folders;
+    struct table answers; /* Of struct answer, by request. */
+};
+
+/* One file is sought, or two where code and debug information have been split. */
+struct hunt {
+    const char *build_id;
+    struct elf_file *code;
+    struct elf_file *debug;
+    struct elf_file *refused;
+};
+
+struct elf_finder *elf_finder_create(struct diag *diag)
+{
+    struct elf_finder *finder = calloc(1, sizeof *finder);
+    if (finder)
+        *finder = (struct elf_finder){.diag = diag, .answers.value_size = sizeof(struct answer)};
+    else
+        diag_no_memory(diag);
+    return finder;
+}
+
+void elf_finder_free(struct elf_finder *finder)
+{
+    if (!finder)
+        return;
+    for (uint32_t i = 0; i < table_count(&finder->answers); i++)
+        elf_file_close(((struct answer *)table_value(&finder->answers, i))->file);
+    table_release(&finder->answers);
+    for (size_t i = 0; i < finder->folders.count; i++)
+        free(finder->folders.items[i]);
+    free(finder->folders.items);
+    free(finder);
+}
+
+static const char *folder_fault(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return strerror(errno);
+    return S_ISDIR(status.st_mode) ? NULL : strerror(ENOTDIR);
+}
+
+bool elf_finder_add_folders(struct elf_finder *finder, const char *list)
+{
+    /* A folder may have a comma in its name. */
+    const char *separators = folder_fault(list) ? "," : "";
+    while (*(list += strspn(list, separators)) != '\0') {
+        char *folder = strndup(list, strcspn(list, separators));
+        if (!folder || !ARRAY_PUSH(&finder->folders, folder)) {
+            free(folder);
+            return diag_no_memory(finder->diag);
+        }
+        const char *fault = folder_fault(folder);
+        if (fault)
+            return diag_error(finder->diag, "--symbol-dir %s: %s", folder, fault);
+        list += strlen(folder);
+    }
+    return true;
+}
+
+static bool has_debug_information(const struct elf_file *file)
+{
+    return file && (elf_file_has_section(file, ".debug_info") || elf_file_has_section(file, ".zdebug_info"));
+}
+
+static bool is_over(const struct hunt *hunt)
+{
+    return hunt->code && (has_debug_information(hunt->code) || has_debug_information(hunt->debug));
+}
+
+static void consider(struct hunt *hunt, struct elf_file *file)
+{
+    /* Where no id was recorded, the first file found sets the one that its partner must have. */
+    const struct elf_file *first = hunt->code ? hunt->code : hunt->debug;
+    const char *wanted = first ? elf_file_build_id(first) : hunt->build_id;
+    struct elf_file **place = NULL;
+    if (*wanted != '\0' && !build_id_matches(wanted, elf_file_build_id(file)))
+        place = hunt->refused ? NULL : &hunt->refused;
+    else if (!hunt->code && elf_file_has_section(file, ".text"))
+        place = &hunt->code;
+    else if (!hunt->debug ? elf_file_has_section(file, ".symtab") || has_debug_information(file)
+                          : !has_debug_information(hunt->debug) && has_debug_information(file))
+        place = &hunt->debug;
+    elf_file_close(place ? *place : file);
+    if (place)
+        *place = file;
+}
+
+__attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    struct elf_file *file = length < PATH_MAX && !is_over(hunt) ? elf_file_open(path) : NULL;
+    if (file)
+        consider(hunt, file);
+}
+
+/* The layouts of a distribution's debug folder and of perf's cache. */
+static void try_build_id(struct hunt *hunt, const char *folder)
+{
+    static const char *const endings[] = {"", ".debug", "/elf", "/debug", "/vdso"};
+    const char *id = hunt->code ? elf_file_build_id(hunt->code) : hunt->build_id;
+    for (size_t i = 0; i < COUNT_OF(endings) && strlen(id) > 2; i++)
+        try_path(hunt, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, endings[i]);
+}
+
+static void try_debug_link(struct hunt *hunt, const struct elf_finder *finder)
+{
+    GElf_Word checksum;
+    const char *link = hunt->code ? dwelf_elf_gnu_debuglink(elf_file_handle(hunt->code), &checksum) : NULL;
+    if (!link || *elf_file_build_id(hunt->code) == '\0')
+        return;
+    const char *path = elf_file_path(hunt->code);
+    const int folder = (int)(basename(path) - path);
+    for (size_t i = 0; i < finder->folders.count; i++)
+        try_path(hunt, "%s/%s", finder->folders.items[i], link);
+    try_path(hunt, "%.*s%s", folder, path, link);
+    try_path(hunt, "%.*s.debug/%s", folder, path, link);
+    try_path(hunt, SYSTEM_DEBUG_FOLDER "/%.*s%s", folder, path, link);
+}
+
+static void try_recorded_path(struct hunt *hunt, const char *path, enum elf_search search)
+{
+    struct elf_file *file = *path != '[' && !is_over(hunt) ? elf_file_open(path) : NULL;
+    if (!file)
+        return;
+    const bool can_be_checked = *hunt->build_id != '\0' || hunt->code || hunt->debug;
+    if (can_be_checked || search == ELF_SEARCH_TRUSTING_PATH || *elf_file_build_id(file) == '\0')
+        consider(hunt, file);
+    else
+        elf_file_close(file);
+}
+
+static struct elf_file *seek(const struct elf_finder *finder, const char *path, const char *build_id,
+                             enum elf_search search)
+{
+    struct hunt hunt = {.build_id = build_id};
+    char *const *folders = finder->folders.items;
+    for (size_t i = 0; i < finder->folders.count; i++)
+        try_path(&hunt, "%s/%s", folders[i], path + (*path == '/'));
+    for (size_t i = 0; i < finder->folders.count; i++) {
+        try_path(&hunt, "%s/%s", folders[i], basename(path));
+        try_path(&hunt, "%s/%s.debug", folders[i], basename(path));
+    }
+    for (size_t i = 0; i < finder->folders.count; i++)
+        try_build_id(&hunt, folders[i]);
+    if (search != ELF_SEARCH_FOLDERS_ONLY || hunt.debug)
+        try_recorded_path(&hunt, path, search);
+    if (search != ELF_SEARCH_FOLDERS_ONLY || hunt.code) {
+        try_build_id(&hunt, SYSTEM_DEBUG_FOLDER);
+        try_debug_link(&hunt, finder);
+    }
+    struct elf_file *file = hunt.code ? hunt.code : hunt.debug;
+    if (hunt.code)
+        elf_file_attach_debug(hunt.code, hunt.debug);
+    /* A stale file among the user's own is worth a word even when another serves. */
+    if (hunt.refused && (!file || strcmp(elf_file_path(hunt.refused), path) != 0)) {
+        const char *found = elf_file_build_id(hunt.refused);
+        diag_warning(finder->diag, "%s is not used: its build id is %s, but that of the recorded %s is %s",
+                     elf_file_path(hunt.refused), *found ? found : "missing", basename(path),
+                     *build_id || !file ? build_id : elf_file_build_id(file));
+    }
+    elf_file_close(hunt.refused);
+    return file;
+}
+
+struct elf_file *elf_finder_find(struct elf_finder *finder, const char *path, const char *build_id,
+                                 enum elf_search search)
+{
+    char *request;
+    const int length = asprintf(&request, "%d %s %s", search, build_id, path);
+    struct answer *answer = length < 0 ? NULL : table_put(&finder->answers, request, (size_t)length);
+    if (length >= 0)
+        free(request);
+    if (!answer) {
+        diag_no_memory(finder->diag);
+        return NULL;
+    }
+    if (!answer->searched)
+        *answer = (struct answer){.searched = true, .file = seek(finder, path, build_id, search)};
+    return answer->file;
+}

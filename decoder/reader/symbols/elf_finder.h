@@ -1,0 +1,34 @@
+/*
+ * Finds the ELF file that a recording names. It tries, in this order: DIR/path in each symbol folder,
+ * DIR/name in each, DIR/.build-id/ in each, the recorded path, and the system's debug folder. A file with
+ * another build id is never taken, and draws a warning.
+ */
+#ifndef UTRACE_READER_SYMBOLS_ELF_FINDER_H
+#define UTRACE_READER_SYMBOLS_ELF_FINDER_H
+
+#include "decoder/reader/symbols/elf_file.h"
+#include "decoder/support/diag.h"
+
+enum elf_search {
+    ELF_SEARCH_ALL,
+    /* With no recorded id, the file at the recorded path is otherwise taken only if it has none either. */
+    ELF_SEARCH_TRUSTING_PATH,
+    ELF_SEARCH_FOLDERS_ONLY,
+};
+
+struct elf_finder;
+
+/* Null, after an error, for want of memory. */
+struct elf_finder *elf_finder_create(struct diag *diag);
+void elf_finder_free(struct elf_finder *finder);
+
+/* Adds the value of a --symbol-dir: folders, separated by commas. False after an error, as for a missing one.
+ */
+bool elf_finder_add_folders(struct elf_finder *finder, const char *list);
+
+/* `build_id` is hex (see build_id_format), or "". The finder owns and remembers the file. Null if none fits.
+ */
+struct elf_file *elf_finder_find(struct elf_finder *finder, const char *path, const char *build_id,
+                                 enum elf_search search);
+
+#endif
