@@ -17,7 +17,7 @@ dist_doc_DATA = README.md $(wildcard $(srcdir)/docs/*.md)
 dist_man_MANS = docs/utrace.1
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST = bootstrap
+EXTRA_DIST = bootstrap mypy.ini ruff.toml
 TESTS =
 # Scripts for `make bench`, run in this order, and what they need built.
 BENCHMARKS =

@@ -315,4 +315,4 @@ class Command(Case):
             self.assertRegex(done.out, r" 4/11 +#P:  6")
 
 
-unittest.main()
+unittest.main(verbosity=2)

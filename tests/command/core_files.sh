@@ -20,9 +20,13 @@ core_by_gdb() {
 
 takers=()
 pattern=$(</proc/sys/kernel/core_pattern)
-if [[ $pattern == core* && $pattern != */* ]] && ulimit -c unlimited 2>/dev/null; then takers+=(core_by_kernel); fi
+if { [[ $pattern == core* && $pattern != */* ]] && ulimit -c unlimited 2>/dev/null; } ||
+    leave_out "the kernel does not write cores to the current folder"; then
+    takers+=(core_by_kernel)
+fi
 start
-if command -v gdb >/dev/null && gdb -nx -batch -p "$PID" -ex 'info inferiors' 2>&1 | grep -q "process $PID"; then
+if have gdb && { gdb -nx -batch -p "$PID" -ex 'info inferiors' 2>&1 | grep -q "process $PID" ||
+    leave_out "gdb cannot attach here"; }; then
     takers+=(core_by_gdb)
 fi
 finish
@@ -86,7 +90,7 @@ for take_core in "${takers[@]}"; do
     done
 
     # The file lacks the lanes that were made when its folder was full, and the core has them.
-    if can_unshare && ((EUID == 0)); then
+    if { can_unshare && ((EUID == 0)); } || leave_out "needs root and mount namespaces"; then
         mkdir -p small
         # shellcheck disable=SC2016
         start unshare --mount sh -c 'mount -t tmpfs -o size=1m none small && UTRACE_RING_DIR=$PWD/small exec "$0"'

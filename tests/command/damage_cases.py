@@ -360,4 +360,4 @@ class Claims(Case):
         self.assertEqual(self.decode_in_little_memory(blocks), WHOLE)
 
 
-unittest.main()
+unittest.main(verbosity=2)

@@ -229,4 +229,4 @@ class Properties(unittest.TestCase):
             self.assertEqual({record["seq"] - first for record in self.decode_json("--where", text)}, expected, text)
 
 
-unittest.main()
+unittest.main(verbosity=2)

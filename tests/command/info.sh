@@ -23,7 +23,7 @@ expect_equal "$(info "$lane | [.tid, .written, .overwritten, .torn, .survives_ki
 expect_equal "$(info "$lane | [.oldest_ns, .newest_ns]" "$event")" \
     "$(utrace decode --format json "$event" | jq -sc '[first.time_ns, last.time_ns]')"
 
-if command -v readelf >/dev/null; then
+if have readelf; then
     program=$(readlink "/proc/$PID/exe")
     expect_equal "$(info ".modules[] | select(.path == \"$program\") | .build_id" "$event")" \
         "$(readelf -n "$program" | sed -n 's/.*Build ID: //p')"

@@ -46,7 +46,7 @@ for kind in -pie -no-pie; do
     expect_records env LD_LIBRARY_PATH="$libs" ./linked
 done
 
-if [[ -f $libs/libutrace.a ]]; then
+if [[ -f $libs/libutrace.a ]] || leave_out "the static library is not built"; then
     $CC -Wl,--as-needed,--gc-sections client.o -Wl,-Bstatic "${static[@]}" -Wl,-Bdynamic -ldl -o archived
     expect_records ./archived
     $CC -static client.o "${static[@]}" -ldl -o static 2>/dev/null
@@ -81,7 +81,7 @@ expect_no_match dynamic STATIC_TLS
 
 warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Werror)
 for compiler in gcc clang g++ clang++; do
-    command -v "$compiler" >/dev/null || continue
+    have "$compiler" || continue
     if [[ $compiler == *++ ]]; then language=c++ standards=(c++11 c++14 c++17 c++20); else language=c standards=(c99 c11 c17); fi
     for standard in "${standards[@]}"; do
         "$compiler" -x "$language" -std="$standard" "${warnings[@]}" "${include[@]}" -c "$client" -o strict.o

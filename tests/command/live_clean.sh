@@ -35,7 +35,7 @@ expect_equal "$(echo "$UTRACE_RING_DIR"/*)" "$live"
 expect_ticks 0 0 other
 finish
 
-if command -v strace >/dev/null && ! sanitized && strace true 2>/dev/null; then
+if can_strace; then
     leave_ring 1
     strace -y -o calls -e trace=fsync,unlink,unlinkat utrace clean -o ordered >out
     expect_match <(xargs <calls) 'fsync\([^)]*utrace>\).*fsync\([^)]*/ordered>\).*unlink.*\.ring'

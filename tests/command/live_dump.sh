@@ -24,7 +24,7 @@ utrace ps >out 2>err || true
 expect_match out '^ *PID +STATE +RANK +SIZE +AGE +COMMAND +RING$'
 expect_match out "^ *$PID +alive +5 +[0-9.]+[KM] +[0-9.m]+s +puppet +$ring$"
 
-if command -v strace >/dev/null && ! sanitized && strace true 2>/dev/null; then
+if can_strace; then
     strace -f -o calls -e trace=ptrace,kill,tkill,tgkill,process_vm_readv,socket utrace dump "$PID" >out
     expect_no_match calls '[a-z]\('
 fi

@@ -35,7 +35,7 @@ for command in "${commands[@]}"; do
     offers "$command" - | options_in | diff in_help - || fail "the completion and 'utrace $command --help' differ in their options"
 done
 
-if command -v groff >/dev/null; then
+if have groff; then
     expect_status 0 groff -man -ww -z "$page"
     expect_empty err
 fi
@@ -59,7 +59,7 @@ expect_equal "$(offers schema '')" 'check export gen'
 expect_equal "$(offers schema gen fo)" folder
 [[ ! -e run ]] || fail "a file's name was run"
 
-if [[ -x $UTRACE_BUILD/tests/programs/schema_records ]]; then
+if [[ -x $UTRACE_BUILD/tests/programs/schema_records ]] || leave_out "the runtime is not built"; then
     UTRACE_KEEP=always "$UTRACE_BUILD/tests/programs/schema_records" >out &
     pid=$!
     wait "$pid"

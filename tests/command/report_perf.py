@@ -137,4 +137,4 @@ if __name__ == "__main__":
     if subprocess.run(f"perf record -q -N -e cpu-clock -o {HOME.name}/probe true", shell=True, capture_output=True).returncode:
         print("skipped: perf may not record here")
         sys.exit(77)
-    unittest.main()
+    unittest.main(verbosity=2)

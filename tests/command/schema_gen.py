@@ -20,6 +20,8 @@ DIALECTS = {
     "clang++": ["c++11", "c++14", "c++17", "c++20"],
 }
 COMPILERS = [compiler for compiler in DIALECTS if shutil.which(compiler)]
+for absent in sorted(set(DIALECTS) - set(COMPILERS)):
+    print(f"skipped: {absent} is not installed")
 SCALARS = "char int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64".split()
 
 

@@ -14,7 +14,7 @@ tell "submit queue 3"
 "$static" dump -o - "$PID" | "$static" decode - >out
 expect_equal "$(grep -c 'queue tick: n=' out)" 3
 
-if can_unshare; then
+if can_unshare || leave_out "cannot make pid and mount namespaces"; then
     cp "$static" utrace
     (UTRACE_RING_DIR=/rings in_namespaces chroot . /utrace dump --all -o -) >stream
     expect_ticks 0 2 stream

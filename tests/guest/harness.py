@@ -168,5 +168,4 @@ class Case(unittest.TestCase):
 
 def main():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    result = unittest.main(exit=False, verbosity=2).result
-    sys.exit(1 if not result.wasSuccessful() else SKIPPED if len(result.skipped) == result.testsRun else 0)
+    unittest.main(verbosity=2)

@@ -26,6 +26,22 @@ skip() {
     exit 77
 }
 
+# leave_out REASON: is false, for `if CONDITION || leave_out REASON`. The test goes on, and ends as skipped.
+leave_out() {
+    echo "skipped: $*" >&2
+    false
+}
+
+# have PROGRAM: for an `if` around the cases that need it.
+have() {
+    command -v "$1" >/dev/null || leave_out "$1 is not installed"
+}
+
+can_strace() {
+    ! sanitized || leave_out "sanitizers change what this test observes" || return
+    have strace && { strace true 2>/dev/null || leave_out "strace cannot attach here"; }
+}
+
 # need PROGRAM...: skips the test when one is not installed.
 need() {
     local program
