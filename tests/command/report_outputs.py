@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 
 sys.path.insert(0, os.environ["UTRACE_SRC"] + "/tests/support")
-from perf_data import *
+from perf_data import BASIC, BRANCHES, IN_USER, hiperf, stack
 from report_case import BUILD, SOURCE, Case
 
 ODD_NAME = 'a"\\</script>\n\x1b[2J;é'

@@ -12,7 +12,8 @@ from pathlib import Path
 from unittest import mock
 
 sys.path.insert(0, os.environ["UTRACE_SRC"] + "/tests/support")
-from perf_data import *
+from perf_data import (ADDR, BASIC, BRANCHES, CALLCHAIN, CPU, ID, IDENTIFIER, IN_USER, IP, KERNEL, RAW, READ, REGS,
+                       Recording, SERVER_PIDS, STACK, TID, TIME, hiperf, stack)
 from report_case import SOURCE, Case
 
 
