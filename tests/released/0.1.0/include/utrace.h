@@ -1,0 +1,178 @@
+/* utrace, a flight recorder: the whole API. */
+#ifndef UTRACE_H
+#define UTRACE_H
+
+#include "atrace_types.h"
+#include "utrace_api.h"
+#include "utrace_pub.h"
+
+#define TRACE_STRUCT_FIELD_TYPE_FLOAT32 32
+#define TRACE_STRUCT_FIELD_TYPE_FLOAT64 33
+#define TRACE_STRUCT_ARRAY_TYPE_FLOAT32 132
+#define TRACE_STRUCT_ARRAY_TYPE_FLOAT64 133
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Why this thread's last failed call failed, or "". The text lasts until the thread's next failure. */
+UTRACE_API const char *UtraceLastError(void);
+
+/* Copies the path of the process's newest dump. Fails if there is none, or if it does not fit. */
+UTRACE_API TraStatus UtraceLastDumpPath(char *path, size_t size);
+
+/* As UtraceSubmitByType, for wrappers: pass __builtin_return_address(0) to credit the wrapper's caller. */
+UTRACE_API TraStatus UtraceSubmitFrom(TraHandle handle, uint8_t bufferType, const void *buffer, uint32_t size,
+                                      const void *callSite);
+
+/* As UtraceStructItemSet, for a field that starts `offset` bytes into the record. */
+UTRACE_API void UtraceStructItemSetAt(TraceStructEntry *entry, const char *name, uint8_t type, uint8_t mode,
+                                      uint16_t length, size_t offset);
+
+/* Replaces the entry's name and fields with an encoded layout, as `utrace schema gen` writes it. */
+UTRACE_API void UtraceStructEntryLoad(TraceStructEntry *entry, const void *layout, size_t size);
+
+/* Sets a pair of the identity, such as `rank`, `world_size`, `job`, `attempt`, `node` or `device`. */
+UTRACE_API TraStatus UtraceSetIdentity(const char *key, const char *value);
+
+/*
+ * Declares the ranks of a group, for `utrace diagnose`. A record's group field holds `group` or, if it is
+ * text, `name`, which may be null.
+ */
+UTRACE_API TraStatus UtraceDeclareGroup(uint64_t group, const char *name, const uint32_t *ranks,
+                                        uint32_t count);
+
+/* Submits to an object that is switched off succeed and record nothing. */
+UTRACE_API TraStatus UtraceSetEnabled(TraHandle handle, bool enabled);
+
+/* Dumps all objects on a fatal signal, then passes the signal on. The same as UTRACE_CRASH=1. */
+UTRACE_API TraStatus UtraceInstallCrashHandler(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifndef UTRACE_BUILDING_LIBRARY
+
+static inline bool UtraceIsPresent(void)
+{
+    return UtraceCreate != UTRACE_NULL_;
+}
+
+/* Forms that need no library. Without it they give TRACE_UNSUPPORTED or TRACE_UNSUPPORTED_HANDLE. */
+
+/* `attr` may be null. */
+static inline TraHandle UtraceTryCreate(TracerType type, const char *name, const TraceAttr *attr)
+{
+    if (!UtraceIsPresent())
+        return TRACE_UNSUPPORTED_HANDLE;
+    return attr != UTRACE_NULL_ ? UtraceCreateWithAttr(type, name, attr) : UtraceCreate(type, name);
+}
+
+static inline __attribute__((always_inline, artificial)) TraStatus
+UtraceTrySubmit(TraHandle handle, uint8_t bufferType, const void *buffer, uint32_t size)
+{
+    TraStatus status = TRACE_UNSUPPORTED;
+    if (UtraceSubmitByType != UTRACE_NULL_)
+        status = UtraceSubmitByType(handle, bufferType, buffer, size);
+    __asm__ volatile(""); /* A tail call would record the caller's caller as the call site. */
+    return status;
+}
+
+static inline void UtraceTryDestroy(TraHandle handle)
+{
+    UTRACE_IF_PRESENT_(UtraceDestroy, handle);
+}
+
+static inline TraEventHandle UtraceTryEventCreate(const char *name)
+{
+    return UtraceIsPresent() ? UtraceEventCreate(name) : TRACE_UNSUPPORTED_HANDLE;
+}
+
+static inline TraStatus UtraceTryEventBindTrace(TraEventHandle event, TraHandle handle)
+{
+    return UtraceIsPresent() ? UtraceEventBindTrace(event, handle) : TRACE_UNSUPPORTED;
+}
+
+static inline TraStatus UtraceTryEventReport(TraEventHandle event)
+{
+    return UtraceIsPresent() ? UtraceEventReport(event) : TRACE_UNSUPPORTED;
+}
+
+static inline void UtraceTryEventDestroy(TraEventHandle event)
+{
+    UTRACE_IF_PRESENT_(UtraceEventDestroy, event);
+}
+
+/*
+ * Appends `member` of the struct `type`, with the type, size and offset that the compiler gives it: an
+ * integer, enum, bool, pointer, float or double, or an array of integers or floats. Any other type spoils the
+ * entry.
+ */
+#define TRACE_STRUCT_DEFINE_MEMBER(en, type, member, mode)                                                   \
+    UTRACE_IF_PRESENT_(UtraceStructItemSetAt, &(en), #member, UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)), \
+                       mode, UtraceLength_(sizeof(__typeof__(UTRACE_MEMBER_(type, member)))),                \
+                       offsetof(type, member))
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a type. */
+#define UTRACE_MEMBER_(type, member) UTRACE_CAST_(type *, UTRACE_NULL_)->member
+#define UTRACE_UNKNOWN_TYPE_ 99
+#define UTRACE_INTEGER_TYPE_(size, isSigned)                                                                 \
+    (((size) == 1   ? 2                                                                                      \
+      : (size) == 2 ? 4                                                                                      \
+      : (size) == 4 ? 6                                                                                      \
+      : (size) == 8 ? 8                                                                                      \
+                    : UTRACE_UNKNOWN_TYPE_) -                                                                \
+     ((isSigned) ? 1 : 0))
+
+#ifdef __cplusplus
+extern "C++" {
+#include <type_traits>
+
+template <typename T, bool = std::is_enum<T>::value> struct UtraceType_ {
+    static const int value = std::is_same<T, char>::value     ? TRACE_STRUCT_FIELD_TYPE_CHAR
+                             : std::is_same<T, float>::value  ? TRACE_STRUCT_FIELD_TYPE_FLOAT32
+                             : std::is_same<T, double>::value ? TRACE_STRUCT_FIELD_TYPE_FLOAT64
+                             : std::is_integral<T>::value || std::is_pointer<T>::value
+                                 ? UTRACE_INTEGER_TYPE_(sizeof(T), std::is_signed<T>::value)
+                                 : UTRACE_UNKNOWN_TYPE_;
+};
+template <typename T> struct UtraceType_<T, true> : UtraceType_<typename std::underlying_type<T>::type> {
+};
+template <typename T, size_t N> struct UtraceType_<T[N], false> {
+    static const int value =
+        TRACE_STRUCT_ARRAY_TYPE_CHAR + UtraceType_<T>::value % TRACE_STRUCT_ARRAY_TYPE_CHAR;
+};
+}
+#define UTRACE_TYPE_OF_(member) UtraceType_<typename std::remove_cv<decltype(member)>::type>::value
+#else
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type. */
+#define UTRACE_MATCH_(member, type, code)                                                                    \
+    __builtin_types_compatible_p(__typeof__(member), type)     ? (code)                                      \
+    : __builtin_types_compatible_p(__typeof__(member), type[]) ? (code) + TRACE_STRUCT_ARRAY_TYPE_CHAR       \
+                                                               :
+#define UTRACE_MATCH_INTEGERS_(member, type)                                                                 \
+    UTRACE_MATCH_(member, signed type, UTRACE_INTEGER_TYPE_(sizeof(type), 1))                                \
+    UTRACE_MATCH_(member, unsigned type, UTRACE_INTEGER_TYPE_(sizeof(type), 0))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* An array is classed as a pointer too, but only a pointer keeps its type in a conditional. */
+#define UTRACE_IS_POINTER_(member)                                                                           \
+    (__builtin_classify_type(member) == __builtin_classify_type((void *)0) &&                                \
+     __builtin_types_compatible_p(__typeof__(member), __typeof__(1 ? (member) : (member))))
+
+/* clang-format off */
+#define UTRACE_TYPE_OF_(member) ((uint8_t)(                                            \
+    UTRACE_MATCH_(member, char, TRACE_STRUCT_FIELD_TYPE_CHAR)                          \
+    UTRACE_MATCH_(member, _Bool, TRACE_STRUCT_FIELD_TYPE_UINT8)                        \
+    UTRACE_MATCH_(member, float, TRACE_STRUCT_FIELD_TYPE_FLOAT32)                      \
+    UTRACE_MATCH_(member, double, TRACE_STRUCT_FIELD_TYPE_FLOAT64)                     \
+    UTRACE_MATCH_INTEGERS_(member, char) UTRACE_MATCH_INTEGERS_(member, short)         \
+    UTRACE_MATCH_INTEGERS_(member, int) UTRACE_MATCH_INTEGERS_(member, long)           \
+    UTRACE_MATCH_INTEGERS_(member, long long)                                          \
+    UTRACE_IS_POINTER_(member) ? TRACE_STRUCT_FIELD_TYPE_UINT64 : UTRACE_UNKNOWN_TYPE_))
+/* clang-format on */
+#endif
+
+#endif /* UTRACE_BUILDING_LIBRARY */
+#endif
