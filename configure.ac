@@ -41,6 +41,10 @@ AS_IF([test "$enable_runtime" = yes], [
 dnl For programs in this tree that use the weak API.
 AC_SUBST([CLIENT_LDFLAGS], ["-Wl,--no-as-needed,--undefined=UtraceCreate"])
 UTRACE_CHECK_MPI
+UTRACE_CHECK_NVTX
+
+dnl Python only says where its packages go. `utrace run` needs the package even where there is none.
+AM_PATH_PYTHON([3.9], [], [pythondir='${prefix}/lib/python3/site-packages'])
 
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([Makefile])

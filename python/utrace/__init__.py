@@ -1,0 +1,5 @@
+"""Reads and writes the records of utrace, a flight recorder, through its installed libraries."""
+
+from ._native import LibraryNotFoundError
+
+__all__ = ["LibraryNotFoundError"]
