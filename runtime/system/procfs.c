@@ -6,6 +6,7 @@
 
 #include "runtime/system/format.h"
 #include "runtime/system/sys.h"
+#include "schema/build_id.h"
 
 enum {
     PATH_SIZE = 4096,
@@ -35,24 +36,6 @@ static void proc_path(char *path, size_t size, int32_t pid, const char *name, co
         ut_format(path, size, "/proc/%d/%s%s", pid, name, tail);
 }
 
-static bool find_build_id(const uint8_t *notes, size_t size, size_t alignment, struct ut_module *module)
-{
-    Elf64_Nhdr note;
-    for (size_t at = 0; at + sizeof note <= size;) {
-        memcpy(&note, notes + at, sizeof note);
-        const size_t content = (at + sizeof note + note.n_namesz + alignment - 1) & -alignment;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
-            note.n_descsz <= UT_BUILD_ID_MAX && content + note.n_descsz <= size &&
-            memcmp(notes + at + sizeof note, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-            module->build_id_size = note.n_descsz;
-            memcpy(module->build_id, notes + content, note.n_descsz);
-            return true;
-        }
-        at = (content + note.n_descsz + alignment - 1) & -alignment;
-    }
-    return false;
-}
-
 /* From the file, as its mapping may vanish at any moment. A replaced file's path ends in "(deleted)", and
  * fails. */
 static void read_build_id(int32_t pid, struct scratch *scratch)
@@ -72,9 +55,13 @@ static void read_build_id(int32_t pid, struct scratch *scratch)
                 segment->p_filesz < sizeof scratch->notes ? segment->p_filesz : sizeof scratch->notes;
             const ssize_t size =
                 segment->p_type == PT_NOTE ? ut_read_at(fd, scratch->notes, wanted, segment->p_offset) : 0;
-            if (size > 0 && find_build_id(scratch->notes, (size_t)size, segment->p_align == 8 ? 8 : 4,
-                                          &scratch->entry.module))
+            const struct ut_build_id id =
+                ut_build_id_in_notes(scratch->notes, size > 0 ? (size_t)size : 0, segment->p_align);
+            if (id.size > 0 && id.size <= UT_BUILD_ID_MAX) {
+                scratch->entry.module.build_id_size = (uint32_t)id.size;
+                memcpy(scratch->entry.module.build_id, id.bytes, id.size);
                 break;
+            }
         }
     }
     ut_close(fd);

@@ -1,7 +1,6 @@
 #include "decoder/export/info/facts.h"
 
 #include <elf.h>
-#include <nettle/base16.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +90,7 @@ static enum gathering gather_module(struct catalog_facts *facts, const struct tr
     if (entry->size < sizeof *module || module->build_id_size > UT_BUILD_ID_MAX)
         return MALFORMED;
     struct module_facts item = {.module = module, .path = (const char *)(module + 1)};
-    base16_encode_update(item.build_id, module->build_id_size, module->build_id);
+    build_id_format(item.build_id, module->build_id, module->build_id_size);
     return ARRAY_PUSH(&facts->modules, item) ? GATHERED : NO_MEMORY;
 }
 

@@ -4,6 +4,7 @@
 
 #include "decoder/reader/dumps/trace.h"
 #include "decoder/support/columns.h"
+#include "schema/build_id.h"
 
 /* Each gives "unknown" for a code from a later release. */
 const char *reason_word(enum ut_reason reason);
@@ -19,7 +20,7 @@ struct short_text signal_word(uint32_t number);
 struct module_facts {
     const struct ut_module *module;
     const char *path;
-    char build_id[2 * UT_BUILD_ID_MAX + 1];
+    char build_id[BUILD_ID_TEXT_SIZE];
 };
 
 struct group_facts {

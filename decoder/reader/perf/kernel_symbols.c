@@ -3,10 +3,9 @@
 #include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
-
-#include "decoder/reader/perf/cursor.h"
 
 enum {
     READ_SIZE = 1 << 20,
@@ -80,14 +79,8 @@ void running_kernel_build_id(char build_id[BUILD_ID_TEXT_SIZE])
     uint8_t bytes[NOTES_MAX];
     const ssize_t got = read(fd, bytes, sizeof bytes);
     close(fd);
-    for (struct cursor notes = {.next = bytes, .left = got < 0 ? 0 : (size_t)got}; notes.left > 0;) {
-        const uint64_t name_size = cursor_u32(&notes), size = cursor_u32(&notes), type = cursor_u32(&notes);
-        const struct cursor name = cursor_take(&notes, (name_size + 3) / 4, 4);
-        const struct cursor content = cursor_take(&notes, (size + 3) / 4, 4);
-        if (!notes.overrun && type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" &&
-            memcmp(name.next, "GNU", sizeof "GNU") == 0)
-            build_id_format(build_id, content.next, size);
-    }
+    const struct ut_build_id id = ut_build_id_in_notes(bytes, got < 0 ? 0 : (size_t)got, 4);
+    build_id_format(build_id, id.bytes, id.size);
 }
 
 struct elf_file *running_kernel_vdso(void)

@@ -1,9 +1,15 @@
 #include "decoder/reader/symbols/call_sites.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "decoder/reader/symbols/elf_finder.h"
+
+enum {
+    RECENT_BITS = 12
+};
 
 struct caller_key {
     const struct trace_process *process;
@@ -12,11 +18,15 @@ struct caller_key {
 };
 
 struct caller {
+    struct caller_key key;
     const struct call_site *site;
     bool is_ambiguous; /* Several modules held the address in turn, so the record's time decides. */
 };
 
 struct call_sites {
+    /* By a hash of the key, for lookups that take no lock. A caller that is here never changes. */
+    _Atomic(const struct caller *) recent[1 << RECENT_BITS];
+    pthread_mutex_t lock; /* Guards all that follows. */
     struct diag *diag;
     struct elf_finder *finder;
     struct table callers;   /* caller_key -> caller */
@@ -37,6 +47,7 @@ struct call_sites *call_sites_create(char *const *symbol_dirs, size_t symbol_dir
         return NULL;
     }
     *sites = (struct call_sites){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .diag = diag,
         .finder = elf_finder_create(diag),
         .callers = {.value_size = sizeof(struct caller)},
@@ -180,7 +191,10 @@ static const struct call_site *describe(struct call_sites *sites, const struct c
     if (number == TABLE_NONE)
         return NULL;
     site.number = number;
-    return memcpy(table_value(&sites->sites, number), &site, sizeof site);
+    struct call_site *kept = table_value(&sites->sites, number);
+    if (!kept->module) /* Else other threads may be reading it. */
+        *kept = site;
+    return kept;
 }
 
 static bool is_ambiguous(const struct trace_process *process, uint64_t address)
@@ -207,18 +221,38 @@ static const struct call_site *find_by_module(struct call_sites *sites, const st
     return site ? *site : NULL;
 }
 
-const struct call_site *call_sites_find(struct call_sites *sites, const struct record *record)
+static const struct call_site *find_locked(struct call_sites *sites, const struct record *record,
+                                           _Atomic(const struct caller *) *recent)
 {
     const struct caller_key key = {record->lane->process, record->caller, 0};
     struct caller *caller = table_put(&sites->callers, &key, sizeof key);
-    if (caller && !caller->site)
-        caller->is_ambiguous = is_ambiguous(key.process, key.caller);
-    if (caller && (!caller->site || caller->is_ambiguous))
-        caller->site = find_by_module(sites, record);
-    if (caller && caller->site)
+    if (!caller)
+        return NULL;
+    if (!caller->site)
+        *caller = (struct caller){key, find_by_module(sites, record), is_ambiguous(key.process, key.caller)};
+    if (caller->is_ambiguous)
+        return find_by_module(sites, record);
+    /* Pairs with the acquire in call_sites_find, and publishes the caller, its site and their strings. */
+    if (caller->site)
+        atomic_store_explicit(recent, caller, memory_order_release);
+    return caller->site;
+}
+
+const struct call_site *call_sites_find(struct call_sites *sites, const struct record *record)
+{
+    const struct trace_process *process = record->lane->process;
+    _Atomic(const struct caller *) *recent =
+        &sites->recent[(record->caller + process->number) * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
+    /* Pairs with the release in find_locked. */
+    const struct caller *caller = atomic_load_explicit(recent, memory_order_acquire);
+    if (caller && caller->key.caller == record->caller && caller->key.process == process)
         return caller->site;
-    diag_no_memory(sites->diag);
-    return NULL;
+    pthread_mutex_lock(&sites->lock);
+    const struct call_site *site = find_locked(sites, record, recent);
+    if (!site)
+        diag_no_memory(sites->diag);
+    pthread_mutex_unlock(&sites->lock);
+    return site;
 }
 
 uint32_t call_sites_caller_count(const struct call_sites *sites)

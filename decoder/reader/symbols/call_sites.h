@@ -22,7 +22,10 @@ struct call_sites;
 struct call_sites *call_sites_create(char *const *symbol_dirs, size_t symbol_dir_count, struct diag *diag);
 void call_sites_free(struct call_sites *sites);
 
-/* Cached, and valid as long as `sites`, which must not outlive the record's trace. Null after an error. */
+/*
+ * Cached, and valid as long as `sites`, which must not outlive the record's trace. Null after an error. Any
+ * number of threads may call it at once; the sites' numbers then depend on who came first.
+ */
 const struct call_site *call_sites_find(struct call_sites *sites, const struct record *record);
 
 /* For `utrace pack`: how many callers have been looked up so far, each of one process and one module. */

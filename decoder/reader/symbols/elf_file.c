@@ -1,6 +1,5 @@
 #include "decoder/reader/symbols/elf_file.h"
 
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 
 #include "decoder/reader/symbols/elf_symbols.h"
 #include "decoder/reader/symbols/source_lines.h"
-#include "decoder/support/output.h"
 
 struct elf_file {
     Elf *elf;
@@ -28,14 +26,6 @@ struct elf_file {
     bool has_read_dwarf;
 };
 
-void build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size)
-{
-    const uint8_t *bytes = id;
-    for (size_t i = 0; i < size && i < BUILD_ID_MAX; i++)
-        text = put_hex(put_hex(text, bytes[i] >> 4), bytes[i] & 0xf);
-    *text = '\0';
-}
-
 bool build_id_matches(const char *recorded, const char *actual)
 {
     enum {
@@ -47,6 +37,32 @@ bool build_id_matches(const char *recorded, const char *actual)
     const size_t shared = actual_length < PERF_ID_DIGITS ? actual_length : PERF_ID_DIGITS;
     return strncasecmp(recorded, actual, shared) == 0 &&
            strspn(recorded + shared, "0") == PERF_ID_DIGITS - shared;
+}
+
+static void take_build_id(struct elf_file *file, const Elf_Data *notes, uint64_t alignment)
+{
+    if (!notes || !notes->d_buf)
+        return;
+    const struct ut_build_id id = ut_build_id_in_notes(notes->d_buf, notes->d_size, alignment);
+    build_id_format(file->build_id, id.bytes, id.size);
+}
+
+/* A debug file's segments may point at nothing, and a stripped file may have no sections. */
+static void read_build_id(struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; !*file->build_id && (section = elf_nextscn(file->elf, section));) {
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+            take_build_id(file, elf_getdata(section, NULL), header.sh_addralign);
+    }
+    GElf_Phdr segment;
+    for (int i = 0; !*file->build_id && gelf_getphdr(file->elf, i, &segment); i++) {
+        if (segment.p_type == PT_NOTE)
+            take_build_id(file,
+                          elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset, segment.p_filesz,
+                                               segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR),
+                          segment.p_align);
+    }
 }
 
 /* Takes over `elf` and `image`. */
@@ -69,10 +85,7 @@ static struct elf_file *adopt(Elf *elf, const char *path, void *image)
         return NULL;
     }
     file->machine = header.e_machine;
-    const void *id;
-    const ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
-    if (id_size > 0)
-        build_id_format(file->build_id, id, (size_t)id_size);
+    read_build_id(file);
     return file;
 }
 

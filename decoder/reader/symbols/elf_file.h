@@ -8,11 +8,7 @@
 #include <elfutils/libdw.h>
 
 #include "decoder/reader/symbols/symbol_table.h"
-
-enum {
-    BUILD_ID_MAX = 64,
-    BUILD_ID_TEXT_SIZE = 2 * BUILD_ID_MAX + 1,
-};
+#include "schema/build_id.h"
 
 struct elf_file;
 
@@ -22,9 +18,6 @@ struct source_place {
     const char *file;
     uint32_t line;
 };
-
-/* Lower-case hex. Ids longer than BUILD_ID_MAX are cut. */
-void build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size);
 
 /* Whether two ids in hex are the same. Older perf pads a short id with zeros, and cuts a long one to 20
  * bytes. */
