@@ -135,7 +135,7 @@ static uint32_t event_text(const struct record_fields *fields, struct track_valu
 {
     char text[NUMBER_ROOM], *end = NULL;
     switch (value.type) {
-    case TRACK_VALUE_NONE:
+    default:
         return fields->no_value;
     case TRACK_VALUE_STRING:
         return profile_add_text(fields->profile, value.as_string.bytes, value.as_string.size);

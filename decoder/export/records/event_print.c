@@ -148,7 +148,8 @@ static void print_flows(struct pairs *pairs, const struct track_event *event, bo
         if (!is_open && !is_cell)
             print_label(pairs, name, strlen(name));
         output_string(pairs->output, is_open ? (is_text ? ", " : ",") : (is_cell ? "\"[" : "["));
-        print_value(pairs->output, &(struct track_value){TRACK_VALUE_POINTER, {event->flows.items[i].id}},
+        print_value(pairs->output,
+                    &(struct track_value){TRACK_VALUE_POINTER, .as_uint = event->flows.items[i].id},
                     pairs->syntax);
         is_open = true;
     }
@@ -163,7 +164,7 @@ static void print_stamp(struct pairs *pairs, const struct track_event *event, co
     if (pairs->syntax != SYNTAX_TEXT) {
         print_pair(pairs, "event_time_ns",
                    (struct track_value){is_converted ? TRACK_VALUE_INT : TRACK_VALUE_NONE,
-                                        {.as_int = event->time_ns}});
+                                        .as_int = event->time_ns});
     } else if (is_converted) {
         print_label(pairs, "happened", strlen("happened"));
         char *to =
@@ -171,8 +172,8 @@ static void print_stamp(struct pairs *pairs, const struct track_event *event, co
         output_commit(pairs->output, PUT_CONSTANT(to, "s"));
     }
     if (event->stamp == TRACK_STAMP_FOREIGN && pairs->syntax != SYNTAX_CELL) {
-        print_pair(pairs, "clock_id", (struct track_value){TRACK_VALUE_UINT, {event->clock_id}});
-        print_pair(pairs, "timestamp", (struct track_value){TRACK_VALUE_UINT, {event->timestamp}});
+        print_pair(pairs, "clock_id", (struct track_value){TRACK_VALUE_UINT, .as_uint = event->clock_id});
+        print_pair(pairs, "timestamp", (struct track_value){TRACK_VALUE_UINT, .as_uint = event->timestamp});
     }
 }
 

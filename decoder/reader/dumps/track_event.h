@@ -4,38 +4,21 @@
 
 #include "decoder/reader/dumps/tracks.h"
 #include "decoder/reader/query/merge.h"
+#include "decoder/reader/query/value.h"
 #include "schema/track_event_format.h"
 
-/* Recorded bytes, with no NUL after them. `bytes` is null where the event has no such text. */
-struct track_text {
-    const char *bytes;
-    uint32_t size;
-};
-
-enum track_value_type {
-    TRACK_VALUE_NONE,
-    TRACK_VALUE_BOOL,
-    TRACK_VALUE_UINT,
-    TRACK_VALUE_INT,
-    TRACK_VALUE_DOUBLE,
-    TRACK_VALUE_STRING,
-    TRACK_VALUE_POINTER,
-};
-
-struct track_value {
-    enum track_value_type type;
-    union {
-        uint64_t as_uint; /* Also a pointer, and a bool as 0 or 1. */
-        int64_t as_int;
-        double as_double;
-        struct track_text as_string;
-    };
-};
-
-struct track_arg {
-    struct track_text name;
-    struct track_value value;
-};
+/* Earlier names, for code that has yet to take those of value.h. */
+#define track_text text
+#define track_value value
+#define track_value_type value_type
+#define track_arg value_item
+#define TRACK_VALUE_NONE VALUE_NONE
+#define TRACK_VALUE_BOOL VALUE_BOOL
+#define TRACK_VALUE_UINT VALUE_UINT
+#define TRACK_VALUE_INT VALUE_INT
+#define TRACK_VALUE_DOUBLE VALUE_DOUBLE
+#define TRACK_VALUE_STRING VALUE_STRING
+#define TRACK_VALUE_POINTER VALUE_POINTER
 
 struct track_flow {
     uint64_t id;

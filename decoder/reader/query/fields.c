@@ -7,26 +7,6 @@
 
 #include "decoder/support/escape.h"
 
-uint32_t field_label_add(struct table *labels, const char *name)
-{
-    /* Each name keeps its last suffix, so that thousands of equal names take linear time. */
-    labels->value_size = sizeof(uint32_t);
-    uint32_t *repeats = table_get(labels, name, strlen(name));
-    if (!repeats)
-        return table_add(labels, name, strlen(name));
-    for (;;) {
-        char *label;
-        const int length = asprintf(&label, "%s#%u", name, ++*repeats + 1);
-        if (length < 0)
-            return TABLE_NONE;
-        const uint32_t count = table_count(labels);
-        const uint32_t number = table_add(labels, label, (size_t)length);
-        free(label);
-        if (number >= count)
-            return number;
-    }
-}
-
 bool field_labels(const struct ut_layout *layout, struct table *labels)
 {
     for (uint32_t i = 0; i < layout->field_count; i++) {

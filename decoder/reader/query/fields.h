@@ -3,6 +3,7 @@
 #define UTRACE_READER_QUERY_FIELDS_H
 
 #include "decoder/reader/query/merge.h"
+#include "decoder/reader/query/record_type.h"
 
 /* A field, a member of a nested struct, or one element of either. */
 struct field_ref {
@@ -18,8 +19,7 @@ struct field_ref {
  */
 bool field_labels(const struct ut_layout *layout, struct table *labels);
 
-/* Adds `name`, or the first of `name#2`, `name#3`... that is new, and returns its number or TABLE_NONE. */
-uint32_t field_label_add(struct table *labels, const char *name);
+#define field_label_add unique_name_add
 
 /* `path` is made of labels: `id`, `dims[2]`, `header.opcode`, `queues[1].depth`. Slow: keep the result. */
 bool field_find(const struct ut_layout *layout, const char *path, struct field_ref *ref);

@@ -1,0 +1,79 @@
+/*
+ * Reads the columns of a record:
+ *
+ *     const struct record_type *type = record_type_of(&types, record);
+ *     struct record_view view;
+ *     record_view_open(&view, record, event);
+ *     struct value first = column_value(&type->columns.items[0], &view);
+ */
+#ifndef UTRACE_READER_QUERY_RECORD_VIEW_H
+#define UTRACE_READER_QUERY_RECORD_VIEW_H
+
+#include "decoder/reader/dumps/track_event.h"
+#include "decoder/reader/query/record_type.h"
+
+enum {
+    VALUE_NAME_MAX = UT_LAYOUT_TEXT_MAX + 64,
+};
+
+struct record_view {
+    const struct record *record;
+    const struct track_event *event;
+    enum ut_reading reading;
+    bool is_guessed;                    /* The record's length does not tell how its fields are padded. */
+    char made[2 * UT_PAYLOAD_MAX + 64]; /* Text that the record does not hold as such. */
+};
+
+/* Null for want of memory. */
+static inline const struct record_type *record_type_of(struct record_types *types,
+                                                       const struct record *record)
+{
+    if (record_is_track_event(record))
+        return &event_type;
+    const struct ut_layout *layout = record_layout(record);
+    return layout ? record_types_get(types, layout) : &bare_type;
+}
+
+/* `event` is the record parsed, if it is a track event; else null. */
+static inline void record_view_open(struct record_view *view, const struct record *record,
+                                    const struct track_event *event)
+{
+    const struct ut_layout *layout = record_layout(record);
+    view->record = record;
+    view->event = event;
+    view->is_guessed = false;
+    view->reading = layout && layout->readings_differ
+                        ? ut_layout_reading(layout, record->length, &view->is_guessed)
+                        : UT_READING_PACKED;
+}
+
+/*
+ * The column is builtin, or of the record's type. A short record gives what it holds whole, and the start of
+ * a list, a string or a group. The value is valid as long as the column, the record and the view.
+ */
+struct value column_value(const struct column *column, struct record_view *view);
+
+/* Takes the next item off a list or a group, passing over members that the record lacks. False at the end. */
+bool value_next(struct value *items, struct value_item *item);
+
+/*
+ * What an enum calls the number, or flags as `done|fault|0x100`, which are put together in `room`. Its bytes
+ * are null if there is no name.
+ */
+struct text value_name(const struct value *value, char room[VALUE_NAME_MAX]);
+
+/* For loops that must be fast: a number is the 64-bit word at `offset`, shifted left and then right. */
+struct column_word {
+    uint32_t offset;
+    uint8_t left_shift;
+    uint8_t right_shift;
+};
+
+/*
+ * Of a number in a struct, or of element `index` of a list. For a string, `offset` alone is set, to its
+ * start. Returns the size that a record needs for this, or 0 if the column cannot be read so.
+ */
+uint32_t column_word(const struct column *column, uint32_t index, enum ut_reading reading,
+                     struct column_word *word);
+
+#endif
