@@ -1,4 +1,4 @@
-/* What libutrace-perfetto.so needs of libutrace.so. Private to the two, which are installed together. */
+/* What the adapters need beyond the public API. Private to libraries that are installed together. */
 #ifndef UTRACE_RUNTIME_API_EXTENSION_H
 #define UTRACE_RUNTIME_API_EXTENSION_H
 
@@ -38,5 +38,13 @@ struct ut_extension {
 
 /* Null unless `version` is the library's own. */
 TRACE_EXPORT const struct ut_extension *UtraceExtension(uint32_t version);
+
+struct PerfettoTeCategoryImpl;
+struct PerfettoTeHlExtra;
+
+/* In libutrace-perfetto.so: PerfettoTeHlEmitImpl, for an adapter that credits its own caller. */
+TRACE_EXPORT void UtraceTrackEventFrom(struct PerfettoTeCategoryImpl *category, int32_t type,
+                                       const char *name, struct PerfettoTeHlExtra *const *extras,
+                                       const void *call_site);
 
 #endif

@@ -61,8 +61,8 @@ QUICK uint8_t *put_extra(uint8_t *to, const struct PerfettoTeHlExtra *extra)
 }
 
 /* A category has an id only while the recording runs. */
-void PerfettoTeHlEmitImpl(struct PerfettoTeCategoryImpl *category, int32_t type, const char *name,
-                          struct PerfettoTeHlExtra *const *extras)
+QUICK void emit(struct PerfettoTeCategoryImpl *category, int32_t type, const char *name,
+                struct PerfettoTeHlExtra *const *extras, const void *call_site)
 {
     uint8_t bytes[QUICK_EVENT_MAX];
     uint8_t *to = NULL;
@@ -74,8 +74,19 @@ void PerfettoTeHlEmitImpl(struct PerfettoTeCategoryImpl *category, int32_t type,
             to = to <= bytes + sizeof bytes - QUICK_ITEMS_MAX ? put_extra(to, *next) : NULL;
     }
     if (__builtin_expect(to != NULL, true))
-        recording.utrace.submit(recording.handle, (uint8_t)type, bytes, (uint32_t)(to - bytes),
-                                __builtin_return_address(0));
+        recording.utrace.submit(recording.handle, (uint8_t)type, bytes, (uint32_t)(to - bytes), call_site);
     else
-        emit_any_event(category, type, name, extras, __builtin_return_address(0));
+        emit_any_event(category, type, name, extras, call_site);
+}
+
+void PerfettoTeHlEmitImpl(struct PerfettoTeCategoryImpl *category, int32_t type, const char *name,
+                          struct PerfettoTeHlExtra *const *extras)
+{
+    emit(category, type, name, extras, __builtin_return_address(0));
+}
+
+void UtraceTrackEventFrom(struct PerfettoTeCategoryImpl *category, int32_t type, const char *name,
+                          struct PerfettoTeHlExtra *const *extras, const void *call_site)
+{
+    emit(category, type, name, extras, call_site);
 }
