@@ -32,13 +32,14 @@ static bool is_on(const char *name)
     return is_word(text, "1") || is_word(text, "true") || is_word(text, "yes") || is_word(text, "on");
 }
 
-static bool read_switch(const char *name)
+static bool read_switch(const char *name, bool usual)
 {
     const char *text = secure_getenv(name);
-    if (!is_on(name) && !is_word(text, "") && !is_word(text, "0") && !is_word(text, "false") &&
-        !is_word(text, "no") && !is_word(text, "off"))
-        ut_log(0, "%s=%s is neither 1 nor 0; using 0", name, text);
-    return is_on(name);
+    if (is_word(text, "0") || is_word(text, "false") || is_word(text, "no") || is_word(text, "off"))
+        return false;
+    if (!is_on(name) && !is_word(text, ""))
+        ut_log(0, "%s=%s is neither 1 nor 0; using %d", name, text, usual);
+    return usual || is_on(name);
 }
 
 bool ut_settings_log(void)
@@ -103,7 +104,8 @@ void ut_settings_load(void)
 {
     ut_settings.log = is_on("UTRACE_LOG");
     __atomic_store_n(&ut_settings.loaded, true, __ATOMIC_RELAXED);
-    ut_settings.crash_handler = read_switch("UTRACE_CRASH");
+    ut_settings.crash_handler = read_switch("UTRACE_CRASH", false);
+    ut_settings.numa = read_switch("UTRACE_NUMA", true);
     ut_settings.keep = read_keep();
     ut_settings.budget = read_budget();
     const char *rules = secure_getenv("UTRACE_ENABLE");

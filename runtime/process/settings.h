@@ -17,6 +17,7 @@ struct ut_settings {
     bool loaded;
     bool log;
     bool crash_handler;
+    bool numa;
     enum ut_keep keep;
     uint64_t budget;
     char rules[UT_RULES_SIZE]; /* Those that a new ring starts with. */

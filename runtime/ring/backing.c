@@ -1,6 +1,7 @@
 #include "runtime/ring/backing.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -15,12 +16,22 @@
 #include "runtime/system/sys.h"
 
 enum {
+    PAGES_MIN = 16, /* Of any ring. */
     MODEST_SIZE = 4 * 1024 * 1024,
     CROWDED_BUDGETS = 16, /* A file system with room for this many is not crowded, however full. */
     POPULATE_WRITE = 23,  /* MADV_POPULATE_WRITE, which older headers lack. */
 };
 
-bool ut_backing_populate(void *start, size_t size)
+uint64_t ut_backing_budget(uint64_t budget)
+{
+    const uint64_t limit = ut_file_size_limit();
+    if (limit >= budget || limit < PAGES_MIN * getauxval(AT_PAGESZ))
+        return budget;
+    ut_log(0, "the ring gets %lu bytes and not %lu: that is the limit on the size of files", limit, budget);
+    return limit;
+}
+
+static bool claim_pages(void *start, size_t size)
 {
     if (madvise(start, size, POPULATE_WRITE) == 0)
         return true;
@@ -30,6 +41,14 @@ bool ut_backing_populate(void *start, size_t size)
             return false;
         memset(page, 0, sizeof(struct timespec));
     }
+    return true;
+}
+
+bool ut_backing_populate(void *start, size_t size)
+{
+    if (!claim_pages(start, size))
+        return false;
+    madvise(start, size, MADV_DODUMP);
     return true;
 }
 
@@ -70,15 +89,21 @@ static int map_ring(struct ut_ring *ring, int fd)
     const size_t size = ring->view.size;
     if (fd >= 0 && ftruncate(fd, (off_t)size) != 0)
         return -errno;
-    void *base = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                      MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS | MAP_NORESERVE : 0), fd, 0);
-    if (base == MAP_FAILED)
+    void *base = ut_reserve_guarded(size);
+    if (!base)
         return -errno;
+    if (mmap(base, size, PROT_READ | PROT_WRITE,
+             MAP_SHARED | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS | MAP_NORESERVE : 0), fd, 0) == MAP_FAILED) {
+        const int failure = -errno;
+        ut_unmap_guarded(base, size);
+        return failure;
+    }
+    madvise(base, size, MADV_DONTDUMP);
     /* Or a file system on disk would read ahead, and a tmpfs with huge pages hand out 2 MiB at a time. */
     madvise(base, size, MADV_RANDOM);
     madvise(base, size, MADV_NOHUGEPAGE);
     if (!ut_backing_populate(base, (size_t)ring->view.geometry.first_unit * ring->view.geometry.unit_size)) {
-        munmap(base, size);
+        ut_unmap_guarded(base, size);
         return fd < 0 ? -ENOMEM : -ENOSPC;
     }
     ring->header = base;

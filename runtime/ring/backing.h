@@ -4,10 +4,16 @@
 
 #include "runtime/ring/ring.h"
 
-/* Maps ring->view.size bytes at ring->header, with the header and tables backed. False after ut_fail. */
+/* The budget, or less if that is what it takes to have a ring file under a limit on the size of files. */
+uint64_t ut_backing_budget(uint64_t budget);
+
+/* Maps ring->view.size guarded bytes at ring->header, with the header and tables backed. False after ut_fail.
+ */
 bool ut_backing_create(struct ut_ring *ring, uint64_t ring_id, enum ut_backing *backing);
 
-/* Claims pages now, so that a full file system is a refusal here and not a SIGBUS later. */
+/* Claims pages now, so that a full file system is a refusal here and not a SIGBUS later.
+ * Only claimed pages go into a core dump, which would otherwise allocate the whole budget.
+ */
 bool ut_backing_populate(void *start, size_t size);
 
 /* Whether the ring has grown large on a file system that is half full, and which the host may need. */

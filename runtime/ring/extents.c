@@ -47,9 +47,9 @@ static void place(const struct ut_ring *ring, struct ut_extent_request *request)
 {
     if (!request->for_thread)
         return;
-    request->node = ut_numa_node();
-    request->bound = ut_numa_bind(ut_ring_unit(ring, request->unit),
-                                  (size_t)request->units * ring->view.geometry.unit_size, request->node);
+    request->placement =
+        ut_numa_place(ut_ring_unit(ring, request->unit),
+                      (size_t)request->units * ring->view.geometry.unit_size, &request->node);
 }
 
 static bool take_fresh(struct ut_ring *ring, struct ut_extent_request *request, uint32_t limit)

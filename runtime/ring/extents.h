@@ -23,7 +23,7 @@ struct ut_extent_request {
     uint32_t unit;
     uint32_t word;
     int16_t node;
-    bool bound;
+    enum ut_placement placement;
 };
 
 static inline uint32_t ut_units_for(const struct ut_ring *ring, uint64_t size)

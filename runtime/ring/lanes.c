@@ -90,7 +90,7 @@ static void bind_lane(struct ut_ring *ring, const struct ut_object_info *object,
     struct ut_lane *lane = describe_lane(ring, object, &extent);
     lane->info.tid = ut_thread_id();
     lane->info.writer_node = extent.node;
-    lane->info.placement = extent.bound ? UT_PLACEMENT_BOUND : UT_PLACEMENT_REFUSED;
+    lane->info.placement = (uint16_t)extent.placement;
     prctl(PR_GET_NAME, lane->info.thread_name);
     struct ut_lane_state *state = ut_lane_state(lane);
     state->tid = lane->info.tid;

@@ -1,6 +1,11 @@
-/* Only libnuma's thin wrappers of system calls are used: its numa_* functions print when they fail. */
+/*
+ * Only libnuma's thin wrappers of system calls are used: its numa_* functions print when they fail. It is
+ * loaded only where it is needed, since its constructor sets a memory policy, which some sandboxes answer
+ * with a kill.
+ */
 #include "runtime/ring/numa.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <numaif.h>
 #include <sched.h>
@@ -9,6 +14,13 @@
 
 #include "runtime/process/clock.h"
 #include "runtime/process/errors.h"
+#include "runtime/process/settings.h"
+
+/* A static program has the first two and lacks the loader. */
+#pragma weak mbind
+#pragma weak move_pages
+#pragma weak dlopen
+#pragma weak dlsym
 
 enum {
     NODES_MAX = 1024,
@@ -17,35 +29,60 @@ enum {
 };
 
 bool ut_numa_matters;
+static int16_t only_node = UT_NODE_UNKNOWN;
+static __typeof__(mbind) *call_mbind;
+static __typeof__(move_pages) *call_move_pages;
+
+static bool load_libnuma(void)
+{
+    void *library = !mbind && dlopen && dlsym ? dlopen("libnuma.so.1", RTLD_NOW | RTLD_NODELETE) : NULL;
+    call_mbind = library ? dlsym(library, "mbind") : mbind;
+    call_move_pages = library ? dlsym(library, "move_pages") : move_pages;
+    if (call_mbind && call_move_pages)
+        return true;
+    dlerror(); /* Leave the host no stale message. */
+    ut_log(0, "lanes lie where they are first touched: cannot load libnuma.so.1");
+    return false;
+}
 
 void ut_numa_start(void)
 {
     char nodes[16];
     ut_read_file("/sys/devices/system/node/online", nodes, sizeof nodes);
-    ut_numa_matters = strpbrk(nodes, ",-") != NULL;
+    if (strcmp(nodes, "0\n") == 0)
+        only_node = 0;
+    ut_numa_matters = strpbrk(nodes, ",-") && ut_settings.numa && load_libnuma();
 }
 
-int16_t ut_numa_node(void)
+static int16_t node_of_this_thread(void)
 {
     unsigned node;
     return (int16_t)(syscall(SYS_getcpu, NULL, &node, NULL) == 0 && node < NODES_MAX ? (int)node
                                                                                      : UT_NODE_UNKNOWN);
 }
 
-bool ut_numa_bind(void *start, size_t size, int16_t node)
+static bool bind_pages(void *start, size_t size, int16_t node)
 {
     static bool refusal_logged;
     unsigned long mask[NODES_MAX / 64] = {0};
     if (node < 0)
         return false;
     mask[node / 64] = 1UL << (node % 64);
-    /* Preferred, not bound: a full node must not become an out-of-memory kill. Moving drains every CPU's
-     * lists. */
-    if (mbind(start, size, MPOL_PREFERRED, mask, NODES_MAX + 1, ut_numa_matters ? MPOL_MF_MOVE : 0) == 0)
+    /* Preferred, not bound: a full node must not become an out-of-memory kill. */
+    if (call_mbind(start, size, MPOL_PREFERRED, mask, NODES_MAX + 1, MPOL_MF_MOVE) == 0)
         return true;
     if (!__atomic_test_and_set(&refusal_logged, __ATOMIC_RELAXED))
         ut_log(errno, "lanes lie where they are first touched: mbind is refused");
     return false;
+}
+
+enum ut_placement ut_numa_place(void *start, size_t size, int16_t *node)
+{
+    *node = only_node;
+    if (!ut_numa_matters)
+        return UT_PLACEMENT_FIRST_TOUCH;
+    *node = node_of_this_thread();
+    return bind_pages(start, size, *node) ? UT_PLACEMENT_BOUND : UT_PLACEMENT_REFUSED;
 }
 
 int16_t ut_numa_locate(void *start, size_t size)
@@ -53,11 +90,13 @@ int16_t ut_numa_locate(void *start, size_t size)
     enum {
         SAMPLES = 16
     };
+    if (!ut_numa_matters)
+        return only_node;
     void *pages[SAMPLES];
     int nodes[SAMPLES];
     for (size_t i = 0; i < SAMPLES; i++)
         pages[i] = (uint8_t *)start + (size - 1) * i / (SAMPLES - 1);
-    if (move_pages(0, SAMPLES, pages, NULL, nodes, 0) != 0)
+    if (call_move_pages(0, SAMPLES, pages, NULL, nodes, 0) != 0)
         return UT_NODE_UNKNOWN;
     for (size_t i = 0; i < SAMPLES; i++) {
         if (nodes[i] < 0 || nodes[i] != nodes[0])
@@ -73,7 +112,7 @@ static int node_of_this_cpu(void)
     unsigned node;
     return getcpu(NULL, &node) == 0 ? (int)node : UT_NODE_UNKNOWN;
 #else
-    return ut_numa_node();
+    return node_of_this_thread();
 #endif
 }
 
@@ -98,7 +137,7 @@ void ut_numa_follow(struct ut_lane *lane, struct ut_numa_watch *watch)
     const size_t size = sizeof *lane + (size_t)info->slot_count * info->slot_size;
     const int16_t before = info->node;
     info->writer_node = (int16_t)node;
-    if (!ut_numa_bind(lane, size, info->writer_node))
+    if (!bind_pages(lane, size, info->writer_node))
         info->placement = UT_PLACEMENT_REFUSED;
     info->node = ut_numa_locate(lane, size);
     info->moves = (uint16_t)(info->moves + (info->node != before));

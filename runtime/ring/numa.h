@@ -13,15 +13,13 @@ struct ut_numa_watch {
     uint16_t wraps_away;
 };
 
-extern bool ut_numa_matters __attribute__((visibility("hidden"))); /* There is more than one node. */
+/* There is more than one node, and UTRACE_NUMA is not 0. Otherwise nothing here makes a system call. */
+extern bool ut_numa_matters __attribute__((visibility("hidden")));
 
 void ut_numa_start(void);
 
-/* The calling thread's node, or UT_NODE_UNKNOWN. */
-int16_t ut_numa_node(void);
-
-/* Asks for the pages to be on `node`, and moves those that are not. */
-bool ut_numa_bind(void *start, size_t size, int16_t node);
+/* Asks for the pages to be on the calling thread's node, and moves those that are not. Gives that node. */
+enum ut_placement ut_numa_place(void *start, size_t size, int16_t *node);
 
 /* Where the kernel says that the pages are: a node, UT_NODE_MIXED or UT_NODE_UNKNOWN. */
 int16_t ut_numa_locate(void *start, size_t size);

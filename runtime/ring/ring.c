@@ -57,19 +57,19 @@ struct ut_ring *ut_ring_current(void)
 
 struct ut_ring *ut_ring_create(void)
 {
-    struct ut_ring *ring = ut_map(sizeof *ring);
+    struct ut_ring *ring = ut_map_guarded(sizeof *ring);
     if (!ring) {
         ut_fail(TRACE_FAILURE, errno, "cannot map memory for the ring");
         return NULL;
     }
-    const struct ut_ring_geometry geometry = plan_geometry(ut_settings.budget);
+    const struct ut_ring_geometry geometry = plan_geometry(ut_backing_budget(ut_settings.budget));
     ring->view = (struct ut_ring_view){.size = (size_t)geometry.unit_count * geometry.unit_size,
                                        .with_volatile = true,
                                        .geometry = geometry};
     const uint64_t ring_id = ut_random();
     enum ut_backing backing;
     if (!ut_backing_create(ring, ring_id, &backing)) {
-        munmap(ring, sizeof *ring);
+        ut_unmap_guarded(ring, sizeof *ring);
         return NULL;
     }
     struct ut_ring_header *header = ring->header;
@@ -101,8 +101,8 @@ void ut_ring_discard(struct ut_ring *ring)
     ut_backing_close(ring);
     if (ring->lock_page)
         munmap(ring->lock_page, 1);
-    munmap(ring->header, ring->view.size);
-    munmap(ring, sizeof *ring);
+    ut_unmap_guarded(ring->header, ring->view.size);
+    ut_unmap_guarded(ring, sizeof *ring);
 }
 
 struct ut_ring *ut_ring_adopt(struct ut_ring *ring)

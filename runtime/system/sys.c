@@ -11,6 +11,8 @@
 
 #include "schema/checksum.h"
 
+#define GUARD_SIZE ((size_t)64 * 1024) /* The largest page. */
+
 static long or_errno(long result)
 {
     return result < 0 ? -errno : result;
@@ -104,10 +106,40 @@ void *ut_map(size_t size)
     return memory;
 }
 
-bool ut_file_size_allowed(uint64_t size)
+void *ut_reserve_guarded(size_t size)
+{
+    uint8_t *memory =
+        mmap(NULL, size + 2 * GUARD_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory + GUARD_SIZE;
+}
+
+void ut_unmap_guarded(void *memory, size_t size)
+{
+    munmap((uint8_t *)memory - GUARD_SIZE, size + 2 * GUARD_SIZE);
+}
+
+void *ut_map_guarded(size_t size)
+{
+    void *memory = ut_reserve_guarded(size);
+    if (!memory)
+        return NULL;
+    if (mprotect(memory, size, PROT_READ | PROT_WRITE) != 0) {
+        ut_unmap_guarded(memory, size);
+        return NULL;
+    }
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    return memory;
+}
+
+uint64_t ut_file_size_limit(void)
 {
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
+bool ut_file_size_allowed(uint64_t size)
+{
+    return size <= ut_file_size_limit();
 }
 
 uint32_t ut_gettid(void)

@@ -34,6 +34,16 @@ void ut_list_folder(int folder, const char *suffix, void (*visit)(void *context,
 /* Zeroed private memory that costs nothing until touched, or null. */
 void *ut_map(size_t size);
 
+/* The same between two stretches that fault, so that no overrun of the host's memory reaches it. */
+void *ut_map_guarded(size_t size);
+void ut_unmap_guarded(void *memory, size_t size);
+
+/* Addresses for ut_unmap_guarded, with nothing behind them until the caller maps it there; or null. */
+void *ut_reserve_guarded(size_t size);
+
+/* The size that no file may pass. */
+uint64_t ut_file_size_limit(void);
+
 /* Whether a file may grow to `size`. Passing RLIMIT_FSIZE raises SIGXFSZ, which would kill the host. */
 bool ut_file_size_allowed(uint64_t size);
 
