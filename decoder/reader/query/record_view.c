@@ -89,6 +89,14 @@ static struct text bare_text(const struct record *record)
     return (struct text){0};
 }
 
+struct text record_view_line(const struct record_view *view)
+{
+    struct text text =
+        view->event || record_layout(view->record) ? (struct text){0} : bare_text(view->record);
+    text.size -= text.size > 0 && text.bytes[text.size - 1] == '\n';
+    return text;
+}
+
 static struct text hex_text(struct record_view *view)
 {
     char *end = stpcpy(view->made, "0x");
@@ -259,7 +267,7 @@ struct text value_name(const struct value *value, char room[VALUE_NAME_MAX])
     if (!column || column->field->naming == UT_NAMING_NONE ||
         (value->type != VALUE_UINT && value->type != VALUE_INT))
         return (struct text){0};
-    const uint64_t bits = value->as_uint & column_mask(column);
+    const uint64_t bits = value_bits(value);
     return column->field->naming == UT_NAMING_ENUM ? enum_name(column, bits) : flag_names(column, bits, room);
 }
 

@@ -53,6 +53,15 @@ static inline void record_view_open(struct record_view *view, const struct recor
  */
 struct value column_value(const struct column *column, struct record_view *view);
 
+/* The text of a record without a layout, less one closing line end. Its bytes are null if it is binary. */
+struct text record_view_line(const struct record_view *view);
+
+/* The bits of a number, without sign extension. */
+static inline uint64_t value_bits(const struct value *value)
+{
+    return value->column ? value->as_uint & column_mask(value->column) : value->as_uint;
+}
+
 /* Takes the next item off a list or a group, passing over members that the record lacks. False at the end. */
 bool value_next(struct value *items, struct value_item *item);
 

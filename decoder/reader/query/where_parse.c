@@ -237,6 +237,7 @@ void where_free(struct where *where)
     free(where->nodes.items);
     free(where->tests.items);
     table_release(&where->words);
+    record_types_release(&where->types);
     table_release(&where->layouts);
     free(where->bound);
     free(where);

@@ -2,7 +2,7 @@
 #ifndef UTRACE_READER_QUERY_WHERE_TREE_H
 #define UTRACE_READER_QUERY_WHERE_TREE_H
 
-#include "decoder/reader/query/fields.h"
+#include "decoder/reader/query/record_view.h"
 #include "decoder/reader/query/where.h"
 
 #define NO_NODE UINT32_MAX
@@ -17,27 +17,6 @@ enum relation {
     RELATION_GLOB,
 };
 
-/* What every record has, and what track events and records without a layout have in place of fields. */
-enum property {
-    PROPERTY_NONE,
-    PROPERTY_HOST,
-    PROPERTY_RANK,
-    PROPERTY_PID,
-    PROPERTY_TID,
-    PROPERTY_OBJECT,
-    PROPERTY_LANE,
-    PROPERTY_SEQ,
-    PROPERTY_STRUCT,
-    PROPERTY_TEXT,
-    PROPERTY_EVENT,
-    PROPERTY_CATEGORY,
-    PROPERTY_NAME,
-    PROPERTY_TRACK,
-    PROPERTY_VALUE,
-    PROPERTY_FLOW,
-    PROPERTIES,
-};
-
 /* A value as typed. What it means depends on the field that it meets. */
 struct word {
     const char *text; /* Null if there is none. */
@@ -45,20 +24,13 @@ struct word {
     bool is_quoted;
 };
 
-/* On both architectures a long double holds every 64-bit integer and every double exactly. */
-struct operand {
-    bool is_number;
-    bool is_text;
-    long double number;
-    const char *text;
-    size_t size;
-};
-
-/* What a test compares with. An operand that is neither number nor text equals nothing. */
+/* What a test compares with. One that is neither number nor text equals nothing. */
 struct comparison {
     bool has_mask;
     uint64_t mask;
-    struct operand value;
+    bool is_number;
+    long double number;
+    struct text text;
 };
 
 /* `name [& mask] [relation value]` */
@@ -69,8 +41,8 @@ struct test {
     enum relation relation;
     bool is_negated; /* != and !~ */
 
-    enum property property;
-    struct comparison plain; /* For properties and arguments, which name no values. */
+    enum builtin builtin;    /* What it tests where there is no such field or argument. */
+    struct comparison plain; /* For that and for arguments, which name no values. */
     bool is_field;           /* Of some layout. */
     bool was_tried;
     bool was_found;
@@ -78,10 +50,9 @@ struct test {
 
 /* A test as it applies to one layout. */
 struct bound_test {
-    struct field_ref field; /* Zeroed if the layout lacks it. */
-    struct field_ref other; /* Zeroed unless the value names another field. */
+    struct column column; /* Zeroed if the layout lacks it. */
+    struct column other;  /* Zeroed unless the value names another field. */
     struct comparison comparison;
-    bool reads_text;
 };
 
 enum node_kind {
@@ -102,6 +73,7 @@ struct where {
     ARRAY_OF(struct test) tests;
     uint32_t root;
     struct table words;
+    struct record_types types;
     struct table layouts;     /* Numbers their addresses. */
     struct bound_test *bound; /* For each layout, each test. */
     const struct ut_layout *last_layout;
