@@ -42,6 +42,12 @@ UTRACE_API TraStatus UtraceSetIdentity(const char *key, const char *value);
 UTRACE_API TraStatus UtraceDeclareGroup(uint64_t group, const char *name, const uint32_t *ranks,
                                         uint32_t count);
 
+/*
+ * Says that this process is `rank` of `size` within a group, where no member knows the others. Its records'
+ * peers are then ranks within the group. A process that holds several ranks joins once for each.
+ */
+UTRACE_API TraStatus UtraceJoinGroup(uint64_t group, const char *name, uint32_t rank, uint32_t size);
+
 /* Submits to an object that is switched off succeed and record nothing. */
 UTRACE_API TraStatus UtraceSetEnabled(TraHandle handle, bool enabled);
 

@@ -47,6 +47,12 @@ enum ut_role {
     UT_ROLE_MATCH = 4,
     UT_ROLE_PEER = 5,
     UT_ROLE_DIRECTION = 6,
+    UT_ROLE_TAG = 7,
+    UT_ROLE_RANK = 8,
+    UT_ROLE_SITE = 9,
+    UT_ROLE_SENT = 10,
+    UT_ROLE_RECEIVED = 11,
+    UT_ROLES,
 };
 
 enum ut_naming {

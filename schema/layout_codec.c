@@ -158,7 +158,7 @@ static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t
     field.type = (enum ut_type)take_integer(&decoder, 1);
     field.show = (enum ut_show)take_integer(&decoder, 1);
     const uint64_t role = take_integer(&decoder, 1);
-    field.role = role <= UT_ROLE_DIRECTION ? (enum ut_role)role : UT_ROLE_NONE;
+    field.role = role < UT_ROLES ? (enum ut_role)role : UT_ROLE_NONE;
     const uint64_t naming = take_integer(&decoder, 1);
     field.naming = naming <= UT_NAMING_FLAGS ? (enum ut_naming)naming : UT_NAMING_NONE;
     field.is_array = take_integer(&decoder, 1) & FIELD_IS_ARRAY;

@@ -6,6 +6,7 @@
 #include "runtime/process/lifecycle.h"
 #include "runtime/ring/catalog.h"
 #include "runtime/system/format.h"
+#include "schema/operation_format.h"
 #include "utrace.h"
 
 enum {
@@ -90,4 +91,16 @@ TraStatus UtraceDeclareGroup(uint64_t group, const char *name, const uint32_t *r
                     sizeof head);
     free(body);
     return status;
+}
+
+TraStatus UtraceJoinGroup(uint64_t group, const char *name, uint32_t rank, uint32_t size)
+{
+    struct ut_membership membership = {{.group = group}, rank, size};
+    if (rank >= size)
+        return ut_fail(TRACE_INVALID_PARAM, 0, "cannot join group %lu: rank %u is not below its size, %u",
+                       group, rank, size);
+    if (name && !ut_format(membership.group.name, sizeof membership.group.name, "%s", name))
+        return ut_fail(TRACE_INVALID_PARAM, 0, "cannot join group %lu: its name is longer than 63 bytes",
+                       group);
+    return store(UT_ENTRY_MEMBERSHIP, &membership, sizeof membership, offsetof(struct ut_membership, size));
 }

@@ -91,7 +91,11 @@ static bool read_role(struct ut_reader *reader, const struct ut_node *node, stru
     if (!ut_read_word(reader, node, &ut_role_words, &role))
         return false;
     field->role = (enum ut_role)role;
-    const bool is_integer = field->type <= UT_TYPE_UINT64 && !field->is_array;
+    if (role == UT_ROLE_SITE)
+        return field->type == UT_TYPE_CHAR ||
+               ut_problem(reader->problems, node->place, "the role '%s' needs an array of char", node->text);
+    const bool may_be_array = role == UT_ROLE_PEER || role == UT_ROLE_SENT || role == UT_ROLE_RECEIVED;
+    const bool is_integer = field->type <= UT_TYPE_UINT64 && (!field->is_array || may_be_array);
     if (role == UT_ROLE_NONE || role == UT_ROLE_MATCH || is_integer ||
         (role == UT_ROLE_GROUP && field->type == UT_TYPE_CHAR))
         return true;

@@ -6,8 +6,8 @@ struct draft {
     struct ut_schema_struct *result;
     struct ut_layout *layout;
     struct ut_placer placer;
-    struct ut_name_index names;                         /* Of the node of each field's name. */
-    const struct ut_node *roles[UT_ROLE_DIRECTION + 1]; /* Likewise. */
+    struct ut_name_index names;            /* Of the node of each field's name. */
+    const struct ut_node *roles[UT_ROLES]; /* Likewise. */
     bool failed;
 };
 

@@ -64,8 +64,13 @@ VOCABULARY(ut_role_words, "role",
     {UT_ROLE_SEQUENCE, "sequence", "", "seq"},
     {UT_ROLE_PHASE, "phase", "", "state stage"},
     {UT_ROLE_MATCH, "match", "", ""},
-    {UT_ROLE_PEER, "peer", "", "rank"},
-    {UT_ROLE_DIRECTION, "direction", "", "dir"});
+    {UT_ROLE_PEER, "peer", "", ""},
+    {UT_ROLE_DIRECTION, "direction", "", "dir"},
+    {UT_ROLE_TAG, "tag", "", ""},
+    {UT_ROLE_RANK, "rank", "", ""},
+    {UT_ROLE_SITE, "site", "", "caller stack"},
+    {UT_ROLE_SENT, "sent", "", ""},
+    {UT_ROLE_RECEIVED, "received", "", ""});
 
 VOCABULARY(ut_arrangement_words, "layout",
     {UT_ARRANGEMENT_NATURAL, "natural", "", "aligned padded default"},
