@@ -4,10 +4,10 @@
 
 #include "atrace_types.h"
 #include "utrace_api.h"
+#include "utrace_kinds.h"
 #include "utrace_pub.h"
+#include "utrace_record.h"
 
-#define TRACE_STRUCT_FIELD_TYPE_FLOAT32 32
-#define TRACE_STRUCT_FIELD_TYPE_FLOAT64 33
 #define TRACE_STRUCT_ARRAY_TYPE_FLOAT32 132
 #define TRACE_STRUCT_ARRAY_TYPE_FLOAT64 133
 

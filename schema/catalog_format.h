@@ -171,6 +171,20 @@ struct ut_record_header {
 };
 _Static_assert(sizeof(struct ut_record_header) == 24, "fixed by the format");
 
+/*
+ * A record of a kind that was described at run time has this buffer type, and its kind's key in place of a
+ * caller. It spans slots where it must.
+ */
+enum {
+    UT_KIND_BUFFER_TYPE = 255
+};
+#define UT_KIND_KEY_MARK (UINT64_C(1) << 63)
+
+static inline _Bool ut_record_has_kind(const struct ut_record_header *record)
+{
+    return record->origin >> UT_ORIGIN_TYPE_SHIFT == UT_KIND_BUFFER_TYPE && record->caller & UT_KIND_KEY_MARK;
+}
+
 static inline uint32_t ut_payload_bytes(uint32_t length, uint32_t payload_size)
 {
     return length < payload_size ? length : payload_size;
@@ -194,6 +208,7 @@ enum ut_entry_kind {
     UT_ENTRY_CATEGORY = 20, /* uint32_t index of its flag in the ring file, name, NUL */
     UT_ENTRY_STRING = 21,   /* Bytes that track events refer to by id. */
     UT_ENTRY_TRACK = 22,    /* A track of track events. */
+    UT_ENTRY_KIND = 23,     /* struct ut_kind_entry, a layout, function, NUL, source file, NUL */
 };
 
 /* Followed by `size` bytes, then zeros up to a multiple of four. */
@@ -217,6 +232,12 @@ static inline void ut_entry_write(void *to, struct ut_entry_header header, const
     if (header.size > 0)
         memcpy(bytes + sizeof header, body, header.size);
 }
+
+struct ut_kind_entry {
+    uint64_t key;  /* As in its records. */
+    uint32_t line; /* 0 if unknown. */
+    uint32_t layout_size;
+};
 
 /* Of one group number and name the highest id counts. */
 struct ut_group {

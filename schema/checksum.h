@@ -7,7 +7,7 @@
 /* The checksum of both formats: XXH32 with seed 0. Async-signal-safe. */
 uint32_t ut_checksum(const void *bytes, size_t size) __attribute__((nonnull));
 
-/* For hash tables; never stored in a file. Async-signal-safe. */
+/* For hash tables and the keys of kinds. No format depends on its values. Async-signal-safe. */
 uint64_t ut_hash(const void *bytes, size_t size);
 
 #endif

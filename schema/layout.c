@@ -11,6 +11,7 @@ static const struct {
     [UT_TYPE_INT16] = {"int16", 2},     [UT_TYPE_UINT16] = {"uint16", 2},   [UT_TYPE_INT32] = {"int32", 4},
     [UT_TYPE_UINT32] = {"uint32", 4},   [UT_TYPE_INT64] = {"int64", 8},     [UT_TYPE_UINT64] = {"uint64", 8},
     [UT_TYPE_FLOAT32] = {"float32", 4}, [UT_TYPE_FLOAT64] = {"float64", 8}, [UT_TYPE_STRUCT] = {"struct", 0},
+    [UT_TYPE_STRING] = {"string", 2},
 };
 
 uint32_t ut_type_size(enum ut_type type)
@@ -62,6 +63,40 @@ double ut_type_load_float(enum ut_type type, const void *bytes)
     return value;
 }
 
+uint64_t ut_field_load(const struct ut_field *field, const void *bytes)
+{
+    if (field->bits == 0)
+        return ut_type_load(field->type, bytes);
+    unsigned __int128 touched = 0;
+    memcpy(&touched, bytes, field->element_size);
+    const unsigned spare = 64U - field->bits;
+    const uint64_t at_top = (uint64_t)(touched >> field->bit_offset) << spare;
+    return ut_type_is_signed(field->type) ? (uint64_t)((int64_t)at_top >> spare) : at_top >> spare;
+}
+
+bool ut_layout_string(const struct ut_layout *layout, const struct ut_field *field, const uint8_t *payload,
+                      uint32_t size, struct ut_string *string)
+{
+    uint32_t start = ut_layout_size(layout);
+    for (const struct ut_field *other = layout->fields; other <= field; other++) {
+        if (other->type != UT_TYPE_STRING)
+            continue;
+        uint16_t word;
+        if (other->offset[UT_READING_PACKED] + sizeof word > size)
+            return false;
+        memcpy(&word, payload + other->offset[UT_READING_PACKED], sizeof word);
+        *string = (struct ut_string){0};
+        if (word == UT_STRING_NULL)
+            continue;
+        start = start < size ? start : size;
+        const uint32_t length = word & UT_STRING_LENGTH_MASK, held = size - start;
+        *string = (struct ut_string){(const char *)payload + start, length < held ? length : held,
+                                     (word & UT_STRING_CUT) || length > held};
+        start += length;
+    }
+    return true;
+}
+
 struct ut_layout *ut_layout_create(const char *name)
 {
     struct ut_layout *layout = calloc(1, sizeof *layout);
@@ -96,12 +131,22 @@ void ut_layout_free(struct ut_layout *layout)
         ut_field_release(&layout->fields[i]);
     free(layout->fields);
     free(layout->name);
+    free(layout->format);
     free(layout);
 }
 
 static uint32_t round_up(uint32_t value, uint32_t multiple)
 {
     return (value + multiple - 1) / multiple * multiple;
+}
+
+static const char *check_bits(const struct ut_field *field)
+{
+    if (field->type > UT_TYPE_UINT64 || field->is_array || field->nested)
+        return "only a single integer can be a bit-field";
+    if (field->bits > 8 * ut_type_size(field->type))
+        return "it has more bits than its type";
+    return field->bit_offset > 7 || field->declared_offset == UT_NO_OFFSET ? "its bits have no place" : NULL;
 }
 
 static const char *check_field(const struct ut_field *field)
@@ -112,15 +157,20 @@ static const char *check_field(const struct ut_field *field)
         return "its name is longer than 4096 bytes";
     if (!ut_type_name(field->type))
         return "its type is unknown";
-    if (field->show > UT_SHOW_CHAR)
+    if (field->show > UT_SHOW_BOOL)
         return "its show mode is unknown";
     if (field->count == 0 || (field->count > 1 && !field->is_array))
         return "its length does not fit its type";
     if ((field->type == UT_TYPE_STRUCT) != (field->nested != NULL))
         return "its type and its nested struct disagree";
+    if (field->bits != 0)
+        return check_bits(field);
+    if (field->type == UT_TYPE_STRING && (field->is_array || field->declared_offset == UT_NO_OFFSET))
+        return "a string must be single, and have an offset";
     if (!field->nested)
         return NULL;
-    if (field->nested->declared_size == 0 || field->nested->readings_differ ||
+    if (field->nested->declared_size == 0 || field->nested->has_strings || field->nested->format ||
+        field->nested->readings_differ ||
         field->nested->declared_size < field->nested->end[UT_READING_PACKED])
         return "its struct has no fixed size";
     return field->nested->depth + 1 >= UT_LAYOUT_DEPTH_MAX ? "structs nest more than 16 deep" : NULL;
@@ -134,6 +184,8 @@ static uint32_t field_alignment(const struct ut_field *field)
 static const char *place_field(const struct ut_layout *layout, struct ut_field *field)
 {
     field->element_size = field->nested ? field->nested->declared_size : ut_type_size(field->type);
+    if (field->bits != 0)
+        field->element_size = (field->bit_offset + field->bits + 7U) / 8;
     const struct ut_field *before = layout->field_count ? &layout->fields[layout->field_count - 1] : NULL;
     for (enum ut_reading reading = 0; reading < UT_READINGS; reading++) {
         uint32_t offset = before ? before->offset[reading] + before->element_size * before->count : 0;
@@ -190,6 +242,7 @@ const char *ut_layout_add(struct ut_layout *layout, struct ut_field *field)
     layout->depth = larger(layout->depth, field->nested ? field->nested->depth + 1 : 0);
     layout->value_count = (uint32_t)values;
     layout->readings_differ |= field->offset[UT_READING_PACKED] != field->offset[UT_READING_NATURAL];
+    layout->has_strings |= field->type == UT_TYPE_STRING;
     layout->fields[layout->field_count++] = *field;
     *field = (struct ut_field){0};
     return NULL;
@@ -210,6 +263,13 @@ enum ut_reading ut_layout_reading(const struct ut_layout *layout, uint32_t lengt
         return UT_READING_NATURAL;
     *guessed = true;
     return UT_READING_PACKED;
+}
+
+bool ut_layout_fits(const struct ut_layout *layout, uint32_t length)
+{
+    const uint32_t size = ut_layout_size(layout);
+    return length == size || length == layout->end[UT_READING_PACKED] ||
+           length == layout->end[UT_READING_NATURAL] || (layout->has_strings && length > size);
 }
 
 const char *ut_field_value_name(const struct ut_field *field, uint64_t value)

@@ -29,6 +29,7 @@ enum ut_type {
     UT_TYPE_UINT64 = 8,
     UT_TYPE_FLOAT32 = 32,
     UT_TYPE_FLOAT64 = 33,
+    UT_TYPE_STRING = 48, /* A uint16_t of UT_STRING_*. The bytes follow the struct, in field order. */
     UT_TYPE_STRUCT = 64,
 };
 
@@ -37,6 +38,14 @@ enum ut_show {
     UT_SHOW_BIN = 1,
     UT_SHOW_HEX = 2,
     UT_SHOW_CHAR = 3,
+    UT_SHOW_SYMBOL = 4, /* An address in the recording process. */
+    UT_SHOW_BOOL = 5,
+};
+
+enum {
+    UT_STRING_LENGTH_MASK = 0x7fff,
+    UT_STRING_CUT = 0x8000,
+    UT_STRING_NULL = 0xffff,
 };
 
 enum ut_role {
@@ -83,6 +92,8 @@ struct ut_field {
     enum ut_role role;
     enum ut_naming naming;
     bool is_array;
+    uint8_t bits;             /* Of a bit-field, which needs a declared offset; else 0. */
+    uint8_t bit_offset;       /* 0 to 7: its lowest bit, in the byte at its offset. */
     uint32_t count;           /* Elements; 1 unless an array. */
     uint32_t declared_offset; /* Or UT_NO_OFFSET: after the field before. */
     struct ut_named_value *values;
@@ -90,12 +101,13 @@ struct ut_field {
     struct ut_layout *nested; /* For UT_TYPE_STRUCT. It must have a declared size. */
 
     /* Set by ut_layout_add. */
-    uint32_t element_size;
+    uint32_t element_size; /* Of a bit-field: the 1 to 9 bytes that it touches. */
     uint32_t offset[UT_READINGS];
 };
 
 struct ut_layout {
     char *name;
+    char *format;           /* Or null. The fields are its arguments, as printf_format.h lists them. */
     uint32_t declared_size; /* With tail padding; 0 if not declared. */
     struct ut_field *fields;
     uint32_t field_count;
@@ -106,6 +118,7 @@ struct ut_layout {
     uint32_t depth;       /* Levels of struct below this one. */
     uint32_t value_count; /* With nested structs and arrays written out. */
     bool readings_differ;
+    bool has_strings;
 };
 
 /* Null for want of memory. */
@@ -142,6 +155,22 @@ static inline bool ut_type_is_float(enum ut_type type)
 /* One element, at any alignment. Signed types are sign-extended; floats give their bits. */
 uint64_t ut_type_load(enum ut_type type, const void *bytes);
 double ut_type_load_float(enum ut_type type, const void *bytes);
+
+/* As ut_type_load, for bit-fields too. Reads field->element_size bytes. */
+uint64_t ut_field_load(const struct ut_field *field, const void *bytes);
+
+struct ut_string {
+    const char *bytes; /* Null for a null pointer. */
+    uint32_t length;
+    bool is_cut;
+};
+
+/* The value of one of the layout's own string fields. False if the payload does not hold the field. */
+bool ut_layout_string(const struct ut_layout *layout, const struct ut_field *field, const uint8_t *payload,
+                      uint32_t size, struct ut_string *string);
+
+/* Whether a record of `length` bytes, as submitted, can be one of this struct. */
+bool ut_layout_fits(const struct ut_layout *layout, uint32_t length);
 
 /* The name that an enum field gives to `value`, or null. */
 const char *ut_field_value_name(const struct ut_field *field, uint64_t value);

@@ -5,6 +5,10 @@
 
 enum {
     FIELD_IS_ARRAY = 1,
+    FIELD_IS_SYMBOL = 2,      /* Its show mode says hex, which the first release knows. */
+    FIELD_HAS_SUPPLEMENT = 4, /* Its nested layout has. */
+    FIELD_HAS_BITS = 8,
+    FIELD_IS_BOOL = 16, /* Its show mode says decimal. */
     NAMED_VALUE_SIZE_MIN = 10,
 };
 
@@ -34,6 +38,28 @@ static void put_text(struct encoder *encoder, const char *text)
     encoder->size += length;
 }
 
+/* What the first release would misread goes in a supplement after the other fields, where it does not look.
+ */
+static bool is_supplementary(const struct ut_field *field)
+{
+    return field->bits != 0 || field->type == UT_TYPE_STRING;
+}
+
+static uint32_t count_supplementary(const struct ut_layout *layout)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < layout->field_count; i++)
+        count += is_supplementary(&layout->fields[i]);
+    return count;
+}
+
+static uint8_t flags_of(const struct ut_field *field)
+{
+    return (field->is_array ? FIELD_IS_ARRAY : 0) | (field->show == UT_SHOW_SYMBOL ? FIELD_IS_SYMBOL : 0) |
+           (field->nested && count_supplementary(field->nested) > 0 ? FIELD_HAS_SUPPLEMENT : 0) |
+           (field->bits != 0 ? FIELD_HAS_BITS : 0) | (field->show == UT_SHOW_BOOL ? FIELD_IS_BOOL : 0);
+}
+
 static void put_layout(struct encoder *encoder, const struct ut_layout *layout);
 
 static void put_field(struct encoder *encoder, const struct ut_field *field)
@@ -41,10 +67,14 @@ static void put_field(struct encoder *encoder, const struct ut_field *field)
     const size_t start = encoder->size;
     put_integer(encoder, 0, 4);
     put_integer(encoder, field->type, 1);
-    put_integer(encoder, field->show, 1);
+    put_integer(encoder,
+                field->show == UT_SHOW_SYMBOL ? UT_SHOW_HEX
+                : field->show == UT_SHOW_BOOL ? UT_SHOW_DEC
+                                              : field->show,
+                1);
     put_integer(encoder, field->role, 1);
     put_integer(encoder, field->naming, 1);
-    put_integer(encoder, field->is_array ? FIELD_IS_ARRAY : 0, 1);
+    put_integer(encoder, flags_of(field), 1);
     put_integer(encoder, field->count, 4);
     put_integer(encoder, field->declared_offset, 4);
     put_text(encoder, field->name);
@@ -57,6 +87,10 @@ static void put_field(struct encoder *encoder, const struct ut_field *field)
     }
     if (field->nested)
         put_layout(encoder, field->nested);
+    if (field->bits != 0) {
+        put_integer(encoder, field->bits, 1);
+        put_integer(encoder, field->bit_offset, 1);
+    }
     const uint32_t size = (uint32_t)(encoder->size - start - 4);
     put_at(encoder, start, &size, sizeof size);
 }
@@ -65,9 +99,22 @@ static void put_layout(struct encoder *encoder, const struct ut_layout *layout)
 {
     put_text(encoder, layout->name);
     put_integer(encoder, layout->declared_size, 4);
-    put_integer(encoder, layout->field_count, 4);
-    for (uint32_t i = 0; i < layout->field_count; i++)
-        put_field(encoder, &layout->fields[i]);
+    const uint32_t supplementary = count_supplementary(layout);
+    put_integer(encoder, layout->field_count - supplementary, 4);
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        if (!is_supplementary(&layout->fields[i]))
+            put_field(encoder, &layout->fields[i]);
+    }
+    if (supplementary == 0 && !layout->format)
+        return;
+    put_text(encoder, layout->format);
+    put_integer(encoder, supplementary, 4);
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        if (is_supplementary(&layout->fields[i])) {
+            put_integer(encoder, i, 4);
+            put_field(encoder, &layout->fields[i]);
+        }
+    }
 }
 
 size_t ut_layout_encode(const struct ut_layout *layout, void *bytes, size_t capacity)
@@ -146,7 +193,7 @@ static void take_values(struct decoder *decoder, struct ut_field *field)
     }
 }
 
-static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth);
+static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth, bool may_have_supplement);
 
 /* Bytes after the parts known here, and unknown roles and namings, are a later release's and are ignored. */
 static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t depth)
@@ -161,7 +208,10 @@ static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t
     field.role = role < UT_ROLES ? (enum ut_role)role : UT_ROLE_NONE;
     const uint64_t naming = take_integer(&decoder, 1);
     field.naming = naming <= UT_NAMING_FLAGS ? (enum ut_naming)naming : UT_NAMING_NONE;
-    field.is_array = take_integer(&decoder, 1) & FIELD_IS_ARRAY;
+    const uint64_t flags = take_integer(&decoder, 1);
+    field.is_array = flags & FIELD_IS_ARRAY;
+    if (flags & (FIELD_IS_SYMBOL | FIELD_IS_BOOL))
+        field.show = flags & FIELD_IS_BOOL ? UT_SHOW_BOOL : UT_SHOW_SYMBOL;
     field.count = (uint32_t)take_integer(&decoder, 4);
     field.declared_offset = (uint32_t)take_integer(&decoder, 4);
     field.name = take_text(&decoder);
@@ -169,12 +219,40 @@ static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t
     field.enum_name = take_text(&decoder);
     take_values(&decoder, &field);
     if (field.type == UT_TYPE_STRUCT)
-        field.nested = take_layout(&decoder, depth + 1);
+        field.nested = take_layout(&decoder, depth + 1, flags & FIELD_HAS_SUPPLEMENT);
+    if (flags & FIELD_HAS_BITS) {
+        field.bits = (uint8_t)take_integer(&decoder, 1);
+        field.bit_offset = (uint8_t)take_integer(&decoder, 1);
+    }
     refuse(outer, decoder.refusal ? decoder.refusal : ut_layout_add(layout, &field));
     ut_field_release(&field);
 }
 
-static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth)
+/* Each field of the supplement says its place among all. */
+static void take_fields(struct decoder *decoder, struct ut_layout *layout, uint32_t depth,
+                        bool may_have_supplement)
+{
+    uint64_t plain_left = take_integer(decoder, 4), supplementary_left = 0;
+    struct decoder plain = *decoder;
+    for (uint64_t i = 0; i < plain_left && !decoder->refusal; i++)
+        take(decoder, take_integer(decoder, 4));
+    if (may_have_supplement && decoder->left > 0) {
+        layout->format = take_text(decoder);
+        supplementary_left = take_integer(decoder, 4);
+    }
+    while (!decoder->refusal && plain_left + supplementary_left > 0) {
+        const uint64_t place = supplementary_left > 0 ? take_integer(decoder, 4) : UINT64_MAX;
+        for (; plain_left > 0 && layout->field_count < place && !plain.refusal; plain_left--)
+            take_field(&plain, layout, depth);
+        refuse(decoder, plain.refusal);
+        if (supplementary_left > 0) {
+            take_field(decoder, layout, depth);
+            supplementary_left--;
+        }
+    }
+}
+
+static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth, bool may_have_supplement)
 {
     if (depth >= UT_LAYOUT_DEPTH_MAX)
         refuse(decoder, "structs nest more than 16 deep");
@@ -188,9 +266,7 @@ static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth)
     layout->declared_size = (uint32_t)take_integer(decoder, 4);
     if (layout->declared_size > UT_LAYOUT_SIZE_MAX)
         refuse(decoder, "the struct is larger than 1 MiB");
-    const uint32_t field_count = (uint32_t)take_integer(decoder, 4);
-    for (uint32_t i = 0; i < field_count && !decoder->refusal; i++)
-        take_field(decoder, layout, depth);
+    take_fields(decoder, layout, depth, may_have_supplement);
     if (decoder->refusal) {
         ut_layout_free(layout);
         return NULL;
@@ -201,7 +277,7 @@ static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth)
 struct ut_layout *ut_layout_decode(const void *bytes, size_t size, const char **refusal)
 {
     struct decoder decoder = {bytes, size, NULL};
-    struct ut_layout *layout = take_layout(&decoder, 0);
+    struct ut_layout *layout = take_layout(&decoder, 0, true);
     *refusal = decoder.refusal;
     return layout;
 }

@@ -118,8 +118,10 @@ static const char *append_field(struct ut_layout *layout, const char *name, uint
         .declared_offset = offset,
     };
     const uint32_t element_size = ut_type_size(field.type);
-    if (element_size == 0)
+    if (element_size == 0 || field.type == UT_TYPE_STRING)
         return "its type is unknown";
+    if (field.show > UT_SHOW_CHAR)
+        return "its show mode is unknown";
     field.count = length % element_size == 0 ? length / element_size : 0;
     if (name && !(field.name = strdup(name)))
         return "out of memory";

@@ -17,7 +17,7 @@
  * and this brings in each other file that holds a part of it.
  */
 __attribute__((used)) static const void *const rest_of_the_api[] = {
-    UtraceSubmit, UtraceSetIdentity, UtraceInstallCrashHandler, UtraceExtension};
+    UtraceSubmit, UtraceSetIdentity, UtraceInstallCrashHandler, UtraceExtension, UtraceSubmitKind};
 
 static bool check_type(TracerType type)
 {

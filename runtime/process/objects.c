@@ -49,6 +49,11 @@ bool ut_object_is_pinned(uint64_t handle)
     return __atomic_load_n(&objects[ut_handle_index(handle)].pins, __ATOMIC_SEQ_CST) != 0;
 }
 
+uint32_t ut_object_payload_size(uint64_t handle)
+{
+    return __atomic_load_n(&objects[ut_handle_index(handle)].info.payload_size, __ATOMIC_RELAXED);
+}
+
 bool ut_object_saves_at_exit(uint64_t handle)
 {
     return ut_object_is_live(handle) && objects[ut_handle_index(handle)].exit_save;

@@ -28,6 +28,9 @@ struct ut_object *ut_object_pin(uint64_t handle);
 void ut_object_unpin(struct ut_object *object);
 bool ut_object_is_pinned(uint64_t handle);
 
+/* Its msgSize. For a handle that is not live, some other object's, or 0. */
+uint32_t ut_object_payload_size(uint64_t handle);
+
 bool ut_object_saves_at_exit(uint64_t handle);
 bool ut_objects_any_saved_at_exit(void);
 

@@ -22,6 +22,7 @@ enum {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t last_id;
+static struct ut_posted_entry *posted;
 
 /* Held around dl_iterate_phdr, because a child of a fork that caught us in there could never dlopen. */
 static pthread_mutex_t loader_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -75,6 +76,42 @@ static uint32_t append(struct ut_ring *ring, enum ut_entry_kind kind, const void
     return ++last_id;
 }
 
+static struct ut_posted_entry *take_posted(void)
+{
+    /* Pairs with the swap in ut_catalog_post: the entries are whole. */
+    return __atomic_exchange_n(&posted, NULL, __ATOMIC_ACQUIRE);
+}
+
+static void add_posted(void)
+{
+    for (struct ut_ring *ring = ut_ring_current(); ring; pthread_mutex_unlock(&mutex)) {
+        /* Pairs with itself: either a poster finds the mutex free, or its last holder finds the entry. */
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        if (!__atomic_load_n(&posted, __ATOMIC_RELAXED) || pthread_mutex_trylock(&mutex) != 0)
+            return;
+        for (struct ut_posted_entry *entry = take_posted(); entry; entry = entry->next) {
+            if (append(ring, entry->kind, entry->body, entry->size, TOTAL_SHARE) == 0)
+                __atomic_store_n(&entry->refused, true, __ATOMIC_RELAXED);
+        }
+    }
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+    add_posted();
+}
+
+void ut_catalog_post(struct ut_posted_entry *entry)
+{
+    entry->next = __atomic_load_n(&posted, __ATOMIC_RELAXED);
+    /* Pairs with take_posted. */
+    while (
+        !__atomic_compare_exchange_n(&posted, &entry->next, entry, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
+    add_posted();
+}
+
 uint32_t ut_catalog_replace(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size,
                             uint32_t key_size)
 {
@@ -90,7 +127,7 @@ uint32_t ut_catalog_replace(struct ut_ring *ring, enum ut_entry_kind kind, const
     }
     if (!equal)
         id = append(ring, kind, body, size, kind == UT_ENTRY_PAIR ? TOTAL_SHARE : 1);
-    pthread_mutex_unlock(&mutex);
+    unlock();
     return id;
 }
 
@@ -104,7 +141,7 @@ uint32_t ut_catalog_offer(struct ut_ring *ring, enum ut_entry_kind kind, const v
     if (pthread_mutex_trylock(&mutex) != 0)
         return 0;
     const uint32_t id = append(ring, kind, body, size, OFFERED_SHARE);
-    pthread_mutex_unlock(&mutex);
+    unlock();
     return id;
 }
 
@@ -148,7 +185,7 @@ void ut_catalog_add_modules(struct ut_ring *ring)
         ut_procfs_new_modules(0, &ring->view, ut_counter(), scratch, add_module, ring);
         munmap(scratch, UT_LIVE_SCRATCH_SIZE);
     }
-    pthread_mutex_unlock(&mutex);
+    unlock();
 }
 
 static void reset_seed(size_t capacity)
@@ -196,7 +233,7 @@ void ut_catalog_before_fork(void)
 
 void ut_catalog_after_fork(void)
 {
-    pthread_mutex_unlock(&mutex);
+    unlock();
     pthread_mutex_unlock(&loader_mutex);
 }
 
@@ -205,10 +242,16 @@ void ut_catalog_inherit(const struct ut_ring *parents)
     is_forked_child = true;
     if (!parents)
         return;
-    reset_seed(parents->catalog_size + 1);
+    const struct ut_posted_entry *waiting = take_posted();
+    size_t size = parents->catalog_size + 1;
+    for (const struct ut_posted_entry *entry = waiting; entry; entry = entry->next)
+        size += ut_entry_span(entry->size);
+    reset_seed(size);
     /* The parent runs on, and may already have added entries of its own. */
     for (struct ut_catalog_walk walk = {0}; ut_ring_view_next_entry(&parents->view, &walk);) {
         if (walk.entry.id <= last_id)
             add_to_seed(walk.entry, walk.body);
     }
+    for (; waiting; waiting = waiting->next)
+        ut_catalog_seed(waiting->kind, waiting->body, waiting->size);
 }

@@ -15,6 +15,18 @@ uint32_t ut_catalog_replace(struct ut_ring *ring, enum ut_entry_kind kind, const
 /* Never waits. 0 if another thread is adding, or if the catalog has passed a sixteenth of the budget. */
 uint32_t ut_catalog_offer(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size);
 
+/* An entry that waits its turn. It and its body must last for ever. */
+struct ut_posted_entry {
+    struct ut_posted_entry *next;
+    enum ut_entry_kind kind;
+    uint32_t size;
+    const void *body;
+    bool refused; /* Set once the catalog has been found too full for it. */
+};
+
+/* Adds the entry now, or leaves that to the thread that is adding. Never waits; async-signal-safe. */
+void ut_catalog_post(struct ut_posted_entry *entry);
+
 /* Adds the modules that were loaded since the last call. */
 void ut_catalog_add_modules(struct ut_ring *ring);
 

@@ -16,11 +16,11 @@ struct ut_slot *ut_lane_wrap(struct ut_lane *lane, uint64_t sequence)
     return ut_lane_slot(lane, index);
 }
 
-static uint32_t slots_for(const struct ut_lane *lane, uint32_t length)
+static uint32_t slots_for(const struct ut_lane *lane, const struct ut_record_header *record)
 {
-    const uint32_t payload_size = lane->info.object.payload_size;
-    if (length <= payload_size || lane->info.object.encoding != UT_ENCODING_TRACK_EVENT ||
-        length > UT_SPANNING_MAX)
+    const uint32_t length = record->length, payload_size = lane->info.object.payload_size;
+    if (length <= payload_size || length > UT_SPANNING_MAX ||
+        (lane->info.object.encoding != UT_ENCODING_TRACK_EVENT && !ut_record_has_kind(record)))
         return 1;
     return (length + payload_size - 1) / payload_size;
 }
@@ -41,7 +41,7 @@ void ut_lane_write_own(struct ut_lane *lane, struct ut_record_header record, con
 {
     const struct ut_lane_state *state = ut_lane_state(lane);
     const uint8_t *rest = payload;
-    const uint32_t count = slots_for(lane, record.length);
+    const uint32_t count = slots_for(lane, &record);
     const uint64_t first = ut_lane_claim_own(lane, count);
     for (uint64_t sequence = first; sequence < first + count; sequence++) {
         const uint64_t index = sequence - state->lap_start;
@@ -87,7 +87,7 @@ static bool try_write(struct ut_lane *lane, uint32_t count, struct ut_record_hea
 
 bool ut_lane_write_contended(struct ut_lane *lane, struct ut_record_header record, const void *payload)
 {
-    const uint32_t count = slots_for(lane, record.length);
+    const uint32_t count = slots_for(lane, &record);
     /* Once round the lane. A record that is longer than the lane would only erase it. */
     for (uint64_t tries = ut_lane_state(lane)->slot_count / count; tries > 0; tries--) {
         if (try_write(lane, count, record, payload))
