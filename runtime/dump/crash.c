@@ -209,7 +209,7 @@ TraStatus ut_crash_install(void)
     if (!installed) {
         /* Now, as a crash may come of there being no memory left. Without it, the dump tries for its own. */
         if (!scratch)
-            scratch = ut_map(ut_snapshot_scratch_size());
+            scratch = ut_map_guarded(ut_dump_scratch_size());
         for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
             const int number = fatal_signals[i];
             struct sigaction present,

@@ -1,11 +1,11 @@
-/* Bounds the memory that the ring files of dead processes hold. Async-signal-safe. */
+/* Turns the oldest ring files of dead processes into dumps. It waits for the disk, so no submit may call it. */
 #ifndef UTRACE_RUNTIME_DUMP_DEAD_RINGS_H
 #define UTRACE_RUNTIME_DUMP_DEAD_RINGS_H
 
-#include <stdbool.h>
+/* As the runtime starts. */
+void ut_dead_rings_recover(void);
 
-/* Turns the oldest past the cap into dumps. False if that has long been failing, and no file should be added.
- */
-bool ut_dead_rings_limit(int folder);
+/* In the parent, now and then: its children make their rings in a submit, and leave this to it. */
+void ut_dead_rings_after_fork(void);
 
 #endif

@@ -19,20 +19,22 @@ struct ut_dump_order {
     void *context;
     bool sync;
     bool first_of_its_kind;    /* Spared when a storm of reports makes older dumps give way. */
-    void *scratch;             /* Optional: ut_snapshot_scratch_size() bytes. */
+    void *scratch;             /* Optional: ut_dump_scratch_size() bytes. */
+    /* Optional, as in struct ut_snapshot_request. It gets `context`. */
+    void (*add_entries)(void *context, const struct ut_snapshot_request *request, struct ut_dump_writer *writer);
     struct ut_dump_file *file; /* Optional result. With it, the dump is the caller's, and never gives way. */
 };
 
 /* Once, as the runtime starts, so that no dump has to enter the dynamic loader. */
 void ut_dump_start(void);
 
+size_t ut_dump_scratch_size(void);
+
 /* Dumps this process's ring. Keeps errno. The runtime has started. */
 TraStatus ut_dump(const struct ut_dump_order *order);
 
-/* Dumps any ring. `request` needs its cause, but for the time, and may bring a selection, hooks and scratch.
- */
-TraStatus ut_dump_view(const struct ut_ring_view *view, struct ut_snapshot_request *request, bool sync,
-                       struct ut_dump_file *file);
+/* Dumps a dead process's ring, and waits for the disk. */
+TraStatus ut_dump_recover(const struct ut_ring_view *view, struct ut_dump_file *file);
 
 void ut_dump_remove(const struct ut_dump_file *file);
 

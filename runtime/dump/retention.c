@@ -1,25 +1,18 @@
 #include "runtime/dump/retention.h"
 
 #include <sched.h>
-#include <sys/stat.h>
 
 #include "runtime/process/errors.h"
 #include "runtime/ring/ring.h"
 #include "runtime/system/format.h"
-#include "runtime/system/sys.h"
 #include "utrace.h"
 
-#define FOLDER_BYTES_MAX (UINT64_C(4) << 30)
 #define GROUP_BYTES_MAX (UINT64_C(256) << 20) /* For the first dumps, and again for the newest. */
 
 enum {
-    FOLDER_DUMPS_MAX = 100000,
     FIRST_DUMPS = 64,
     FIRST_OF_A_KIND = 256,
     NEWEST_DUMPS = 64,
-    /* Thousands of ranks may share a folder, and all dump at once. */
-    SIZES_SAMPLED = 512,
-    RECOUNT_INTERVAL_NS = 1000 * 1000 * 1000,
 };
 
 enum place_state {
@@ -39,43 +32,10 @@ static struct {
     uint64_t kinds;
     uint64_t next_place;
     uint64_t newest_bytes;
-    int64_t large_folder_had_room_ns;
     uint64_t last_version; /* Odd while `last` changes. */
     struct ut_dump_file last;
     struct place newest[NEWEST_DUMPS];
 } kept;
-
-struct census {
-    int folder;
-    uint64_t dumps;
-    uint64_t sampled_bytes;
-};
-
-static void count_dump(void *context, const char *name)
-{
-    struct census *census = context;
-    struct stat status;
-    if (++census->dumps <= SIZES_SAMPLED && fstatat(census->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-        census->sampled_bytes += (uint64_t)status.st_size;
-}
-
-bool ut_retention_folder_is_full(int folder)
-{
-    const int64_t now_ns = ut_clock_ns(CLOCK_MONOTONIC);
-    const int64_t had_room_ns = __atomic_load_n(&kept.large_folder_had_room_ns, __ATOMIC_RELAXED);
-    if (had_room_ns != 0 && now_ns - had_room_ns < RECOUNT_INTERVAL_NS)
-        return false;
-    struct census census = {.folder = folder};
-    ut_list_folder(folder, UT_DUMP_SUFFIX, count_dump, &census);
-    const bool is_large = census.dumps > SIZES_SAMPLED;
-    const uint64_t bytes =
-        is_large ? census.sampled_bytes / SIZES_SAMPLED * census.dumps : census.sampled_bytes;
-    if (census.dumps >= FOLDER_DUMPS_MAX || bytes >= FOLDER_BYTES_MAX)
-        return true;
-    if (is_large)
-        __atomic_store_n(&kept.large_folder_had_room_ns, now_ns, __ATOMIC_RELAXED);
-    return false;
-}
 
 /* Of two dumps that end at the same moment, either may count as the last. */
 static void note_last(const struct ut_dump_file *file)

@@ -5,8 +5,6 @@
 
 #include "runtime/dump/dump_file.h"
 
-bool ut_retention_folder_is_full(int folder);
-
 /* Notes a finished dump, and removes those between the first and the newest that no longer fit. */
 void ut_retention_add(const struct ut_dump_file *file, bool first_of_its_kind, struct ut_status *status);
 

@@ -9,6 +9,7 @@
 
 #include "runtime/api/events.h"
 #include "runtime/dump/crash.h"
+#include "runtime/dump/dead_rings.h"
 #include "runtime/dump/dump_file.h"
 #include "runtime/dump/retention.h"
 #include "runtime/process/clock.h"
@@ -51,6 +52,12 @@ static void after_fork(void)
     ut_catalog_after_fork();
     pthread_mutex_unlock(&mutex);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+static void in_parent(void)
+{
+    after_fork();
+    ut_dead_rings_after_fork();
 }
 
 static void in_child(void)
@@ -127,7 +134,7 @@ static void guard_forks(void)
     /* We allocate under the mutex, so an allocator with fork handlers has to register its own first. */
     void *volatile first_allocation = malloc(1);
     free(first_allocation);
-    guards_forks = pthread_atfork(before_fork, after_fork, in_child) == 0;
+    guards_forks = pthread_atfork(before_fork, in_parent, in_child) == 0;
 }
 
 /*
@@ -153,6 +160,7 @@ static void start(void)
     ut_numa_start();
     ut_threads_start();
     ut_dump_start();
+    ut_dead_rings_recover();
     ut_identity_from_environment(seed_pair);
     if (on_exit(on_process_exit, NULL) != 0)
         ut_log(0, "cannot register an exit handler, so the ring file will be left behind");

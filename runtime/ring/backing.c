@@ -9,9 +9,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "runtime/dump/dead_rings.h"
 #include "runtime/process/errors.h"
 #include "runtime/process/settings.h"
+#include "runtime/ring/leftovers.h"
 #include "runtime/system/format.h"
 #include "runtime/system/sys.h"
 
@@ -81,6 +81,27 @@ void ut_backing_close(struct ut_ring *ring)
         ut_close(ring->file.fd);
     if (ring->spill && is_still_ours(ring->spill))
         ut_close(ring->spill->fd);
+}
+
+bool ut_backing_lend_descriptor(struct ut_ring *ring, bool at_any_cost)
+{
+    struct ut_kept_file file = ring->file;
+    if (!is_still_ours(&file) || (ring->file_name[0] == '\0' && !at_any_cost))
+        return false;
+    const int probe = ut_open(AT_FDCWD, "/", O_PATH);
+    ut_close(probe);
+    if (probe != -EMFILE ||
+        !__atomic_compare_exchange_n(&ring->file.fd, &file.fd, -1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        return false;
+    ut_close(file.fd);
+    return true;
+}
+
+void ut_backing_regain_descriptor(struct ut_ring *ring, char scratch[UT_FILE_PATH_SIZE])
+{
+    ut_format(scratch, UT_FILE_PATH_SIZE, "%s/%s", ring->folder->path, ring->file_name);
+    const int fd = ut_open(AT_FDCWD, scratch, O_RDWR | O_NOFOLLOW);
+    __atomic_store_n(&ring->file.fd, fd < 0 ? -1 : fd, __ATOMIC_RELAXED);
 }
 
 /* Maps `fd`, or anonymous memory for -1. Returns 0 or a negative errno. */
@@ -160,7 +181,7 @@ static int create_file(struct ut_ring *ring, uint64_t ring_id)
     const int folder = ut_folder_open(ring->folder, true);
     if (folder < 0)
         return folder;
-    const int fd = ut_dead_rings_limit(folder) ? create_in_folder(ring, folder, ring_id) : -EDQUOT;
+    const int fd = ut_leftovers_make_room(folder) ? create_in_folder(ring, folder, ring_id) : -EDQUOT;
     ut_close(folder);
     return fd;
 }

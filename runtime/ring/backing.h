@@ -22,6 +22,13 @@ bool ut_backing_is_crowded(const struct ut_ring *ring);
 /* Maps volatile memory over a part of the ring that its file cannot hold. */
 bool ut_backing_spill(struct ut_ring *ring, void *start, size_t size);
 
+/*
+ * If the host has no free descriptor, closes the ring's own, so that a dump can have it. A ring that has no
+ * name cannot be opened again, and gives it up only `at_any_cost`.
+ */
+bool ut_backing_lend_descriptor(struct ut_ring *ring, bool at_any_cost);
+void ut_backing_regain_descriptor(struct ut_ring *ring, char scratch[UT_FILE_PATH_SIZE]);
+
 /* Closes the ring's descriptors, if they are still ours. */
 void ut_backing_close(struct ut_ring *ring);
 

@@ -110,6 +110,12 @@ static void write_counts(struct ut_dump_writer *writer, const struct ut_lane_inf
     ut_dump_writer_entry(writer, UT_ENTRY_LANE_END, 0, &entry, sizeof entry);
 }
 
+/* `view` is null for an image, which cannot change hands. */
+static bool is_still_there(const struct ut_ring_view *view, const struct ut_extent *extent, uint64_t lane_id)
+{
+    return !view || ut_ring_view_still_lane(view, extent, lane_id);
+}
+
 void ut_lane_copy(const struct ut_ring_view *view, const struct ut_extent *extent,
                   const struct ut_lane_info *info, uint64_t first_sequence, struct ut_batch *batch,
                   struct ut_dump_writer *writer)
@@ -120,7 +126,7 @@ void ut_lane_copy(const struct ut_ring_view *view, const struct ut_extent *exten
         scan = start_scan((const struct ut_lane *)extent->bytes, info, first_sequence);
         fill_batch(&scan, batch);
     } while (scan.lapped && scan.counts.kept <= info->slot_count / 8 && ++tries < TRIES_WHEN_LAPPED);
-    if (!ut_ring_view_still_lane(view, extent, info->id))
+    if (!is_still_there(view, extent, info->id))
         return;
 
     if (scan.counts.kept > 0)
@@ -134,6 +140,13 @@ void ut_lane_copy(const struct ut_ring_view *view, const struct ut_extent *exten
         if (scan.next <= scan.stop || writer->failed)
             break;
         fill_batch(&scan, batch);
-    } while (ut_ring_view_still_lane(view, extent, info->id));
+    } while (is_still_there(view, extent, info->id));
     write_counts(writer, info, counts);
+}
+
+void ut_lane_copy_image(const struct ut_lane *image, uint64_t first_sequence, struct ut_batch *batch,
+                        struct ut_dump_writer *writer)
+{
+    ut_lane_copy(NULL, &(struct ut_extent){.bytes = (const uint8_t *)image}, &image->info, first_sequence, batch,
+                 writer);
 }

@@ -46,6 +46,35 @@ static uint32_t write_description(const struct ut_ring_view *view, const struct 
     return walk.malformed;
 }
 
+static bool is_worth_staging(void *context, const struct ut_lane_info *lane)
+{
+    const struct ut_snapshot_request *request = context;
+    uint64_t first_sequence = 0;
+    /* The thread that takes the dump is not writing. */
+    return (lane->tid == 0 || lane->tid != request->cause.tid) &&
+           (!request->select || request->select(request->select_context, lane, &first_sequence)) &&
+           first_sequence == 0;
+}
+
+static void refresh_name(const struct ut_snapshot_request *request, struct ut_lane_info *lane)
+{
+    const struct scratch *scratch = request->scratch;
+    if (request->live && !(lane->flags & (UT_LANE_SHARED | UT_LANE_THREAD_EXITED | UT_LANE_OBJECT_DESTROYED)))
+        request->live->name_thread(request->live_pid, &scratch->process, lane->tid, lane->thread_name);
+}
+
+static void write_staged_lanes(const struct ut_snapshot_request *request)
+{
+    struct scratch *scratch = request->scratch;
+    for (uint32_t i = 0; i < request->stage.lane_count && !scratch->writer.failed; i++) {
+        const struct ut_staged_lane *lane = &request->stage.lanes[i];
+        if (!lane->image)
+            continue;
+        refresh_name(request, &lane->image->info);
+        ut_lane_copy_image(lane->image, lane->oldest, &scratch->batch, &scratch->writer);
+    }
+}
+
 static void write_lanes(const struct ut_ring_view *view, struct ut_snapshot_request *request)
 {
     struct scratch *scratch = request->scratch;
@@ -56,12 +85,10 @@ static void write_lanes(const struct ut_ring_view *view, struct ut_snapshot_requ
         request->end.damaged_extents += extent.reach == UT_EXTENT_DAMAGED || reading == UT_LANE_MALFORMED;
         request->end.lost_extents += extent.reach == UT_EXTENT_LOST;
         uint64_t first_sequence = 0;
-        if (reading != UT_LANE_READ ||
+        if (reading != UT_LANE_READ || ut_stage_holds(&request->stage, extent.unit, info.id) ||
             (request->select && !request->select(request->select_context, &info, &first_sequence)))
             continue;
-        if (request->live &&
-            !(info.flags & (UT_LANE_SHARED | UT_LANE_THREAD_EXITED | UT_LANE_OBJECT_DESTROYED)))
-            request->live->name_thread(request->live_pid, &scratch->process, info.tid, info.thread_name);
+        refresh_name(request, &info);
         ut_lane_copy(view, &extent, &info, first_sequence, &scratch->batch, &scratch->writer);
     }
 }
@@ -70,6 +97,8 @@ bool ut_snapshot(const struct ut_ring_view *view, struct ut_snapshot_request *re
 {
     struct scratch *scratch = request->scratch;
     struct ut_dump_writer *writer = &scratch->writer;
+    if (!request->write_lanes)
+        ut_stage_fill(&request->stage, view, is_worth_staging, request);
     request->end = (struct ut_dump_end){.damaged_extents = !ut_ring_view_process(view, &scratch->process)};
     ut_dump_writer_start(writer, request->dump_id, request->sink, request->sink_context);
     write_description(view, request);
@@ -81,6 +110,9 @@ bool ut_snapshot(const struct ut_ring_view *view, struct ut_snapshot_request *re
         request->write_lanes(request->write_lanes_context, &scratch->batch, writer, &request->end);
     else
         write_lanes(view, request);
+    write_staged_lanes(request);
+    if (request->add_entries)
+        request->add_entries(request->add_entries_context, request, writer);
 
     /* Again: for what the records just copied refer to, and so that no one block is needed to read them. */
     ut_dump_writer_end_block(writer);

@@ -6,6 +6,7 @@
 #define UTRACE_RUNTIME_SNAPSHOT_H
 
 #include "runtime/snapshot/lane_copy.h"
+#include "runtime/snapshot/stage.h"
 
 /* What only a live process can tell. procfs.h has an implementation. */
 struct ut_live_hooks {
@@ -26,6 +27,10 @@ struct ut_snapshot_request {
     struct ut_cause cause;
     void *scratch; /* ut_snapshot_scratch_size() bytes, aligned to 8. */
 
+    /* Optional, for a ring that is being written. The lanes are then copied before any callback but `select`
+     * is called, and that must give the same answer when asked again. */
+    struct ut_stage stage;
+
     ut_sink *sink;
     void *sink_context;
 
@@ -37,6 +42,10 @@ struct ut_snapshot_request {
     void (*write_lanes)(void *context, struct ut_batch *batch, struct ut_dump_writer *writer,
                         struct ut_dump_end *end);
     void *write_lanes_context;
+
+    /* Optional: adds entries of the caller's own, after the lanes. */
+    void (*add_entries)(void *context, const struct ut_snapshot_request *request, struct ut_dump_writer *writer);
+    void *add_entries_context;
 
     const struct ut_live_hooks *live; /* Optional. */
     int32_t live_pid;                 /* The owner in the caller's pid namespace; 0 for the caller itself. */

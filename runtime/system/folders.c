@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,43 +71,62 @@ void ut_folder_for_dumps(struct ut_folder *folder, struct ut_folder *fallback)
 }
 
 /* Under sudo, HOME may be a user's, who would be locked out of a ~/.local that root made. */
-static bool is_root_in_users_folder(int folder)
+static bool is_root_in_users_folder(const struct stat *folder)
 {
-    struct stat status;
-    return geteuid() == 0 && fstat(folder, &status) == 0 && status.st_uid != 0 && !(status.st_mode & S_ISVTX);
+    return geteuid() == 0 && folder->st_uid != 0 && !(folder->st_mode & S_ISVTX);
 }
 
-static int make_folder(int parent, const char *name, bool is_default)
+static int make_folders(const struct ut_folder *folder, char path[UT_FOLDER_PATH_SIZE])
 {
-    if (is_default && is_root_in_users_folder(parent))
-        return -EPERM;
-    return mkdirat(parent, name, 0700) == 0 || errno == EEXIST ? 0 : -errno;
-}
-
-/* One name at a time, so that no copy of the path burdens a signal stack. */
-static int make_folders(const struct ut_folder *folder)
-{
-    /* The first name keeps its slash: under qemu-user, "/" alone opens the emulated system's root. */
-    int parent = AT_FDCWD;
-    for (const char *path = folder->path; *path != '\0'; path += strspn(path, "/")) {
-        char name[256];
-        const size_t slashes = strspn(path, "/"), length = slashes + strcspn(path + slashes, "/");
-        int child = -ENAMETOOLONG;
-        if (length < sizeof name) {
-            memcpy(name, path, length);
-            name[length] = '\0';
-            const int refusal = make_folder(parent, name, folder->is_default);
-            child = ut_open(parent, name, O_PATH | O_DIRECTORY);
-            child = child < 0 && refusal < 0 ? refusal : child;
-        }
-        ut_close(parent);
-        if (child < 0)
-            return child;
-        parent = child;
-        path += length;
+    struct stat status = {0};
+    for (size_t length = 0; folder->path[length] != '\0';) {
+        length += strspn(folder->path + length, "/");
+        length += strcspn(folder->path + length, "/");
+        memcpy(path, folder->path, length);
+        path[length] = '\0';
+        const bool is_forbidden = folder->is_default && is_root_in_users_folder(&status);
+        if (stat(path, &status) == 0)
+            continue;
+        if (errno == ENOENT && is_forbidden)
+            return -EPERM;
+        if ((mkdir(path, 0700) != 0 && errno != EEXIST) || stat(path, &status) != 0)
+            return -errno;
     }
-    ut_close(parent);
     return 0;
+}
+
+static bool is_users_own(const struct stat *folder)
+{
+    return S_ISDIR(folder->st_mode) && folder->st_uid == geteuid() && !(folder->st_mode & S_IWOTH);
+}
+
+int ut_folder_prepare(const struct ut_folder *folder, char scratch[UT_FOLDER_PATH_SIZE])
+{
+    if (folder->path[0] == '\0')
+        return -ENAMETOOLONG;
+    const int flags = folder->is_default ? AT_SYMLINK_NOFOLLOW : 0;
+    struct stat status;
+    if (fstatat(AT_FDCWD, folder->path, &status, flags) != 0) {
+        const int error = errno == ENOENT ? make_folders(folder, scratch) : -errno;
+        if (error != 0)
+            return error;
+        if (fstatat(AT_FDCWD, folder->path, &status, flags) != 0)
+            return -errno;
+    }
+    if (folder->is_default)
+        return is_users_own(&status) ? 0 : -EPERM;
+    return S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+}
+
+/* In memory of its own, since a copy of the path would burden a signal stack. */
+static int create_folder(const struct ut_folder *folder)
+{
+    char *scratch = ut_map(UT_FOLDER_PATH_SIZE);
+    if (!scratch)
+        return -ENOMEM;
+    const int error = make_folders(folder, scratch);
+    munmap(scratch, UT_FOLDER_PATH_SIZE);
+    return error;
 }
 
 int ut_folder_open(const struct ut_folder *folder, bool create)
@@ -115,7 +135,7 @@ int ut_folder_open(const struct ut_folder *folder, bool create)
         return -ENAMETOOLONG;
     const int flags = O_RDONLY | O_DIRECTORY | (folder->is_default ? O_NOFOLLOW : 0);
     int fd = ut_open(AT_FDCWD, folder->path, flags);
-    if (fd == -ENOENT && create && (fd = make_folders(folder)) == 0)
+    if (fd == -ENOENT && create && (fd = create_folder(folder)) == 0)
         fd = ut_open(AT_FDCWD, folder->path, flags);
     if (!folder->is_default) /* A shared drop folder may be writable and not readable. */
         return fd == -EACCES ? ut_open(AT_FDCWD, folder->path, O_PATH | O_DIRECTORY) : fd;
@@ -123,7 +143,7 @@ int ut_folder_open(const struct ut_folder *folder, bool create)
     struct stat status;
     if (fd == -ELOOP || fd == -ENOTDIR)
         return -EPERM;
-    if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_uid != geteuid() || (status.st_mode & S_IWOTH))) {
+    if (fd >= 0 && (fstat(fd, &status) != 0 || !is_users_own(&status))) {
         ut_close(fd);
         return -EPERM;
     }

@@ -6,9 +6,13 @@
 
 #include "schema/dump_format.h"
 
+/* In the ring folder: a line for each ring that a starting process turned into a dump. PID, tab, path. */
+#define UT_RECOVERY_LOG ".recovered"
+
 enum {
     UT_FOLDER_PATH_SIZE = 3072,
     UT_DUMP_NAME_SIZE = 160,
+    UT_FILE_PATH_SIZE = UT_FOLDER_PATH_SIZE + UT_DUMP_NAME_SIZE,
 };
 
 struct ut_folder {
@@ -31,6 +35,9 @@ void ut_folder_for_present_user(struct ut_folder *folder, const struct ut_folder
  * With `create`, missing folders are made private to the user. Async-signal-safe.
  */
 int ut_folder_open(const struct ut_folder *folder, bool create);
+
+/* Makes and checks the folder in the same way, with no descriptor. Returns 0 or a negative errno. */
+int ut_folder_prepare(const struct ut_folder *folder, char scratch[UT_FOLDER_PATH_SIZE]);
 
 /* Copies what fits of `name`, with _ for each byte that could trouble a path or a shell. */
 void ut_safe_name(char *safe, size_t size, const char *name);

@@ -76,23 +76,32 @@ bool ut_lock_byte(int fd, off_t byte)
     return syscall(SYS_fcntl, fd, F_OFD_SETLK, &lock) == 0;
 }
 
-void ut_list_folder(int folder, const char *suffix, void (*visit)(void *context, const char *name),
-                    void *context)
+const char *ut_listing_next(struct ut_listing *listing, const char *suffix)
 {
-    _Alignas(struct dirent64) char buffer[1024];
     const size_t suffix_length = strlen(suffix);
-    lseek(folder, 0, SEEK_SET);
-    for (long size; (size = syscall(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;) {
-        for (long at = 0; at < size;) {
-            const char *name = buffer + at + offsetof(struct dirent64, d_name);
-            uint16_t entry_size;
-            memcpy(&entry_size, buffer + at + offsetof(struct dirent64, d_reclen), sizeof entry_size);
-            const size_t length = strlen(name);
-            if (length > suffix_length && strcmp(name + length - suffix_length, suffix) == 0)
-                visit(context, name);
-            at += entry_size;
+    for (;;) {
+        if (listing->next == listing->end) {
+            const long size = syscall(SYS_getdents64, listing->folder, listing->entries, sizeof listing->entries);
+            if (size <= 0)
+                return NULL;
+            listing->next = 0;
+            listing->end = (uint32_t)size;
         }
+        const char *entry = listing->entries + listing->next, *name = entry + offsetof(struct dirent64, d_name);
+        uint16_t entry_size;
+        memcpy(&entry_size, entry + offsetof(struct dirent64, d_reclen), sizeof entry_size);
+        listing->next += entry_size;
+        const size_t length = strlen(name);
+        if (length > suffix_length && strcmp(name + length - suffix_length, suffix) == 0)
+            return name;
     }
+}
+
+void ut_listing_start(struct ut_listing *listing, int folder)
+{
+    lseek(folder, 0, SEEK_SET);
+    listing->folder = folder;
+    listing->next = listing->end = 0;
 }
 
 void *ut_map(size_t size)

@@ -27,9 +27,18 @@ size_t ut_read_file(const char *path, char *text, size_t size);
 /* Takes an open file description lock on one byte, without waiting. */
 bool ut_lock_byte(int fd, off_t byte);
 
-/* Calls `visit` with each name in the folder that ends in `suffix`. */
-void ut_list_folder(int folder, const char *suffix, void (*visit)(void *context, const char *name),
-                    void *context);
+/* Too large for a signal stack, so that a large folder takes few calls. */
+struct ut_listing {
+    int folder;
+    uint32_t next;
+    uint32_t end;
+    _Alignas(8) char entries[64 * 1024];
+};
+
+void ut_listing_start(struct ut_listing *listing, int folder);
+
+/* The next name that ends in `suffix`, or null. */
+const char *ut_listing_next(struct ut_listing *listing, const char *suffix);
 
 /* Zeroed private memory that costs nothing until touched, or null. */
 void *ut_map(size_t size);
