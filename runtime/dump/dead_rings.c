@@ -1,6 +1,7 @@
 #include "runtime/dump/dead_rings.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>

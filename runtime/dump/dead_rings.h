@@ -1,4 +1,5 @@
-/* Turns the oldest ring files of dead processes into dumps. It waits for the disk, so no submit may call it. */
+/* Turns the oldest ring files of dead processes into dumps. It waits for the disk, so no submit may call it.
+ */
 #ifndef UTRACE_RUNTIME_DUMP_DEAD_RINGS_H
 #define UTRACE_RUNTIME_DUMP_DEAD_RINGS_H
 

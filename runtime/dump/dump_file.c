@@ -14,8 +14,8 @@
 #include "runtime/process/lifecycle.h"
 #include "runtime/process/settings.h"
 #include "runtime/ring/backing.h"
+#include "runtime/snapshot/procfs.h"
 #include "runtime/system/format.h"
-#include "runtime/system/procfs.h"
 #include "runtime/system/sys.h"
 
 struct scratch {
@@ -155,7 +155,8 @@ static TraStatus write_dump(const struct ut_ring_view *view, struct ut_snapshot_
 
 TraStatus ut_dump_recover(const struct ut_ring_view *view, struct ut_dump_file *file)
 {
-    struct ut_snapshot_request request = {.cause = {.reason = UT_REASON_RECOVERED, .liveness = UT_LIVENESS_DEAD}};
+    struct ut_snapshot_request request = {
+        .cause = {.reason = UT_REASON_RECOVERED, .liveness = UT_LIVENESS_DEAD}};
     struct scratch *scratch = ut_map(ut_dump_scratch_size());
     const TraStatus status = write_dump(view, &request, scratch, true, file);
     if (scratch)
@@ -187,7 +188,8 @@ static bool select_lane(void *context, const struct ut_lane_info *lane, uint64_t
     return !order->select || order->select(order->context, lane);
 }
 
-static TraStatus dump_own_ring(struct ut_ring *ring, const struct ut_dump_order *order, struct scratch *scratch)
+static TraStatus dump_own_ring(struct ut_ring *ring, const struct ut_dump_order *order,
+                               struct scratch *scratch)
 {
     struct ut_snapshot_request request = {
         .cause = {.tid = ut_gettid(),

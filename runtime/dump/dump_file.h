@@ -18,10 +18,11 @@ struct ut_dump_order {
     bool (*select)(void *context, const struct ut_lane_info *lane); /* Null for all lanes. */
     void *context;
     bool sync;
-    bool first_of_its_kind;    /* Spared when a storm of reports makes older dumps give way. */
-    void *scratch;             /* Optional: ut_dump_scratch_size() bytes. */
+    bool first_of_its_kind; /* Spared when a storm of reports makes older dumps give way. */
+    void *scratch;          /* Optional: ut_dump_scratch_size() bytes. */
     /* Optional, as in struct ut_snapshot_request. It gets `context`. */
-    void (*add_entries)(void *context, const struct ut_snapshot_request *request, struct ut_dump_writer *writer);
+    void (*add_entries)(void *context, const struct ut_snapshot_request *request,
+                        struct ut_dump_writer *writer);
     struct ut_dump_file *file; /* Optional result. With it, the dump is the caller's, and never gives way. */
 };
 

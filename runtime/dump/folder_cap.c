@@ -36,7 +36,8 @@ static void store(int64_t *number, int64_t value)
 static int64_t time_of_change(const struct ut_folder *folder)
 {
     struct stat status;
-    return stat(folder->path, &status) == 0 ? status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec : -1;
+    return stat(folder->path, &status) == 0 ? status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec
+                                            : -1;
 }
 
 struct count {

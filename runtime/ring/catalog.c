@@ -7,7 +7,7 @@
 #include "runtime/process/clock.h"
 #include "runtime/process/errors.h"
 #include "runtime/ring/extents.h"
-#include "runtime/system/procfs.h"
+#include "runtime/snapshot/procfs.h"
 #include "runtime/system/sys.h"
 #include "schema/checksum.h"
 

@@ -82,9 +82,10 @@ static void add_ring(struct census *census, const char *name, const struct stat 
     const struct ut_ring_header *header = &census->header;
     const struct ut_status *status = &header->status;
     /* One that is damaged, or of a newer release, is counted but left to `utrace clean`. */
-    const bool is_readable = !ut_ring_view_init(&(struct ut_ring_view){0}, header, (size_t)file->st_size, false);
-    const bool is_worker = is_readable && status->forked == 1 && !status->exited && status->fault_signal == 0 &&
-                           status->failed_reports == 0;
+    const bool is_readable =
+        !ut_ring_view_init(&(struct ut_ring_view){0}, header, (size_t)file->st_size, false);
+    const bool is_worker = is_readable && status->forked == 1 && !status->exited &&
+                           status->fault_signal == 0 && status->failed_reports == 0;
     struct pile *pile = is_worker ? &census->workers : &census->evidence;
     pile->files++;
     pile->bytes += (uint64_t)file->st_blocks * 512;
@@ -212,5 +213,7 @@ void ut_leftovers_limit(int folder, ut_recovery *recover, uint32_t recoveries_ma
 bool ut_leftovers_make_room(int folder)
 {
     const int64_t then_ns = __atomic_exchange_n(&had_room_ns, 0, __ATOMIC_RELAXED);
-    return (then_ns != 0 && __atomic_load_n(&had_room_pid, __ATOMIC_RELAXED) == getpid() && ut_clock_ns(CLOCK_MONOTONIC) - then_ns < RECENT_NS) || tidy(folder, NULL, 0);
+    return (then_ns != 0 && __atomic_load_n(&had_room_pid, __ATOMIC_RELAXED) == getpid() &&
+            ut_clock_ns(CLOCK_MONOTONIC) - then_ns < RECENT_NS) ||
+           tidy(folder, NULL, 0);
 }

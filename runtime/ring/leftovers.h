@@ -1,8 +1,8 @@
 /*
  * The ring files that dead processes have left in the ring folder. Async-signal-safe.
  *
- * A forked worker that leaves by _exit cannot remove its ring, and there may be thousands of them. The rings of
- * forked processes that show no sign of failure therefore have a cap of their own, past which they are
+ * A forked worker that leaves by _exit cannot remove its ring, and there may be thousands of them. The rings
+ * of forked processes that show no sign of failure therefore have a cap of their own, past which they are
  * removed. All others are evidence, and go only once they are dumps: see dump/dead_rings.h.
  */
 #ifndef UTRACE_RUNTIME_RING_LEFTOVERS_H

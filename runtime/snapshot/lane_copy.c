@@ -147,6 +147,6 @@ void ut_lane_copy(const struct ut_ring_view *view, const struct ut_extent *exten
 void ut_lane_copy_image(const struct ut_lane *image, uint64_t first_sequence, struct ut_batch *batch,
                         struct ut_dump_writer *writer)
 {
-    ut_lane_copy(NULL, &(struct ut_extent){.bytes = (const uint8_t *)image}, &image->info, first_sequence, batch,
-                 writer);
+    ut_lane_copy(NULL, &(struct ut_extent){.bytes = (const uint8_t *)image}, &image->info, first_sequence,
+                 batch, writer);
 }

@@ -44,7 +44,8 @@ struct ut_snapshot_request {
     void *write_lanes_context;
 
     /* Optional: adds entries of the caller's own, after the lanes. */
-    void (*add_entries)(void *context, const struct ut_snapshot_request *request, struct ut_dump_writer *writer);
+    void (*add_entries)(void *context, const struct ut_snapshot_request *request,
+                        struct ut_dump_writer *writer);
     void *add_entries_context;
 
     const struct ut_live_hooks *live; /* Optional. */

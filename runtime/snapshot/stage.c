@@ -120,7 +120,8 @@ static uint64_t urgency_of(const struct ut_lane *lane, const struct ut_lane_info
 {
     const uint64_t claimed = __atomic_load_n(&lane->claimed, __ATOMIC_RELAXED);
     const uint64_t index = (claimed - MIN(claimed, info->slot_count / 2)) % info->slot_count;
-    const struct ut_slot *slot = (const struct ut_slot *)((const uint8_t *)(lane + 1) + index * info->slot_size);
+    const struct ut_slot *slot =
+        (const struct ut_slot *)((const uint8_t *)(lane + 1) + index * info->slot_size);
     return __atomic_load_n(&slot->record.counter, __ATOMIC_RELAXED);
 }
 
@@ -164,7 +165,8 @@ void ut_stage_fill(struct ut_stage *stage, const struct ut_ring_view *view,
             continue;
         const uint64_t urgency = urgency_of((const struct ut_lane *)extent.bytes, &info);
         if (urgency != 0)
-            stage->lanes[stage->lane_count++] = (struct ut_staged_lane){.urgency = urgency, .unit = extent.unit};
+            stage->lanes[stage->lane_count++] =
+                (struct ut_staged_lane){.urgency = urgency, .unit = extent.unit};
     }
     sort_by_urgency(stage->lanes, stage->lane_count);
 

@@ -16,7 +16,6 @@ bool ut_stub_is_old(const struct stat *status)
     return status->st_mtime < ut_clock_ns(CLOCK_REALTIME) / 1000000000 - GRACE_SECONDS;
 }
 
-
 static bool shows_records(const struct ut_lane *lane)
 {
     return lane->claimed != 0 && lane->info.id != 0 && lane->info.slot_size % 8 == 0 &&

@@ -1,6 +1,6 @@
 /*
- * A ring file gets its magic last, so a process that is killed while it makes one leaves a stub without. But so
- * does a stray write over the header of a ring that is full of records. Async-signal-safe.
+ * A ring file gets its magic last, so a process that is killed while it makes one leaves a stub without. But
+ * so does a stray write over the header of a ring that is full of records. Async-signal-safe.
  */
 #ifndef UTRACE_RUNTIME_SNAPSHOT_STUB_H
 #define UTRACE_RUNTIME_SNAPSHOT_STUB_H

@@ -81,13 +81,15 @@ const char *ut_listing_next(struct ut_listing *listing, const char *suffix)
     const size_t suffix_length = strlen(suffix);
     for (;;) {
         if (listing->next == listing->end) {
-            const long size = syscall(SYS_getdents64, listing->folder, listing->entries, sizeof listing->entries);
+            const long size =
+                syscall(SYS_getdents64, listing->folder, listing->entries, sizeof listing->entries);
             if (size <= 0)
                 return NULL;
             listing->next = 0;
             listing->end = (uint32_t)size;
         }
-        const char *entry = listing->entries + listing->next, *name = entry + offsetof(struct dirent64, d_name);
+        const char *entry = listing->entries + listing->next,
+                   *name = entry + offsetof(struct dirent64, d_name);
         uint16_t entry_size;
         memcpy(&entry_size, entry + offsetof(struct dirent64, d_reclen), sizeof entry_size);
         listing->next += entry_size;

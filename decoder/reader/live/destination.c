@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/system/procfs.h"
+#include "runtime/snapshot/procfs.h"
 #include "runtime/system/sys.h"
 
 static int open_named_folder(struct ut_folder *folder, const char *path)

@@ -1,7 +1,7 @@
 /* What /proc tells of a process: its modules and thread names. Async-signal-safe. A pid of 0 is the caller.
  */
-#ifndef UTRACE_RUNTIME_PROCFS_H
-#define UTRACE_RUNTIME_PROCFS_H
+#ifndef UTRACE_RUNTIME_SNAPSHOT_PROCFS_H
+#define UTRACE_RUNTIME_SNAPSHOT_PROCFS_H
 
 #include "runtime/snapshot/snapshot.h"
 

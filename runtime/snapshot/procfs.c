@@ -1,5 +1,5 @@
 /* The loader's own list is no use to a dump: dl_iterate_phdr takes a lock that a hung thread may hold. */
-#include "runtime/system/procfs.h"
+#include "runtime/snapshot/procfs.h"
 
 #include <elf.h>
 #include <sys/stat.h>
