@@ -79,7 +79,8 @@ struct ut_status {
     uint16_t exit_status;
     uint64_t reclaimed_counter; /* Of the newest record given up with a lane of a destroyed object, or 0. */
     uint32_t forked;            /* 1 if the process inherited its objects through fork(). */
-    uint32_t reserved[11];
+    uint32_t reserved[9];
+    uint64_t unkept_records; /* Calls of UtraceKeep past its limit, whose records were ordinary ones. */
 };
 _Static_assert(sizeof(struct ut_status) == 128, "fixed by the format");
 
@@ -119,6 +120,8 @@ enum ut_lane_flag {
     UT_LANE_OBJECT_DESTROYED = 1 << 2,
     UT_LANE_SWITCHED_OFF = 1 << 3,
     UT_LANE_VOLATILE = 1 << 4, /* Its memory would not have survived a kill. */
+    /* In both. */
+    UT_LANE_CRAMPED = 1 << 5, /* The budget had no room for msgNum records. */
 };
 
 enum ut_placement {
@@ -190,6 +193,16 @@ static inline uint32_t ut_payload_bytes(uint32_t length, uint32_t payload_size)
     return length < payload_size ? length : payload_size;
 }
 
+/* A kept record, with the place that it has or had in a lane. Its payload follows. */
+struct ut_kept_record {
+    uint64_t handle;
+    uint64_t key;
+    uint64_t lane_id;
+    uint64_t sequence;
+    struct ut_record_header record;
+};
+_Static_assert(sizeof(struct ut_kept_record) == 56, "fixed by the format");
+
 enum ut_entry_kind {
     /* In dumps only. */
     UT_ENTRY_PROCESS = 1,   /* struct ut_process */
@@ -200,6 +213,7 @@ enum ut_entry_kind {
     UT_ENTRY_LANE_END = 6,  /* struct ut_lane_info, struct ut_lane_counts */
     UT_ENTRY_END = 7,       /* struct ut_dump_end */
     UT_ENTRY_CALL_SITE = 8, /* Written by `utrace pack`. */
+    UT_ENTRY_KEPT = 13,     /* u32 size of the payload, struct ut_kept_record, payload; repeated */
     /* The catalog. */
     UT_ENTRY_LAYOUT = 16,   /* See layout_codec.h. */
     UT_ENTRY_PAIR = 17,     /* Key, NUL, value, NUL. Of one key the highest id counts. */

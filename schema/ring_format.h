@@ -1,7 +1,7 @@
 /*
  * A ring file: a header, the extent table, the gates, the category flags, then extents, which hold the
- * catalog and the lanes. docs/formats.md is the specification, and docs/architecture.md explains the
- * protocol.
+ * catalog, the lanes and the kept records. docs/formats.md is the specification, and docs/architecture.md
+ * explains the protocol.
  *
  * Words that change are plain integers, accessed with the __atomic builtins, so that the structures can also
  * be copied and written to files.
@@ -20,9 +20,10 @@
 #define UT_SPILL_MEMFD_PREFIX "utrace-spill-"
 
 enum {
-    UT_RING_VERSION = 1,
-    UT_UNIT_SIZE_MIN = 4096,
-    UT_UNITS_MAX = 16384,
+    UT_RING_VERSION = 2,
+    UT_UNIT_SIZE_MIN = 1024,
+    UT_UNITS_MAX = 65536,
+    UT_PAGE_SIZE_MIN = 4096,
     UT_GATES_MAX = 8192,
     UT_CATEGORY_FLAGS = 4096,
     UT_RULES_SIZE = 2040,
@@ -78,11 +79,14 @@ enum ut_extent_state {
     UT_EXTENT_CATALOG = 3,
     UT_EXTENT_LANE = 4,
     UT_EXTENT_LANE_HELD = 5, /* Still a lane; a thread is checking whether it may take the memory. */
+    UT_EXTENT_SEGMENT = 6,   /* More slots of a lane. */
+    UT_EXTENT_KEPT = 7,
 };
 
 enum {
     UT_EXTENT_STATE_MASK = 0xff,
     UT_EXTENT_VOLATILE = 1 << 8, /* Not in the file, which was full: at the same offset of the spill memfd. */
+    UT_EXTENT_TRIMMED = 1 << 9,  /* A lane that has given up its segments. */
     UT_EXTENT_UNITS_SHIFT = 16,
 };
 
@@ -111,16 +115,38 @@ struct ut_catalog_chunk {
     uint32_t reserved;
 };
 
-/* Starts a lane. Slots follow. */
+/* Record n goes to slot (n + shift) % slot_count. The two change together, by one store. */
+struct ut_lane_shape {
+    _Alignas(8) uint32_t
+        slot_count; /* Of the head and all segments; 0 in version 1, which has no segments. */
+    uint32_t shift;
+};
+
+/* Starts a lane's head. info.slot_count slots follow. */
 struct ut_lane {
     struct ut_lane_info info;
-    uint8_t reserved[32];
-    uint64_t claimed;         /* Sequence numbers handed out; number n goes to slot n % slot_count. */
+    struct ut_lane_shape shape;
+    uint64_t oldest;        /* No record with a lower number is left. */
+    uint32_t first_segment; /* Its unit, or 0. */
+    uint8_t writer_notes[12];
+    uint64_t claimed;         /* Sequence numbers handed out. */
     uint64_t skipped;         /* Those of them that were passed over because their slot was busy. */
     uint8_t writer_state[48]; /* The runtime's own. */
 };
 _Static_assert(sizeof(struct ut_lane) == 256 && offsetof(struct ut_lane, claimed) == 192,
                "fixed by the format");
+
+/* Starts a segment. Its slots follow. */
+struct ut_segment {
+    uint64_t lane_id;
+    uint32_t lane_unit;
+    uint32_t first_slot; /* Counted from the first of the head. */
+    uint32_t slot_count;
+    uint32_t previous; /* The units of its neighbours among the lane's segments, or 0. */
+    uint32_t next;
+    uint32_t reserved[9];
+};
+_Static_assert(sizeof(struct ut_segment) == 64, "fixed by the format");
 
 struct ut_slot {
     uint64_t state; /* 0, then ut_slot_busy() and ut_slot_done() of each record in turn. */
@@ -138,5 +164,20 @@ static inline uint64_t ut_slot_done(uint64_t sequence)
 {
     return 2 * sequence + 2;
 }
+
+/* Starts an extent of kept records. As many cells follow as fit. */
+struct ut_kept_chunk {
+    uint32_t cell_size;
+    uint32_t reserved[15];
+};
+
+/* A copy of a record that UtraceKeep wrote. It is published and read as a slot is. */
+struct ut_kept_cell {
+    uint64_t state; /* Odd while it holds a record. No value recurs. */
+    struct ut_kept_record kept;
+    uint8_t payload[];
+};
+_Static_assert(sizeof(struct ut_kept_chunk) == 64 && sizeof(struct ut_kept_cell) == 64,
+               "fixed by the format");
 
 #endif

@@ -9,7 +9,7 @@
 #include "runtime/system/sys.h"
 
 enum {
-    WRITERS_MAX = UT_UNITS_MAX, /* More could not each have a lane. */
+    WRITERS_MAX = 16384,
     FULL_BINDINGS_SIZE = UT_GATES_MAX * sizeof(struct ut_binding),
 };
 

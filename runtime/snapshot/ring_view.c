@@ -27,7 +27,7 @@ const char *ut_ring_view_init(struct ut_ring_view *view, const void *base, size_
     *view = (struct ut_ring_view){base, size, with_volatile, header->geometry, NULL};
     const struct ut_ring_geometry *geometry = &view->geometry;
     if (geometry->version > UT_RING_VERSION)
-        return "a ring file of a newer format version than 1; a newer utrace reads it";
+        return "a ring file of a newer format version than 2; a newer utrace reads it";
     const uint64_t tables_end = (uint64_t)geometry->first_unit * geometry->unit_size;
     if (geometry->version == 0 || !is_power_of_two(geometry->unit_size) ||
         geometry->unit_size < UT_UNIT_SIZE_MIN || geometry->unit_count > UT_UNITS_MAX ||
@@ -62,7 +62,7 @@ static bool holds_volatile(const struct ut_ring_view *view, uint32_t unit, uint3
 static enum ut_extent_reach reach_of(const struct ut_ring_view *view, uint32_t unit, uint32_t word)
 {
     const uint64_t end_unit = (uint64_t)unit + ut_extent_units(word);
-    if (ut_extent_state(word) == UT_EXTENT_NONE || ut_extent_state(word) > UT_EXTENT_LANE_HELD ||
+    if (ut_extent_state(word) == UT_EXTENT_NONE || ut_extent_state(word) > UT_EXTENT_KEPT ||
         end_unit == unit || end_unit > view->geometry.unit_count)
         return UT_EXTENT_DAMAGED;
     if ((word & UT_EXTENT_VOLATILE) && !holds_volatile(view, unit, ut_extent_units(word)))
@@ -109,7 +109,7 @@ bool ut_ring_view_still_lane(const struct ut_ring_view *view, const struct ut_ex
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     const uint32_t word = load_extent_word(view, extent->unit);
     const struct ut_lane *lane = (const struct ut_lane *)extent->bytes;
-    return ut_extent_is_lane(word) && ut_extent_units(word) == ut_extent_units(extent->word) &&
+    return ut_extent_is_lane(word) && (word ^ extent->word) <= UT_EXTENT_STATE_MASK &&
            __atomic_load_n(&lane->info.id, __ATOMIC_RELAXED) == lane_id;
 }
 

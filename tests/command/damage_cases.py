@@ -201,7 +201,7 @@ class LaterReleases(Case):
         self.check_file(encode(BLOCKS, version=2), 1, message)
 
     def test_newer_ring(self):
-        self.check_file(patched(RING, 8, "I", 2), 1, "a ring file of a newer format version")
+        self.check_file(patched(RING, 8, "I", 3), 1, "a ring file of a newer format version")
 
 
 class Counters(Case):
