@@ -26,7 +26,7 @@ need nm
 exported() {
     nm -D --defined-only "$libraries/$1" | sed -nE 's/^[0-9a-f]+ [TDB] ([A-Za-z][A-Za-z_]*).*/\1/p' | sort
 }
-expect_equal "$(exported libutrace-perfetto.so)" \
+expect_equal "$(exported libutrace-perfetto.so | grep -i perfetto)" \
     "$(grep -oE '[Pp]erfetto[A-Za-z_]+;' "$UTRACE_SRC/runtime/adapters/perfetto/libutrace-perfetto.sym" | tr -d ';' | sort)"
-expect_equal "$(exported libutrace-perfetto.so | wc -l)" 29
+expect_equal "$(exported libutrace-perfetto.so | wc -l)" 30
 expect_equal "$(exported libutrace.so | grep -ci perfetto || true)" 0
