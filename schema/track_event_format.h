@@ -12,6 +12,9 @@
 
 #define UT_TRACK_EVENT_OBJECT "track_events"
 
+/* An identity pair whose key is this and a tid gives that thread the name that readers show. */
+#define UT_THREAD_NAME_KEY "thread."
+
 /* The values are Perfetto's. */
 enum ut_event_type {
     UT_EVENT_UNKNOWN = 0,
