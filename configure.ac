@@ -42,6 +42,8 @@ dnl For programs in this tree that use the weak API.
 AC_SUBST([CLIENT_LDFLAGS], ["-Wl,--no-as-needed,--undefined=UtraceCreate"])
 UTRACE_CHECK_MPI
 UTRACE_CHECK_NVTX
+dnl The plug-in needs nothing of NCCL, but the utrace just built must generate its header.
+AM_CONDITIONAL([NCCL], [test "$enable_runtime$enable_shared$cross_compiling" = yesyesno])
 
 dnl Python only says where its packages go. `utrace run` needs the package even where there is none.
 AM_PATH_PYTHON([3.9], [], [pythondir='${prefix}/lib/python3/site-packages'])
