@@ -103,32 +103,25 @@ static void clean(const struct search *search, const char *output)
         destination_close(&destination);
 }
 
-static enum exit_status run(int argc, char **argv)
+static void run(char *const *words, size_t count, struct diag *diag)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {0}};
+    static const struct option_row rows[] = {{"-o --output", option_text, 0, NULL}, {0}};
     const char *output = NULL;
-    for (int option; (option = next_option(argc, argv, "o:", options)) != -1;) {
-        if (option != 'o')
-            return EXIT_USAGE;
-        output = optarg;
+    if (!options_parse((struct option_table[]){{rows, &output}, {0}}, words, count, NULL, diag))
+        return;
+    if (output && (!*output || strcmp(output, "-") == 0)) {
+        diag_usage(diag, "-o needs a folder: a ring is removed only once its dump is on a disk");
+        return;
     }
-    if (optind < argc)
-        return usage_error(argv[0], "unexpected argument '%s'; UTRACE_RING_DIR names the ring folder",
-                           argv[optind]);
-    if (output && (!*output || strcmp(output, "-") == 0))
-        return usage_error(argv[0], "-o needs a folder: a ring is removed only once its dump is on a disk");
-
-    struct diag diag = {0};
     struct search search;
-    search_start(&search, &diag);
+    search_start(&search, diag);
     if (search.folder_error != 0 && search.folder_error != ENOENT) {
-        diag_error(&diag, "%s: cannot use it as the ring folder: %s", search.folder.path,
+        diag_error(diag, "%s: cannot use it as the ring folder: %s", search.folder.path,
                    strerror(search.folder_error));
     } else {
         clean(&search, output);
     }
     search_release(&search);
-    return diag_status(&diag);
 }
 
 const struct command clean_command = {

@@ -1,21 +1,16 @@
-#include <stdlib.h>
-#include <strings.h>
-
 #include "decoder/cli/command.h"
-#include "decoder/export/ftrace/inputs.h"
+#include "decoder/export/ftrace/convert.h"
 #include "decoder/export/perfetto/export.h"
-#include "decoder/reader/input/stores.h"
+#include "decoder/reader/input/input.h"
 
 static const char help[] =
-    "usage: utrace convert [--to ftrace|perfetto] [OPTION...] -i PATH [-i PATH...] -o FILE\n"
+    "usage: utrace convert [--to ftrace|perfetto] [OPTION...] -o FILE PATH...\n"
     "\n"
-    "Writes other tools' formats. A PATH is a dump, a ring file, a core file, a folder of them, or - for\n"
-    "stdin. For ftrace text it may also be a hiprofiler trace, or the kernel's own ftrace text to merge in.\n"
+    "Writes other tools' formats, merged by time. For ftrace text a PATH may also be a hiprofiler trace, or\n"
+    "the kernel's own ftrace text to merge in. Filters choose among records, and leave kernel events alone.\n"
     "\n"
-    "  -i, --input PATH          an input; several merge by time, and more may follow the options\n"
     "  -o, --output FILE         where to write; - is stdout\n"
     "      --to ftrace|perfetto  ftrace text (the default), or Perfetto's protobuf format\n"
-    "      --schema FILE         apply a YAML schema to the dumps; may be repeated\n"
     "\n"
     "For ftrace text:\n"
     "  -g, --tgid                fill the TGID column\n"
@@ -26,97 +21,44 @@ static const char help[] =
     "                            release decides\n"
     "      --stats               print counts and overruns for each CPU or lane (on stderr with -o -)\n";
 
-enum {
-    OPTION_TO = 0x100,
-    OPTION_SCHEMA,
-    OPTION_CLOCK,
-    OPTION_PLAIN,
-    OPTION_EVENTS,
-    OPTION_STATS,
-};
-
-static const struct option long_options[] = {
-    {"input", required_argument, NULL, 'i'},
-    {"output", required_argument, NULL, 'o'},
-    {"to", required_argument, NULL, OPTION_TO},
-    {"schema", required_argument, NULL, OPTION_SCHEMA},
-    {"tgid", no_argument, NULL, 'g'},
-    {"flags", no_argument, NULL, 'f'},
-    {"clock", required_argument, NULL, OPTION_CLOCK},
-    {"plain", no_argument, NULL, OPTION_PLAIN},
-    {"events", required_argument, NULL, OPTION_EVENTS},
-    {"stats", no_argument, NULL, OPTION_STATS},
-    {0},
+enum target {
+    TO_FTRACE,
+    TO_PERFETTO,
 };
 
 struct request {
+    struct read_options reading;
     struct ftrace_options options;
-    bool to_perfetto;
-    char **inputs; /* Both have room for every argument. */
-    char **schemas;
+    enum target target;
 };
 
-static enum exit_status take_option(struct request *request, int option)
+static bool take_clock(void *member, const struct option_use *use)
 {
-    struct ftrace_options *options = &request->options;
-    switch (option) {
-    case 'i':
-        request->inputs[options->input_count++] = optarg;
-        return EXIT_WHOLE;
-    case 'o':
-        options->output = optarg;
-        return EXIT_WHOLE;
-    case 'g':
-        options->show_tgid = true;
-        return EXIT_WHOLE;
-    case 'f':
-        options->show_flags = true;
-        return EXIT_WHOLE;
-    case OPTION_SCHEMA:
-        request->schemas[options->schema_count++] = optarg;
-        return EXIT_WHOLE;
-    case OPTION_PLAIN:
-        options->plain = true;
-        return EXIT_WHOLE;
-    case OPTION_STATS:
-        options->show_stats = true;
-        return EXIT_WHOLE;
-    case OPTION_TO:
-        request->to_perfetto = strcasecmp(optarg, "perfetto") == 0;
-        if (request->to_perfetto || strcasecmp(optarg, "ftrace") == 0)
-            return EXIT_WHOLE;
-        return usage_error("convert", "--to takes ftrace or perfetto, not '%s'", optarg);
-    case OPTION_CLOCK:
-        options->clock = strcasecmp(optarg, "mono") == 0 ? FTRACE_CLOCK_MONO : FTRACE_CLOCK_BOOT;
-        if (options->clock == FTRACE_CLOCK_MONO || strcasecmp(optarg, "boot") == 0)
-            return EXIT_WHOLE;
-        return usage_error("convert", "--clock takes boot or mono, not '%s'", optarg);
-    case OPTION_EVENTS:
-        options->has_event_set = true;
-        if (ftrace_event_set_parse(optarg, &options->event_set))
-            return EXIT_WHOLE;
-        return usage_error("convert", "--events takes base, later or linux6.6, not '%s'", optarg);
-    default:
-        return EXIT_USAGE;
-    }
+    unsigned choice = 0;
+    const bool is_taken = option_choice(&choice, use);
+    *(enum ftrace_clock *)member = FTRACE_CLOCK_BOOT + choice;
+    return is_taken;
 }
 
-static enum exit_status parse(struct request *request, int argc, char **argv)
+static bool take_events(void *member, const struct option_use *use)
 {
-    struct ftrace_options *options = &request->options;
-    for (int option; (option = next_option(argc, argv, "i:o:gf", long_options)) != -1;) {
-        if (take_option(request, option) != EXIT_WHOLE)
-            return EXIT_USAGE;
-    }
-    /* So that `-i *.utrace` works. */
-    while (optind < argc)
-        request->inputs[options->input_count++] = argv[optind++];
-    if (options->input_count == 0)
-        return usage_error("convert", "name an input with -i");
-    if (!options->output)
-        return usage_error("convert", "name the output with -o, or stdout with -o -");
-    return EXIT_WHOLE;
+    struct ftrace_options *options = member;
+    options->has_event_set = true;
+    return option_choice(&options->event_set, use);
 }
+
+#define AT(member) offsetof(struct request, member)
+static const struct option_row rows[] = {
+    {"-o --output", option_text, AT(options.output), NULL},
+    {"--to", option_choice, AT(target), "ftrace|perfetto"},
+    {"-g --tgid", option_switch, AT(options.show_tgid), NULL},
+    {"-f --flags", option_switch, AT(options.show_flags), NULL},
+    {"--clock", take_clock, AT(options.clock), "boot|mono"},
+    {"--plain", option_switch, AT(options.plain), NULL},
+    {"--events", take_events, AT(options), "base|later|linux6.6"},
+    {"--stats", option_switch, AT(options.show_stats), NULL},
+    {0},
+};
 
 static void write_perfetto(struct trace *trace, const char *path, struct diag *diag)
 {
@@ -130,39 +72,33 @@ static void write_perfetto(struct trace *trace, const char *path, struct diag *d
     output_close(&output, diag);
 }
 
-static void convert_to_perfetto(const struct ftrace_options *options, struct diag *diag)
+static void convert_to_perfetto(const struct read_options *reading, struct ftrace_options *options,
+                                struct diag *diag)
 {
     if (options->show_tgid || options->show_flags || options->plain || options->show_stats ||
         options->has_event_set || options->clock == FTRACE_CLOCK_MONO)
         diag_warning(diag, "-g, -f, --clock, --plain, --events and --stats apply only to ftrace text");
-    struct convert_inputs inputs;
-    if (convert_inputs_open(&inputs, options, diag) && diag->errors == 0) {
-        if (inputs.kernel_traces.count > 0)
-            diag_error(diag,
-                       "%s: --to perfetto takes only utrace's own recordings; convert this to ftrace text, "
-                       "which Perfetto opens too",
-                       stores_name(inputs.trace->stores, inputs.kernel_traces.items[0].store));
-        else
-            write_perfetto(inputs.trace, options->output, diag);
-    }
-    convert_inputs_release(&inputs);
+    struct input *input = output_spares_input(options->output, reading, diag)
+                              ? input_open(reading, INPUT_RECORDS | INPUT_HTRACE | INPUT_FTRACE_TEXT, diag)
+                              : NULL;
+    if (input && input->kernel_traces.count > 0)
+        diag_error(diag,
+                   "%s: --to perfetto takes only utrace's own recordings; convert this to ftrace text, "
+                   "which Perfetto opens too",
+                   stores_name(input->stores, input->kernel_traces.items[0].store));
+    else if (input)
+        write_perfetto(input->trace, options->output, diag);
+    input_close(input);
 }
 
-static enum exit_status run(int argc, char **argv)
+static void run(char *const *words, size_t count, struct diag *diag)
 {
-    struct diag diag = {0};
-    char **paths = calloc(2 * (size_t)argc, sizeof *paths);
-    if (!paths) {
-        diag_no_memory(&diag);
-        return EXIT_FAILED;
-    }
-    struct request request = {
-        .options = {.inputs = paths, .schemas = paths + argc}, .inputs = paths, .schemas = paths + argc};
-    const enum exit_status status = parse(&request, argc, argv);
-    if (status == EXIT_WHOLE)
-        (request.to_perfetto ? convert_to_perfetto : ftrace_convert)(&request.options, &diag);
-    free(paths);
-    return status == EXIT_WHOLE ? diag_status(&diag) : status;
+    struct request request = {0};
+    if (read_options_parse(&request.reading, (struct option_table){rows, &request}, words, count, diag) &&
+        (request.options.output || diag_usage(diag, "name the output with -o, or stdout with -o -")))
+        (request.target == TO_PERFETTO ? convert_to_perfetto : ftrace_convert)(&request.reading,
+                                                                               &request.options, diag);
+    read_options_release(&request.reading);
 }
 
 const struct command convert_command = {
@@ -170,4 +106,5 @@ const struct command convert_command = {
     .summary = "Write ftrace text or a Perfetto trace",
     .help = help,
     .run = run,
+    .reads_records = true,
 };

@@ -1,67 +1,86 @@
 #include <sys/stat.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/cli/decode_options.h"
+#include "decoder/export/records/record_printer.h"
+#include "decoder/reader/input/input.h"
 #include "decoder/reader/query/fields.h"
 #include "decoder/reader/query/name_list.h"
-#include "decoder/reader/query/schema_override.h"
 #include "decoder/reader/query/selection.h"
 
 static const char help[] =
     "usage: utrace decode [OPTION...] PATH...\n"
     "\n"
-    "Prints records, one to a line, merged by time. A PATH is a dump, a ring file, a\n"
-    "core file, a folder of them, or - for stdin.\n"
+    "Prints records, one to a line, merged by time.\n"
     "\n"
-    "Which records:\n"
-    "  --object NAMES     of these objects; names or globs, separated by commas\n"
-    "  --struct NAMES     of these structs, or types of track event\n"
-    "  --pid IDS          of these processes; numbers and ranges, such as 0-3,7\n"
-    "  --tid IDS          of these threads\n"
-    "  --rank IDS         of these ranks\n"
-    "  --since WHEN       from this time on: '2026-03-01 14:05:09.5', 14:05:09, or a\n"
-    "                     span before the process's fault, such as 250ms, 2s or 5m\n"
-    "  --until WHEN       up to this time\n"
-    "  --where TEST       such as 'op == launch and (status & fault or id >= 0x40)';\n"
-    "                     == != < <= > >=, & for bits, ~ for globs, and, or, not\n"
     "  --last N           only the newest N of those that pass the other filters\n"
     "  --per-thread       makes --last count for each thread\n"
-    "\n"
-    "How to print them:\n"
     "  --format text|json|csv\n"
     "                     text is the default\n"
-    "  --schema FILE      take layouts and the names of values from a YAML file\n"
     "  --fields NAMES     only these fields, such as id,header.op,dims[0]\n"
     "  --raw              add each record's bytes\n"
-    "  --call-site        add function, file, line and module\n"
-    "  --symbol-dir DIR   look here for binaries and debug files; implies --call-site\n"
-    "  --utc              print and read times in UTC, not in local time\n"
+    "  --call-site        add function, file, line and module; --symbol-dir implies it\n"
     "  --relative         print times as seconds from the fault\n"
     "  --color auto|always|never\n"
     "                     auto colours a terminal, unless NO_COLOR is set\n";
 
+enum colour_choice {
+    COLOUR_AUTO,
+    COLOUR_ALWAYS,
+    COLOUR_NEVER,
+};
+
+struct decode_options {
+    struct read_options reading;
+    enum record_format format;
+    enum colour_choice colour;
+    bool relative;
+    bool raw;
+    bool call_site;
+    name_set fields;
+};
+
+static bool take_last(void *member, const struct option_use *use)
+{
+    struct filter *filter = member;
+    filter->has_last = true;
+    return option_count(&filter->last, use);
+}
+
+#define AT(member) offsetof(struct decode_options, member)
+static const struct option_row rows[] = {
+    {"--last", take_last, AT(reading.filter), "a count of records"},
+    {"--per-thread", option_switch, AT(reading.filter.last_is_per_thread), NULL},
+    {"--format", option_choice, AT(format), "text|json|csv"},
+    {"--fields", option_names, AT(fields), NULL},
+    {"--raw", option_switch, AT(raw), NULL},
+    {"--call-site", option_switch, AT(call_site), NULL},
+    {"--relative", option_switch, AT(relative), NULL},
+    {"--color", option_choice, AT(colour), "auto|always|never"},
+    {0},
+};
+
 struct decoding {
-    struct diag diag;
-    struct schema_override *schema;
+    struct diag *diag;
     struct call_sites *call_sites;
-    struct trace *trace;
+    struct input *input;
     struct track_event_parser *events;
     struct selection *selection;
 };
 
-/* In the order of cost, so that a mistake in a schema is told before a large folder is read. */
 static bool open_inputs(struct decoding *decoding, const struct decode_options *options)
 {
-    struct diag *diag = &decoding->diag;
-    if (!(decoding->schema = schema_override_load(options->schemas.items, options->schemas.count, diag)))
+    struct diag *diag = decoding->diag;
+    const struct read_options *reading = &options->reading;
+    if (reading->filter.last_is_per_thread && !reading->filter.has_last)
+        return diag_usage(diag, "--per-thread needs --last N");
+    if ((options->call_site || reading->symbol_dirs.count > 0) &&
+        !(decoding->call_sites =
+              call_sites_create(reading->symbol_dirs.items, reading->symbol_dirs.count, diag)))
         return false;
-    if (options->call_site && !(decoding->call_sites = call_sites_create(options->symbol_dirs.items,
-                                                                         options->symbol_dirs.count, diag)))
-        return false;
-    return (decoding->trace = trace_open(options->paths, options->path_count, diag)) &&
-           schema_override_apply(decoding->schema, decoding->trace) &&
+    return (decoding->input = input_open(reading, INPUT_RECORDS, diag)) &&
            (decoding->events = track_event_parser_create(diag)) &&
-           (decoding->selection = selection_create(decoding->trace, &options->filter, decoding->events));
+           (decoding->selection =
+                selection_create(decoding->input->trace, &reading->filter, decoding->events));
 }
 
 static void close_inputs(struct decoding *decoding)
@@ -70,9 +89,7 @@ static void close_inputs(struct decoding *decoding)
     if (decoding->events)
         track_event_parser_free(decoding->events);
     call_sites_free(decoding->call_sites);
-    if (decoding->trace)
-        trace_free(decoding->trace);
-    schema_override_free(decoding->schema);
+    input_close(decoding->input);
 }
 
 static bool is_field(const char *path, const struct layout_list *layouts)
@@ -90,7 +107,8 @@ static bool check_fields(const name_set *fields, const struct layout_list *layou
 {
     for (size_t i = 0; i < fields->count && !layouts->has_track_events; i++) {
         if (!is_field(fields->items[i], layouts))
-            return refuse_unknown_field("--fields", fields->items[i], layouts->items, layouts->count, diag);
+            return refuse_unknown_field("--fields", fields->items[i], layouts->items, layouts->count, diag) ||
+                   diag_blame_usage(diag);
     }
     return true;
 }
@@ -118,9 +136,9 @@ static void print_records(struct decoding *decoding, const struct decode_options
     const struct selection_scope *scope = selection_scope(decoding->selection);
     const struct print_options print_options = {
         .format = options->format,
-        .time_style = options->relative ? TIME_STYLE_RELATIVE
-                      : options->utc    ? TIME_STYLE_UTC
-                                        : TIME_STYLE_LOCAL,
+        .time_style = options->relative      ? TIME_STYLE_RELATIVE
+                      : options->reading.utc ? TIME_STYLE_UTC
+                                             : TIME_STYLE_LOCAL,
         .origin_ns = scope->fault_ns,
         .colour = options->colour == COLOUR_AUTO ? colour_suits(output) : options->colour == COLOUR_ALWAYS,
         .raw = options->raw,
@@ -134,46 +152,36 @@ static void print_records(struct decoding *decoding, const struct decode_options
     };
     if (scope->spans_hosts)
         diag_warning(
-            &decoding->diag,
+            decoding->diag,
             "records of different hosts or boots are merged by their wall clocks, which "
             "are assumed to agree; any skew shifts the order between hosts, never within one thread");
-    struct record_printer *printer = record_printer_create(decoding->trace, &print_options, output);
+    struct record_printer *printer = record_printer_create(decoding->input->trace, &print_options, output);
     if (printer && selection_start(decoding->selection, !is_pipe(output))) {
         const struct record *record;
         while ((record = selection_next(decoding->selection)) && record_printer_print(printer, record))
             continue;
         if (!record)
-            warn_of_unmet_fields(&options->fields, &scope->all, printer, &decoding->diag);
+            warn_of_unmet_fields(&options->fields, &scope->all, printer, decoding->diag);
     }
     record_printer_free(printer);
 }
 
-static enum exit_status decode(struct decoding *decoding, const struct decode_options *options)
-{
-    if (!open_inputs(decoding, options))
-        return EXIT_FAILED;
-    if (!selection_bind(decoding->selection) ||
-        !check_fields(&options->fields, &selection_scope(decoding->selection)->all, &decoding->diag))
-        return EXIT_USAGE;
-    struct output output;
-    if (output_open(&output, NULL, &decoding->diag)) {
-        print_records(decoding, options, &output);
-        output_close(&output, &decoding->diag);
-    }
-    return diag_status(&decoding->diag);
-}
-
-static enum exit_status run(int argc, char **argv)
+static void run(char *const *words, size_t count, struct diag *diag)
 {
     struct decode_options options = {0};
-    struct decoding decoding = {0};
-    enum exit_status status = decode_options_parse(argc, argv, &options);
-    if (status == EXIT_WHOLE)
-        status = decode(&decoding, &options);
+    struct decoding decoding = {.diag = diag};
+    struct output output;
+    if (read_options_parse(&options.reading, (struct option_table){rows, &options}, words, count, diag) &&
+        open_inputs(&decoding, &options) && selection_bind(decoding.selection) &&
+        check_fields(&options.fields, &selection_scope(decoding.selection)->all, diag) &&
+        output_open(&output, NULL, diag)) {
+        print_records(&decoding, &options, &output);
+        output_close(&output, diag);
+    }
     close_inputs(&decoding);
-    decode_options_release(&options);
-    return status;
+    name_set_release(&options.fields);
+    read_options_release(&options.reading);
 }
 
 const struct command decode_command = {"decode", "Print records as text, JSON or CSV, merged by time", help,
-                                       run};
+                                       run, true};

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "decoder/cli/command.h"
 #include "decoder/reader/live/destination.h"
 #include "decoder/reader/live/search.h"
@@ -26,49 +28,55 @@ static size_t dump_chosen(const struct search *search, struct destination *desti
     return count;
 }
 
-static enum exit_status dump(char **targets, int target_count, const char *output)
+static void dump(char **targets, size_t target_count, const char *output, struct diag *diag)
 {
-    struct diag diag = {0};
     struct search search;
-    search_start(&search, &diag);
+    search_start(&search, diag);
     bool has_any = target_count == 0 && search_choose_all(&search) > 0;
-    for (int i = 0; i < target_count; i++)
+    for (size_t i = 0; i < target_count; i++)
         has_any |= search_choose(&search, targets[i]);
     size_t count = 0;
     struct destination destination;
-    if (has_any && destination_open(&destination, output, &diag)) {
+    if (has_any && destination_open(&destination, output, diag)) {
         count = dump_chosen(&search, &destination, target_count == 0);
         destination_close(&destination);
     }
-    if (count == 0 && diag.errors == 0)
+    if (count == 0 && diag->errors == 0)
         search_report_absence(&search, "found no ring to dump");
     search_release(&search);
-    return diag_status(&diag);
 }
 
-static enum exit_status run(int argc, char **argv)
+struct request {
+    word_list targets;
+    const char *output;
+    bool is_all;
+};
+
+static bool check(const struct request *request, struct diag *diag)
 {
-    static const struct option options[] = {
-        {"all", no_argument, NULL, 'a'}, {"output", required_argument, NULL, 'o'}, {0}};
-    const char *output = NULL;
-    bool is_all = false;
-    for (int option; (option = next_option(argc, argv, "o:", options)) != -1;) {
-        if (option == 'a')
-            is_all = true;
-        else if (option == 'o')
-            output = optarg;
-        else
-            return EXIT_USAGE;
+    if (request->is_all == (request->targets.count > 0))
+        return diag_usage(diag, "name either some pids or --all");
+    if (request->output && !*request->output)
+        return diag_usage(diag, "-o needs a folder, or - for stdout");
+    for (size_t i = 0; i < request->targets.count; i++) {
+        if (!search_is_target(request->targets.items[i]))
+            return diag_usage(diag, "'%s' is neither a pid nor a ring file", request->targets.items[i]);
     }
-    if (is_all == (optind < argc))
-        return usage_error(argv[0], "name either some pids or --all");
-    if (output && !*output)
-        return usage_error(argv[0], "-o needs a folder, or - for stdout");
-    for (int i = optind; i < argc; i++) {
-        if (!search_is_target(argv[i]))
-            return usage_error(argv[0], "'%s' is neither a pid nor a ring file", argv[i]);
-    }
-    return dump(argv + optind, argc - optind, output);
+    return true;
+}
+
+static void run(char *const *words, size_t count, struct diag *diag)
+{
+    static const struct option_row rows[] = {
+        {"--all", option_switch, offsetof(struct request, is_all), NULL},
+        {"-o --output", option_text, offsetof(struct request, output), NULL},
+        {0},
+    };
+    struct request request = {0};
+    if (options_parse((struct option_table[]){{rows, &request}, {0}}, words, count, &request.targets, diag) &&
+        check(&request, diag))
+        dump(request.targets.items, request.targets.count, request.output, diag);
+    free(request.targets.items);
 }
 
 const struct command dump_command = {

@@ -20,43 +20,54 @@ static void switch_found_ring(const struct found_ring *found, struct switch_requ
         diag_error(diag, "%s: cannot switch process %" PRIu32 ": %s", found->path, found->pid, refusal);
 }
 
-static enum exit_status switch_process(const char *target, struct switch_request *request)
+static void switch_process(const char *target, struct switch_request *request, struct diag *diag)
 {
-    struct diag diag = {0};
     struct search search;
     struct output output;
-    search_start(&search, &diag);
+    search_start(&search, diag);
     if (search_choose(&search, target) && search_narrow_to_one_process(&search) &&
-        output_open(&output, NULL, &diag)) {
+        output_open(&output, NULL, diag)) {
         for (size_t i = 0; i < search.rings.count; i++) {
             if (search.rings.items[i]->is_chosen)
-                switch_found_ring(search.rings.items[i], request, &output, &diag);
+                switch_found_ring(search.rings.items[i], request, &output, diag);
         }
-        output_close(&output, &diag);
+        output_close(&output, diag);
     }
-    for (size_t i = 0; i < request->globs.count && diag.errors == 0; i++) {
+    for (size_t i = 0; i < request->globs.count && diag->errors == 0; i++) {
         if (!request->globs.items[i].has_matched)
-            diag_warning(&diag, "'%s' matches no object or category now; it will apply to those made later",
+            diag_warning(diag, "'%s' matches no object or category now; it will apply to those made later",
                          request->globs.items[i].text);
     }
     search_release(&search);
-    return diag_status(&diag);
 }
 
-static enum exit_status run(int argc, char **argv)
+static void run(bool on, char *const *words, size_t count, struct diag *diag)
 {
-    if (next_option(argc, argv, "", (const struct option[]){{0}}) != -1)
-        return EXIT_USAGE;
-    if (argc - optind < 2 || !search_is_target(argv[optind]))
-        return usage_error(argv[0], "name a pid, and then a glob such as 'dma*'");
-    struct switch_request request = {.on = strcmp(argv[0], enable_command.name) == 0};
-    const char *refusal = NULL;
-    for (int i = optind + 1; i < argc && !refusal; i++)
-        refusal = switch_request_add(&request, argv[i]);
-    const enum exit_status status =
-        refusal ? usage_error(argv[0], "%s", refusal) : switch_process(argv[optind], &request);
+    word_list operands = {0};
+    struct switch_request request = {.on = on};
+    if (options_parse((struct option_table[]){{0}}, words, count, &operands, diag)) {
+        const char *refusal = operands.count < 2 || !search_is_target(operands.items[0])
+                                  ? "name a pid, and then a glob such as 'dma*'"
+                                  : NULL;
+        for (size_t i = 1; i < operands.count && !refusal; i++)
+            refusal = switch_request_add(&request, operands.items[i]);
+        if (refusal)
+            diag_usage(diag, "%s", refusal);
+        else
+            switch_process(operands.items[0], &request, diag);
+    }
     free(request.globs.items);
-    return status;
+    free(operands.items);
+}
+
+static void enable(char *const *words, size_t count, struct diag *diag)
+{
+    run(true, words, count, diag);
+}
+
+static void disable(char *const *words, size_t count, struct diag *diag)
+{
+    run(false, words, count, diag);
 }
 
 #define HELP(name, state)                                                                                    \
@@ -70,12 +81,12 @@ const struct command enable_command = {
     .name = "enable",
     .summary = "Switch on objects and categories in a live process",
     .help = HELP("enable", "on"),
-    .run = run,
+    .run = enable,
 };
 
 const struct command disable_command = {
     .name = "disable",
     .summary = "Switch them off",
     .help = HELP("disable", "off"),
-    .run = run,
+    .run = disable,
 };

@@ -1,7 +1,7 @@
 #include "decoder/cli/command.h"
-#include "decoder/cli/text_or_json.h"
 #include "decoder/export/info/info.h"
 #include "decoder/reader/htrace/describe.h"
+#include "decoder/reader/input/input.h"
 #include "decoder/reader/query/merge.h"
 
 static void mark_damaged(const struct trace_process *process, const struct trace_chunk *chunk)
@@ -56,40 +56,27 @@ static void describe_trace(struct trace *trace, bool is_json, bool follows_text,
     }
 }
 
-static enum exit_status run(int argc, char **argv)
+static void run(char *const *words, size_t count, struct diag *diag)
 {
-    bool is_json;
-    if (!parse_format_option(argc, argv, &is_json))
-        return EXIT_USAGE;
-    if (optind == argc)
-        return usage_error(argv[0], "name a dump, a ring file, a core file or a folder");
-
-    struct diag diag = {0};
+    static const struct option_row rows[] = {{"--format", option_choice, 0, "text|json"}, {0}};
+    struct read_options reading = {0};
+    enum text_or_json format = AS_TEXT;
+    struct input *input = NULL;
     struct output output;
-    if (!output_open(&output, NULL, &diag))
-        return EXIT_FAILED;
-    char **paths = argv + optind;
-    size_t path_count = 0;
-    bool has_text = false;
-    for (int i = optind; i < argc; i++) {
-        if (!htrace_is_file(argv[i])) {
-            paths[path_count++] = argv[i];
-        } else if (is_json) {
-            htrace_describe_json(argv[i], &output, &diag);
-        } else {
-            if (has_text)
-                output_char(&output, '\n');
-            htrace_describe(argv[i], &output, &diag);
-            has_text = true;
+    if (read_options_parse(&reading, (struct option_table){rows, &format}, words, count, diag) &&
+        (input = input_open(&reading, INPUT_RECORDS | INPUT_HTRACE, diag)) &&
+        output_open(&output, NULL, diag)) {
+        for (size_t i = 0; i < input->kernel_traces.count; i++) {
+            output_string(&output, i > 0 && format == AS_TEXT ? "\n" : "");
+            htrace_describe(input->stores, input->kernel_traces.items[i].store, format == AS_JSON, &output,
+                            diag);
         }
+        if (input->trace)
+            describe_trace(input->trace, format == AS_JSON, input->kernel_traces.count > 0, &output);
+        output_close(&output, diag);
     }
-    struct trace *trace = path_count > 0 ? trace_open(paths, path_count, &diag) : NULL;
-    if (trace) {
-        describe_trace(trace, is_json, has_text, &output);
-        trace_free(trace);
-    }
-    output_close(&output, &diag);
-    return diag_status(&diag);
+    input_close(input);
+    read_options_release(&reading);
 }
 
 const struct command info_command = {
@@ -102,8 +89,9 @@ const struct command info_command = {
         "were written, kept, overwritten and torn, how far back they reach, and where its memory lay.\n"
         "Every block is read, so damage gives exit status 3.\n"
         "\n"
-        "A PATH is a dump, a ring file, a core file, a folder of them, a hiprofiler trace, or - for stdin.\n"
+        "A PATH may also be a hiprofiler trace.\n"
         "\n"
         "  --format text|json  JSON is one object for each dump, on one line\n",
     .run = run,
+    .reads_records = true,
 };

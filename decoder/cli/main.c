@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/support/array.h"
+#include "decoder/reader/dumps/ring_file.h"
 #include "decoder/support/progress.h"
 
 static const struct command *const commands[] = {
@@ -68,13 +68,27 @@ static enum exit_status dispatch(int argc, char **argv)
     }
     const char *name = argv[help_first ? 1 : 0];
     const struct command *command = find_command(name);
-    if (!command)
-        return usage_error("", "unknown command '%s'", name);
-    if (help_first || asks_for_help(argc, argv)) {
+    struct diag diag = {.listener = print_message};
+    if (!command) {
+        diag_usage(&diag, "unknown command '%s'", name);
+    } else if (help_first || asks_for_help(argc, argv)) {
         fputs(command->help, stdout);
-        return EXIT_WHOLE;
+        fputs(command->reads_records ? read_options_help : "", stdout);
+    } else {
+        command->run(argv + 1, (size_t)argc - 1, &diag);
     }
-    return command->run(argc, argv);
+    if (diag_status(&diag) == EXIT_USAGE)
+        fprintf(stderr, "Try 'utrace %s%s--help'.\n", command ? name : "", command ? " " : "");
+    return diag_status(&diag);
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (info->si_code <= 0 || !ring_file_mend_fault((uintptr_t)info->si_addr)) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
 }
 
 int main(int argc, char **argv)
@@ -82,6 +96,8 @@ int main(int argc, char **argv)
     /* Both then show as failed writes: a closed pipe ends the work quietly, a size limit with a message. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
+    ring_file_expect_faults();
     progress_allow();
     const enum exit_status status = dispatch(argc - 1, argv + 1);
     progress_clear();

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/cli/text_or_json.h"
 #include "decoder/export/info/facts.h"
 #include "decoder/reader/live/search.h"
 #include "decoder/support/json.h"
@@ -94,40 +93,37 @@ static void print_table(const struct search *search, struct output *output)
     columns_finish(&table, "", output, search->diag);
 }
 
-static enum exit_status run(int argc, char **argv)
+static void run(char *const *words, size_t count, struct diag *diag)
 {
-    bool is_json;
-    if (!parse_format_option(argc, argv, &is_json))
-        return EXIT_USAGE;
-    if (optind < argc)
-        return usage_error(argv[0], "unexpected argument '%s'", argv[optind]);
-
-    struct diag diag = {0};
+    static const struct option_row rows[] = {{"--format", option_choice, 0, "text|json"}, {0}};
+    enum text_or_json format = AS_TEXT;
+    if (!options_parse((struct option_table[]){{rows, &format}, {0}}, words, count, NULL, diag))
+        return;
+    const bool is_json = format == AS_JSON;
     struct search search;
-    search_start(&search, &diag);
-    size_t count = search_choose_all(&search);
+    search_start(&search, diag);
+    size_t chosen = search_choose_all(&search);
     for (size_t i = 0; i < search.rings.count; i++) {
         struct found_ring *found = search.rings.items[i];
         if (found->is_chosen && *found->refusal) {
-            diag_damage(&diag, "%s: %s", found->path, found->refusal);
+            diag_damage(diag, "%s: %s", found->path, found->refusal);
             found->is_chosen = false;
-            count--;
+            chosen--;
         }
     }
     struct output output;
-    if (count == 0) {
+    if (chosen == 0) {
         search_report_absence(&search, "found no ring");
-    } else if (output_open(&output, NULL, &diag)) {
+    } else if (output_open(&output, NULL, diag)) {
         for (size_t i = 0; is_json && i < search.rings.count; i++) {
             if (search.rings.items[i]->is_chosen)
-                print_json(search.rings.items[i], &output, &diag);
+                print_json(search.rings.items[i], &output, diag);
         }
         if (!is_json)
             print_table(&search, &output);
-        output_close(&output, &diag);
+        output_close(&output, diag);
     }
     search_release(&search);
-    return diag_status(&diag);
 }
 
 const struct command ps_command = {

@@ -3,21 +3,23 @@
 
 #include "decoder/cli/command.h"
 #include "decoder/export/schema.h"
-#include "decoder/reader/input/overwrite.h"
+#include "decoder/reader/input/input.h"
 #include "decoder/reader/input/schema_file.h"
+#include "decoder/reader/query/selection.h"
 #include "schema/cgen/c_header.h"
 #include "schema/cgen/c_names.h"
 
 static const char help[] =
     "usage: utrace schema check FILE...\n"
     "       utrace schema gen [-o HEADER] [--prefix NAME] FILE\n"
-    "       utrace schema export [-o FILE] PATH...\n"
+    "       utrace schema export [OPTION...] PATH...\n"
     "\n"
     "A schema is a YAML file that describes records: their fields, enums, flags, units and roles.\n"
     "\n"
     "  check    Reports each problem with its line and column. Prints nothing if there is none.\n"
     "  gen      Writes a C header with the structs, and functions that register and submit them.\n"
-    "  export   Writes the layouts of dumps, ring files or core files as a schema.\n"
+    "  export   Writes the layouts of dumps, ring files or core files as a schema. Only this\n"
+    "           takes the options for input and records, which choose lanes.\n"
     "\n"
     "  -o, --output FILE   write to FILE, not to stdout\n"
     "      --prefix NAME   start the header's names with NAME; the default is FILE's base name\n"
@@ -37,31 +39,29 @@ static const char help[] =
     "    queue: {0: task}\n";
 
 enum {
-    OPTION_PREFIX = 0x100,
     PREFIX_MAX = 64,
 };
 
 struct request {
     const char *output;
     const char *prefix;
-    char **paths;
-    size_t path_count;
-    struct diag diag;
+    struct read_options reading;
+    struct diag *diag;
 };
 
 static bool open_output(struct request *request, struct output *output)
 {
-    return output_spares(request->output, request->paths, request->path_count, &request->diag) &&
-           output_open(output, request->output, &request->diag);
+    return output_spares_input(request->output, &request->reading, request->diag) &&
+           output_open(output, request->output, request->diag);
 }
 
-static enum exit_status check(struct request *request)
+static bool check(struct request *request)
 {
     if (request->output)
-        return usage_error("schema", "check writes no output");
-    for (size_t i = 0; i < request->path_count; i++)
-        ut_schema_free(schema_file_read(request->paths[i], &request->diag));
-    return diag_status(&request->diag);
+        return diag_usage(request->diag, "check writes no output");
+    for (size_t i = 0; i < request->reading.paths.count; i++)
+        ut_schema_free(schema_file_read(request->reading.paths.items[i], request->diag));
+    return request->diag->errors == 0;
 }
 
 /* The file's name up to its last dot. */
@@ -76,25 +76,25 @@ static struct c_name default_prefix(const char *path)
     return c_name_is_prefix(prefix.text) ? prefix : (struct c_name){"schema"};
 }
 
-static enum exit_status generate(struct request *request)
+static bool generate(struct request *request)
 {
-    if (request->path_count > 1)
-        return usage_error("schema", "gen takes one FILE; name the header with -o");
+    if (request->reading.paths.count > 1)
+        return diag_usage(request->diag, "gen takes one FILE; name the header with -o");
     if (request->prefix && (!c_name_is_prefix(request->prefix) || strlen(request->prefix) > PREFIX_MAX))
-        return usage_error("schema",
-                           "--prefix needs a letter, then letters, digits or underscores, %d in all at most",
-                           PREFIX_MAX);
-    const char *path = request->paths[0];
+        return diag_usage(request->diag,
+                          "--prefix needs a letter, then letters, digits or underscores, %d in all at most",
+                          PREFIX_MAX);
+    const char *path = request->reading.paths.items[0];
     const struct c_name from_path = default_prefix(path);
-    struct ut_schema *schema = schema_file_read(path, &request->diag);
+    struct ut_schema *schema = schema_file_read(path, request->diag);
     struct output output;
-    if (schema && c_header_check(schema, path, &request->diag) && open_output(request, &output)) {
+    if (schema && c_header_check(schema, path, request->diag) && open_output(request, &output)) {
         c_header_write(schema, path, request->prefix ? request->prefix : from_path.text, &output,
-                       &request->diag);
-        output_close(&output, &request->diag);
+                       request->diag);
+        output_close(&output, request->diag);
     }
     ut_schema_free(schema);
-    return diag_status(&request->diag);
+    return request->diag->errors == 0;
 }
 
 static void write_export(struct request *request, const char *text, size_t size)
@@ -103,69 +103,79 @@ static void write_export(struct request *request, const char *text, size_t size)
     if (!open_output(request, &output))
         return;
     output_bytes(&output, text, size);
-    if (!output_close(&output, &request->diag))
+    if (!output_close(&output, request->diag))
         return;
     /* A layout that was encoded by hand can break rules of schemas. The user can mend those lines. */
-    struct ut_schema *schema = schema_file_parse(output.path, text, size, &request->diag);
+    struct ut_schema *schema = schema_file_parse(output.path, text, size, request->diag);
     if (schema && schema->struct_count == 0)
-        diag_warning(&request->diag, "no layouts are recorded");
+        diag_warning(request->diag, "no layouts are recorded");
     ut_schema_free(schema);
 }
 
-static enum exit_status export_layouts(struct request *request)
+static bool export_layouts(struct request *request)
 {
-    struct trace *trace = trace_open(request->paths, request->path_count, &request->diag);
-    if (!trace)
-        return EXIT_FAILED;
-    size_t size;
-    char *text = schema_export(trace->lanes.items, trace->lanes.count, &size);
-    if (text)
-        write_export(request, text, size);
-    else
-        diag_no_memory(&request->diag);
-    free(text);
-    trace_free(trace);
-    return diag_status(&request->diag);
+    struct input *input = input_open(&request->reading, INPUT_RECORDS, request->diag);
+    struct selection *selection =
+        input ? selection_create(input->trace, &request->reading.filter, NULL) : NULL;
+    if (selection) {
+        size_t size;
+        const struct selection_scope *scope = selection_scope(selection);
+        char *text = schema_export(scope->lanes.items, scope->lanes.count, &size);
+        if (text)
+            write_export(request, text, size);
+        else
+            diag_no_memory(request->diag);
+        free(text);
+    }
+    selection_free(selection);
+    input_close(input);
+    return request->diag->errors == 0;
 }
 
-static enum exit_status run(int argc, char **argv)
+static bool act(struct request *request, const char *action)
 {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},
-        {"prefix", required_argument, NULL, OPTION_PREFIX},
-        {0},
-    };
     static const struct {
         const char *name;
         const char *operand;
-        enum exit_status (*run)(struct request *request);
+        bool (*run)(struct request *request);
     } actions[] = {
         {"check", "FILE", check},
         {"gen", "FILE", generate},
         {"export", "PATH", export_layouts},
     };
-
-    struct request request = {0};
-    for (int option; (option = next_option(argc, argv, "o:", options)) != -1;) {
-        if (option == '?')
-            return EXIT_USAGE;
-        *(option == 'o' ? &request.output : &request.prefix) = optarg;
-    }
-    if (optind == argc)
-        return usage_error("schema", "say what to do: check, gen or export");
-    request.paths = argv + optind + 1;
-    request.path_count = (size_t)(argc - optind - 1);
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
-        if (strcmp(argv[optind], actions[i].name) != 0)
+        if (strcmp(action, actions[i].name) != 0)
             continue;
-        if (request.path_count == 0)
-            return usage_error("schema", "%s needs a %s", actions[i].name, actions[i].operand);
-        if (request.prefix && actions[i].run != generate)
-            return usage_error("schema", "--prefix goes with gen only");
-        return actions[i].run(&request);
+        if (request->reading.paths.count == 0)
+            return diag_usage(request->diag, "%s needs a %s", actions[i].name, actions[i].operand);
+        if (request->prefix && actions[i].run != generate)
+            return diag_usage(request->diag, "--prefix goes with gen only");
+        return actions[i].run(request);
     }
-    return usage_error("schema", "unknown action '%s'; expected check, gen or export", argv[optind]);
+    return diag_usage(request->diag, "unknown action '%s'; expected check, gen or export", action);
+}
+
+static void run(char *const *words, size_t count, struct diag *diag)
+{
+    static const struct option_row rows[] = {
+        {"-o --output", option_text, offsetof(struct request, output), NULL},
+        {"--prefix", option_text, offsetof(struct request, prefix), NULL},
+        {0},
+    };
+    struct request request = {.diag = diag};
+    word_list operands = {0};
+    const struct option_table tables[] = {{rows, &request}, {read_option_rows, &request.reading}, {0}};
+    bool is_ready =
+        options_parse(tables, words, count, &operands, diag) && read_options_finish(&request.reading, diag);
+    for (size_t i = 1; is_ready && i < operands.count; i++)
+        is_ready = ARRAY_PUSH(&request.reading.paths, operands.items[i]) || diag_no_memory(diag);
+    if (is_ready && operands.count == 0)
+        diag_usage(diag, "say what to do: check, gen or export");
+    else if (is_ready)
+        act(&request, operands.items[0]);
+    free(operands.items);
+    read_options_release(&request.reading);
 }
 
 const struct command schema_command = {"schema", "Check a YAML schema, make a C header of it, or export one",
-                                       help, run};
+                                       help, run, true};

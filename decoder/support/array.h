@@ -15,6 +15,9 @@
         size_t capacity;                                                                                     \
     }
 
+/* It does not own the words. */
+typedef ARRAY_OF(char *) word_list;
+
 /* Both are false for want of memory, and leave the array as it was. */
 #define ARRAY_RESERVE(array, wanted)                                                                         \
     ((wanted) <= (array)->capacity ||                                                                        \

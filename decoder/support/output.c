@@ -1,7 +1,6 @@
 #include "decoder/support/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +19,8 @@ bool output_open(struct output *output, const char *path, struct diag *diag)
     output->buffer = malloc(BUFFER_SIZE);
     if (!output->buffer)
         return diag_no_memory(diag);
-    output->fd = is_stdout ? STDOUT_FILENO : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    output->errors_before = diag->errors;
+    output->fd = is_stdout ? STDOUT_FILENO : new_file_open(&output->file, path);
     if (output->fd < 0) {
         diag_error(diag, "%s: cannot write: %s", path, strerror(errno));
         free(output->buffer);
@@ -50,7 +50,8 @@ void output_flush(struct output *output)
 bool output_close(struct output *output, struct diag *diag)
 {
     output_flush(output);
-    if (output->owns_fd && close(output->fd) != 0 && output->error == 0)
+    const bool is_whole = output->error == 0 && diag->errors == output->errors_before;
+    if (output->owns_fd && !new_file_close(&output->file, is_whole) && output->error == 0)
         output->error = errno;
     free(output->buffer);
     output->buffer = NULL;

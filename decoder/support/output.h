@@ -7,6 +7,7 @@
 
 #include "decoder/support/diag.h"
 #include "decoder/support/escape.h"
+#include "decoder/support/new_file.h"
 
 enum {
     OUTPUT_RESERVE_MAX = 64 * 1024,
@@ -22,12 +23,17 @@ struct output {
     bool owns_fd;
     bool is_terminal;
     int error; /* An errno value. Long loops should stop once it is set. */
+    struct new_file file;
+    uint64_t errors_before;
 };
 
-/* Creates or truncates `path`, which must outlive the output. Null or "-" is stdout. */
+/* `path` must outlive the output. Null or "-" is stdout. */
 bool output_open(struct output *output, const char *path, struct diag *diag);
 
-/* False after reporting an error. A closed pipe is a quiet end, and no error. */
+/*
+ * A file gets its name now, unless `diag` has had an error since it was opened. False after reporting a
+ * failed write. A closed pipe is a quiet end, and no error.
+ */
 bool output_close(struct output *output, struct diag *diag);
 
 void output_flush(struct output *output);

@@ -12,8 +12,8 @@ enum {
 };
 
 static bool allowed;
-static bool visible;
-static int64_t next_draw_ms;
+static _Atomic bool visible;
+static _Atomic int64_t next_draw_ms;
 
 static int64_t now_ms(void)
 {
@@ -47,4 +47,11 @@ void progress_clear(void)
         return;
     fputs("\r\033[K", stderr);
     visible = false;
+}
+
+void print_message(void *context, enum diag_kind kind, const char *message)
+{
+    (void)context;
+    progress_clear();
+    fprintf(stderr, "utrace: %s%s\n", kind == DIAG_WARNING ? "warning: " : "", message);
 }

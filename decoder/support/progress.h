@@ -1,8 +1,8 @@
-/* One progress line on stderr. It shows only on a terminal, only in the command, and only for long work. */
+/* Stderr: messages, and one progress line, which shows only in the command, on a terminal, for long work. */
 #ifndef UTRACE_SUPPORT_PROGRESS_H
 #define UTRACE_SUPPORT_PROGRESS_H
 
-#include <stdint.h>
+#include "decoder/support/diag.h"
 
 /* Called by the command; the libraries never show progress. */
 void progress_allow(void);
@@ -11,5 +11,8 @@ void progress_allow(void);
 void progress_show(const char *activity, uint64_t done, uint64_t total);
 
 void progress_clear(void);
+
+/* The listener that prints to stderr, in place of the progress line. */
+diag_listener print_message;
 
 #endif

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "schema/checksum.h"
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum {
     FIRST_BUCKETS = 8,
@@ -64,7 +65,7 @@ uint32_t table_find(const struct table *table, const void *key, size_t size)
 {
     if (table->bucket_count == 0)
         return TABLE_NONE;
-    return probe(table, (uint32_t)ut_hash(key, size), key, size)->number_plus_one - 1;
+    return probe(table, (uint32_t)XXH3_64bits(key, size), key, size)->number_plus_one - 1;
 }
 
 static bool grow_buckets(struct table *table)
@@ -109,7 +110,7 @@ uint32_t table_add(struct table *table, const void *key, size_t size)
 {
     if (2 * table->items.count >= table->bucket_count && !grow_buckets(table))
         return TABLE_NONE;
-    const uint32_t hash = (uint32_t)ut_hash(key, size);
+    const uint32_t hash = (uint32_t)XXH3_64bits(key, size);
     struct table_bucket *bucket = probe(table, hash, key, size);
     if (bucket->number_plus_one == 0) {
         const size_t key_offset = aligned(table->value_size);

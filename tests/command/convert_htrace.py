@@ -263,10 +263,11 @@ class Command(Case):
         for data, options, cause in [(b"OHOSPROG" + self.data[8:], [], 'wrong magic "OHOSPROG".*OHOSPROF'),
                                      (b"", [], "empty"), (b"\x1f\x8b\x08", [], "gzip"),
                                      (b"# tracer: nop\n", [], "ftrace text"),
-                                     (self.data, ["-i", "absent"], "absent: .*No such file"),
                                      (self.data, ["--to", "perfetto"], "convert this to ftrace text")]:
             self.convert(data, "-o", "out", *options, status=1, says=cause)
             self.assertEqual(Path("out").read_text(), "earlier")
+        self.convert(self.data, "-o", "out", "-i", "absent", status=3, says="absent: .*No such file")
+        self.assertIn("# tracer", Path("out").read_text())
 
     def test_an_input_is_never_overwritten(self):
         os.symlink("in", "link")

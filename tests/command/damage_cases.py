@@ -1,6 +1,7 @@
 """Run by damage.sh, in an empty folder. The inputs are made from the samples, by docs/formats.md."""
 import gzip
 import json
+import lzma
 import os
 import resource
 import struct
@@ -289,7 +290,8 @@ class Inputs(Case):
             "empty.utrace": (b"", "it is empty"),
             "noise.utrace": (b"noise" * 100, "not a dump"),
             "zeros.utrace": (bytes(5000), "it holds zeros"),
-            "old.utrace.gz": (gzip.compress(OTHER), "it is compressed"),
+            "old.utrace.xz": (lzma.compress(OTHER), "it is compressed"),
+            "cut.utrace.gz": (gzip.compress(OTHER)[:12], "the gzip stream is cut short"),
             "renamed": (OTHER[:100], "offset 0: a block is cut short"),
             "newer": (encode(BLOCKS, version=7), "offset 0: a dump of the newer format version 7"),
             RING_NAME: (flipped(RING, 0), "not a dump, a ring file"),

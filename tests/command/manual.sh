@@ -19,9 +19,9 @@ options_in() {
     { grep -oE -- '(^|[][ (|,"])--?[a-zA-Z][a-zA-Z0-9_-]*' || true; } | sed 's/^[^-]//' | sort -u | { grep -vxE -- '-h|--help' || true; }
 }
 
-# The tags of the entries in a command's section of the man page.
+# The tags of the entries in the section of the man page whose heading starts so.
 tags_of() {
-    awk -v title=".SS \"utrace $1 " '/^\.S[SH]/ { inside = index($0, title) == 1 } inside && tagged; { tagged = /^\.T[PQ]/ }' "$page" |
+    awk -v title="$1" '/^\.S[SH]/ { inside = index($0, title) == 1 } inside && tagged; { tagged = /^\.T[PQ]/ }' "$page" |
         sed 's/\\-/-/g; s/\\f[A-Z]/ /g'
 }
 
@@ -31,7 +31,10 @@ expect_equal "$(offers '')" "${commands[*]}"
 for command in "${commands[@]}"; do
     expect_match "$page" "^\.SS \"utrace $command "
     utrace "$command" --help | options_in >in_help
-    tags_of "$command" | options_in | diff in_help - || fail "docs/utrace.1 and 'utrace $command --help' differ in their options"
+    {
+        tags_of ".SS \"utrace $command "
+        if grep -qx -- --where in_help; then tags_of '.SH INPUT AND FILTERS'; fi
+    } | options_in | diff in_help - || fail "docs/utrace.1 and 'utrace $command --help' differ in their options"
     offers "$command" - | options_in | diff in_help - || fail "the completion and 'utrace $command --help' differ in their options"
 done
 

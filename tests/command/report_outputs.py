@@ -90,7 +90,7 @@ class Usage(Case):
         for words, says in [("--sort count", "--sort count"), ("--sort object", "the keys of perf.data are"),
                             ("--limit-percent 101", "0 to 100"), ("--call-stack-limit-percent nan", "0 to 100"),
                             ("--pids 1,x", "takes numbers"), ("--json --proto", "exclude each other"),
-                            ("--weight bytes", "for dumps"), ("--ranks 1", "for dumps"), ("extra", "unexpected argument"),
+                            ("--weight bytes", "for dumps"), ("--ranks 1", "for dumps"), ("--since 1s", "for dumps"),
                             ("--nothing", "unknown option"), ("--sort", "needs a value"), ("--input=", "not empty")]:
             self.assertEqual(self.report(profile((1, 0)), "-o", "out", *words.split(), status=2, says=says), "")
         self.report(None, "-o", "out", "--symbol-dir", "missing", status=1, says="missing: No such file")
@@ -102,7 +102,7 @@ class Usage(Case):
         data = profile((1, 0)).file()
         os.symlink("perf.data", "link")
         Path("other").write_bytes(data)
-        self.report(data, "-o", "link", status=1, says="would overwrite a recording")
+        self.report(data, "-o", "link", status=1, says="also an input")
         Path("packed").write_bytes(gzip.compress(data))
         self.report(None, "-i", "packed", "-o", "./packed", status=1, says="also an input")
         self.report(None, "-o", "other", status=1, says="would overwrite a recording")

@@ -10,7 +10,7 @@ expect_empty out
 expect_empty err
 
 # The examples in the help and the manual are valid.
-utrace schema --help | sed '1,/^Example:/d' | utrace schema check -
+utrace schema --help | sed '1,/^Example:/d; /^$/,$d' | utrace schema check -
 awk '/^```/ { file = /yaml/ ? "example" ++n ".yaml" : ""; next } file { print >file }' "$UTRACE_SRC/docs/schemas.md"
 utrace schema check example1.yaml example3.yaml
 

@@ -5,6 +5,7 @@
 
 #include "decoder/export/info/info.h"
 #include "decoder/reader/dumps/core_file.h"
+#include "decoder/reader/dumps/trace_build.h"
 
 static void describe(const struct trace *trace)
 {
@@ -30,10 +31,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         __builtin_trap();
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     struct trace *trace = trace_create(&diag);
     if (trace) {
-        core_file_add(trace, path);
+        core_file_add(trace, path, path);
         if (trace_finish(trace))
             describe(trace);
         trace_free(trace);

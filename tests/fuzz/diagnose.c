@@ -1,6 +1,7 @@
 /* Every four bytes are something that a rank of a small job does or suffers. The job is diagnosed and
  * printed. */
 #include "decoder/analysis/diagnose/print.h"
+#include "decoder/reader/dumps/trace_build.h"
 #include "tests/support/fake_rank.c" /* NOLINT(bugprone-suspicious-include): a target is one file. */
 
 enum {
@@ -50,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t at = 0; at + 4 <= size; at += 4)
         apply(&job, data + at, (int64_t)(at + 1) * 50 * FAKE_MS);
 
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     struct trace *trace = trace_create(&diag);
     insist(trace);
     for (size_t i = 0; i < COUNT_OF(job.processes); i++) {

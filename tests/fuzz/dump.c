@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "decoder/reader/dumps/dump_block.h"
+#include "decoder/reader/dumps/trace_build.h"
 #include "schema/checksum.h"
 #include "tests/fuzz/read_trace.h"
 
@@ -90,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         append(data, size);
     else
         append_pieces(data, size);
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     struct trace *trace = trace_create(&diag);
     trace_add_dump_bytes(trace, "input", dump.items, dump.count);
     read_trace(trace);

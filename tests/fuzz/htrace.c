@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .has_event_set = (choice & CHOOSE_EVENT_SET) <= FTRACE_EVENTS_LINUX_6_6,
         .event_set = (enum ftrace_event_set)(choice & CHOOSE_EVENT_SET),
     };
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     struct ftrace_job job = {
         .options = &options, .diag = &diag, .lines = {.show_tgid = true, .show_flags = true}};
     struct stores *stores = stores_create(&diag);
@@ -75,6 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     text_input_free(text);
     htrace_input_free(trace);
     free(job.heap.items);
+    free(job.streams.items);
     stores_free(stores);
     return 0;
 }

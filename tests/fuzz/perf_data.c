@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                 {"--proto", "--debug"},  {"--html", "-s"},  {"--folded", "--debug"},
                                 {"--branch", "--debug"}, {"--diff", path}};
     const size_t choice = data[size - 1] % (COUNT_OF(choices) + 1);
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     if (choice == COUNT_OF(choices)) {
         list_input(path, "/dev/null", &diag);
         free(list_symbol_files(path, &diag));

@@ -123,8 +123,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct ut_layout *layout = take_layout(&input, 0);
     struct trace_process process = {.rank = TRACE_NO_RANK};
     struct trace_lane lane = {.process = &process, .layouts = {layout}};
-    const struct trace trace = {.diag = &(struct diag){.quiet = true},
-                                .lanes = {&(struct trace_lane *){&lane}, 1, 1}};
+    const struct trace trace = {.diag = &(struct diag){0}, .lanes = {&(struct trace_lane *){&lane}, 1, 1}};
     const uint32_t held = input.left < UT_PAYLOAD_MAX ? (uint32_t)input.left : UT_PAYLOAD_MAX;
     const struct record record = {
         .lane = &lane, .length = held + (style & 2), .size = held, .payload = input.next};

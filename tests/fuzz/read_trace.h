@@ -6,6 +6,7 @@
 
 #include "decoder/export/info/info.h"
 #include "decoder/export/records/record_printer.h"
+#include "decoder/reader/dumps/trace_build.h"
 
 enum {
     /* A few bytes of LZ4 hold many records, and one record can print a million values. */

@@ -4,6 +4,7 @@
  */
 #include <sys/param.h>
 
+#include "decoder/reader/dumps/trace_build.h"
 #include "schema/ring_format.h"
 #include "tests/fuzz/read_trace.h"
 
@@ -44,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         memcpy(ring, data, size);
     else
         put_pieces(ring, ring_size, data + 1, size - 1);
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     struct trace *trace = trace_create(&diag);
     trace_add_ring_bytes(trace, "input", ring, ring_size, in_core ? UT_REASON_CORE : UT_REASON_RING_FILE,
                          in_core);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "decoder/export/perfetto/export.h"
+#include "decoder/reader/dumps/trace_build.h"
 #include "runtime/snapshot/dump_writer.h"
 
 enum {
@@ -88,7 +89,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     wrap(data, size);
     ut_dump_writer_finish(&writer);
 
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     struct trace *trace = trace_create(&diag);
     trace_add_dump_bytes(trace, "input", dump.items, dump.count);
     struct output output;

@@ -6,12 +6,16 @@
 #include <string.h>
 
 #include "decoder/export/perfetto/export.h"
+#include "decoder/reader/input/input.h"
 
 int main(int argc, char **argv)
 {
     struct diag diag = {0};
     struct output output;
-    struct trace *trace = trace_open(argv + 1, (size_t)argc - 1, &diag);
+    struct input *input =
+        input_open(&(struct read_options){.paths = {.items = argv + 1, .count = (size_t)argc - 1}},
+                   INPUT_RECORDS, &diag);
+    struct trace *trace = input ? input->trace : NULL;
     if (!trace || trace->processes.count != 2 || !output_open(&output, NULL, &diag))
         return EXIT_FAILED;
 
@@ -26,6 +30,6 @@ int main(int argc, char **argv)
 
     perfetto_export(trace, &output);
     output_close(&output, &diag);
-    trace_free(trace);
+    input_close(input);
     return (int)diag_status(&diag);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "decoder/reader/dumps/trace_build.h"
 #include "schema/checksum.h"
 #include "schema/ring_format.h"
 #include "tests/support/suite.h"
@@ -45,7 +46,7 @@ int by_identity(const void *left, const void *right)
 struct reading read_bytes(const uint8_t *bytes, size_t size, bool is_ring)
 {
     struct reading reading = {0};
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     struct trace *trace = trace_create(&diag);
     REQUIRE(trace);
     if (is_ring)

@@ -6,12 +6,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static _Thread_local struct diag diag;
+#include "decoder/reader/input/input.h"
+#include "decoder/support/progress.h"
+
+static _Thread_local struct diag diag = {.listener = print_message};
+static _Thread_local struct input *input;
 static _Thread_local struct trace *current;
 
 void forget_trace(void)
 {
-    trace_free(current);
+    input_close(input);
+    input = NULL;
     current = NULL;
     if (diag_status(&diag) != EXIT_WHOLE)
         suite_abandon("a dump with no damage", __FILE__, __LINE__);
@@ -20,7 +25,8 @@ void forget_trace(void)
 struct trace *read_path(const char *path)
 {
     forget_trace();
-    current = trace_open(&(char *){(char *)path}, 1, &diag);
+    input = input_open_path(path, INPUT_RECORDS, &diag);
+    current = input ? input->trace : NULL;
     if (!current || diag_status(&diag) != EXIT_WHOLE)
         suite_abandon("a whole dump", path, 0);
     return current;

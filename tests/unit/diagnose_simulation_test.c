@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 #include "decoder/analysis/diagnose/print.h"
+#include "decoder/reader/dumps/trace_build.h"
+#include "decoder/reader/input/input.h"
 #include "tests/support/fake_job.h"
 #include "tests/support/suite.h"
 
@@ -268,20 +270,22 @@ static void judge(struct trial *trial, struct diagnosis *diagnosis)
 
 static void run_trial(uint64_t seed, uint32_t rank_limit, bool uses_files)
 {
-    struct trial trial = {.seed = seed, .uses_files = uses_files, .diag.quiet = true};
+    struct trial trial = {.seed = seed, .uses_files = uses_files};
     plan(&trial, rank_limit);
     trial.trace = trace_create(&trial.diag);
     REQUIRE(trial.trace && (!uses_files || (mkdir("job", 0700) == 0 && mkdir("job/old", 0700) == 0)));
     for (uint32_t rank = 0; rank < trial.job.rank_count; rank++)
         dump_rank(&trial, rank);
-    if (uses_files)
-        trace_add_path(trial.trace, "job");
-    REQUIRE(trace_finish(trial.trace));
+    struct trace *built = trial.trace;
+    struct input *input = uses_files ? input_open_path("job", INPUT_RECORDS, &trial.diag) : NULL;
+    REQUIRE(uses_files ? input != NULL : trace_finish(built));
+    trial.trace = input ? input->trace : built;
     struct diagnosis *diagnosis = diagnosis_make(trial.trace, NULL);
     REQUIRE(diagnosis);
     judge(&trial, diagnosis);
     diagnosis_free(diagnosis);
-    trace_free(trial.trace);
+    trace_free(built);
+    input_close(input);
     if (uses_files)
         suite_remove("job");
     fake_job_release(&trial.job);

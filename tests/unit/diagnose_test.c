@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "decoder/analysis/diagnose/print.h"
+#include "decoder/reader/dumps/trace_build.h"
 #include "tests/support/fake_rank.h"
 #include "tests/support/suite.h"
 
@@ -73,7 +74,7 @@ static void read_text(struct diagnosis *diagnosis, struct diag *diag)
 /* `expected` has "VERDICT", or "VERDICT: SUSPECTS", for each group. */
 static void expect(const char *expected)
 {
-    struct diag diag = {.quiet = true};
+    struct diag diag = {0};
     struct trace *trace = trace_create(&diag);
     REQUIRE(trace);
     for (uint32_t rank = 0; rank < ranks[0].world_size; rank++) {

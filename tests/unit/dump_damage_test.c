@@ -4,6 +4,7 @@
 
 #include "decoder/reader/dumps/dump_block.h"
 #include "decoder/reader/dumps/lane_cursor.h"
+#include "decoder/reader/dumps/trace_build.h"
 #include "schema/checksum.h"
 #include "tests/support/reading.h"
 #include "tests/support/suite.h"
@@ -218,14 +219,16 @@ static void small_windows_give_the_same_records(void)
     REQUIRE(trace);
     trace_add_dump_bytes(trace, "input", sample.bytes.items, sample.bytes.count);
     REQUIRE(trace_finish(trace));
+    static struct lane_reading buffers;
+    buffers.trace = trace;
     for (uint32_t limit = 0; limit < 200000; limit = 3 * limit + 1) {
         struct lane_cursor cursor;
         lane_cursor_start(&cursor, trace->lanes.items[0], limit);
         for (size_t i = 0; i < sample.whole.records.count; i++) {
-            REQUIRE(lane_cursor_advance(&cursor, trace));
+            REQUIRE(lane_cursor_advance(&cursor, &buffers));
             REQUIRE(summarise(&cursor.record).digest == sample.whole.records.items[i].digest);
         }
-        CU_ASSERT_FALSE(lane_cursor_advance(&cursor, trace));
+        CU_ASSERT_FALSE(lane_cursor_advance(&cursor, &buffers));
         lane_cursor_release(&cursor);
     }
     CU_ASSERT_EQUAL(diag_status(&diag), EXIT_WHOLE);

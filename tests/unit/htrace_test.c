@@ -106,7 +106,7 @@ static struct sample make_sample(void)
 static uint64_t read_events(struct stores *stores, const struct sample *sample, size_t size,
                             struct diag *diag)
 {
-    *diag = (struct diag){.quiet = true};
+    *diag = (struct diag){0};
     const uint32_t store = stores_add_spooled(stores, "sample");
     REQUIRE(store != STORE_NONE && stores_append(stores, sample, size));
     struct htrace *file = htrace_open(stores, store, diag);

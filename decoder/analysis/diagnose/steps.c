@@ -58,7 +58,7 @@ static void note_lost_ends(struct job *job, const lane_list *lanes, enum gap gap
 static bool walk_lanes(struct job *job, const lane_list *lanes, step_visitor *visit, void *context)
 {
     struct diag *diag = job->trace->diag;
-    const struct diag before = *diag;
+    const uint64_t damages = diag->damages, errors = diag->errors;
     struct merge *merge = merge_open(job->trace, lanes->items, lanes->count);
     if (!merge)
         return false;
@@ -68,7 +68,7 @@ static bool walk_lanes(struct job *job, const lane_list *lanes, step_visitor *vi
         job->lane_ends[record->lane->number] = record->sequence + 1;
         if (record->missed > 0)
             coverage_lose(&job->coverage[record->lane->process->number], record->time_ns,
-                          diag->damages > before.damages ? GAP_DAMAGED : GAP_OVERWRITTEN);
+                          diag->damages > damages ? GAP_DAMAGED : GAP_OVERWRITTEN);
         if (record_layout(record) != layout) {
             layout = record_layout(record);
             roles = role_index_find(&job->roles, layout);
@@ -82,14 +82,14 @@ static bool walk_lanes(struct job *job, const lane_list *lanes, step_visitor *vi
         }
         note_pace(&job->coverage[record->lane->process->number], record->time_ns);
         if (!visit(context, &step)) {
-            if (diag->errors == before.errors)
+            if (diag->errors == errors)
                 diag_no_memory(diag);
             break;
         }
     }
     merge_close(merge);
-    note_lost_ends(job, lanes, diag->damages > before.damages ? GAP_DAMAGED : GAP_OVERWRITTEN);
-    return diag->errors == before.errors;
+    note_lost_ends(job, lanes, diag->damages > damages ? GAP_DAMAGED : GAP_OVERWRITTEN);
+    return diag->errors == errors;
 }
 
 bool steps_walk(struct job *job, const struct trace_process *const *processes, size_t count,

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "decoder/export/records/record_printer.h"
-#include "decoder/reader/input/overwrite.h"
 #include "decoder/reader/perf/changes.h"
 #include "decoder/reader/perf/features.h"
 #include "decoder/reader/perf/sample.h"
@@ -160,7 +159,9 @@ static void list_trace(struct trace *trace, struct output *output)
 
 void list_input(char *path, const char *output_path, struct diag *diag)
 {
-    struct input *input = output_spares(output_path, &path, 1, diag) ? input_open(&path, 1, diag) : NULL;
+    struct input *input = output_spares(output_path, &(word_list){.items = &path, .count = 1}, diag)
+                              ? input_open_path(path, INPUT_RECORDS | INPUT_PERF, diag)
+                              : NULL;
     struct output output;
     if (input && output_open(&output, output_path, diag)) {
         if (input->recording)
@@ -213,7 +214,7 @@ static char *join(const struct table *files)
 
 char *list_symbol_files(char *path, struct diag *diag)
 {
-    struct input *input = input_open(&path, 1, diag);
+    struct input *input = input_open_path(path, INPUT_RECORDS | INPUT_PERF, diag);
     if (!input)
         return NULL;
     struct table files = {0};

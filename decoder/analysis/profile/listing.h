@@ -2,7 +2,8 @@
 #ifndef UTRACE_ANALYSIS_PROFILE_LISTING_H
 #define UTRACE_ANALYSIS_PROFILE_LISTING_H
 
-#include "decoder/analysis/profile/input.h"
+#include "decoder/reader/input/input.h"
+#include "decoder/reader/perf/recording.h"
 
 /* A recording's header, events, records and features, or a trace's records. A null output is stdout. */
 void list_input(char *path, const char *output_path, struct diag *diag);

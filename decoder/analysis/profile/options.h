@@ -1,9 +1,8 @@
-/* What a report is asked to do. The command and the library parse the same words, so getopt's state is
- * avoided. */
+/* What a report is asked to do. */
 #ifndef UTRACE_ANALYSIS_PROFILE_OPTIONS_H
 #define UTRACE_ANALYSIS_PROFILE_OPTIONS_H
 
-#include "decoder/reader/query/filter.h"
+#include "decoder/reader/query/read_options.h"
 
 enum key_kind {
     KEY_COMM,
@@ -43,11 +42,8 @@ enum report_format {
 
 /* Zero-initialise it. The words that it was parsed from must outlive it. */
 struct report_options {
-    ARRAY_OF(char *) inputs;
-    ARRAY_OF(char *) diff_inputs;
-    ARRAY_OF(char *) symbol_dirs;
-    ARRAY_OF(char *) schemas;
-    ARRAY_OF(char *) conditions;
+    struct read_options reading;
+    word_list diff_inputs;
     const char *output; /* Null for stdout. */
     enum report_format format;
 
@@ -55,7 +51,6 @@ struct report_options {
     struct report_key keys[KEYS_MAX];
     size_t key_count;
     struct table filters[NAMED_KEYS]; /* Sets of values. An empty one takes all. */
-    id_set ranks;
 
     const char *weight; /* A field's path, or null. */
     bool weighs_time;   /* Slice durations, unless there are no slices and `weight` is a field. */
@@ -67,19 +62,16 @@ struct report_options {
     bool dump_options;
     bool debug;
     bool help;
-
-    char complaint[1024]; /* Why the usage is wrong. */
+    bool formats[FORMAT_FOLDED + 1]; /* Those that switches have asked for. */
 };
 
 extern const char report_help[];
 
-/* False with a complaint, or else for want of memory. It warns of options that others overrule. */
+/* Adds words to the options, and finishes them. False after an error. Warns of options that others overrule.
+ */
 bool report_options_parse(struct report_options *options, char *const *words, size_t count,
                           struct diag *diag);
 void report_options_release(struct report_options *options);
-
-/* Sets the complaint and returns false. */
-bool report_complain(struct report_options *options, const char *format, ...) DIAG_FORMAT;
 
 const char *key_name(enum key_kind kind);
 

@@ -157,8 +157,13 @@ static const char *take_sample(struct perf_source *source, const struct perf_rec
         return fault;
     const uint64_t moment = perf_sample_moment(source->recording, record, &parsed);
     const struct perf_thread *thread = perf_frames_thread(source->frames, parsed.pid, parsed.tid, moment);
+    const struct filter *filter = &source->options->reading.filter;
+    const bool is_taken =
+        report_is_export(source->options) ||
+        (id_set_takes(&filter->pids, parsed.pid) &&
+         filter_takes_thread(filter, parsed.tid, profile_text(source->profile, thread->comm)));
     struct sample sample = {.event = number_of(source, parsed.event),
-                            .context = thread->context,
+                            .context = is_taken ? thread->context : CONTEXT_REJECTED,
                             .tid = parsed.tid,
                             .time = parsed.time,
                             .weight = parsed.period,
@@ -278,20 +283,28 @@ static bool describe(struct perf_source *source)
 static bool options_suit(const struct perf_recording *recording, struct report_options *options)
 {
     const char *path = recording->path;
+    const struct filter *filter = &options->reading.filter;
     for (size_t i = 0; i < options->key_count && !options->weight; i++) {
         if (options->keys[i].kind > KEY_FROM_FUNC)
-            return report_complain(
-                options, "--sort %s: the keys of %s are comm, pid, tid, dso, func, from_dso and from_func",
+            return diag_usage(
+                recording->diag,
+                "--sort %s: the keys of %s are comm, pid, tid, dso, func, from_dso and from_func",
                 options->keys[i].title, path);
     }
     for (enum key_kind kind = KEY_OBJECT; kind < NAMED_KEYS; kind++) {
-        if (table_count(&options->filters[kind]) > 0 || (kind == KEY_RANK && options->ranks.count > 0))
-            return report_complain(options, "--%ss is for dumps, and %s is a perf.data file", key_name(kind),
-                                   path);
+        if (table_count(&options->filters[kind]) > 0 || (kind == KEY_RANK && filter->ranks.count > 0))
+            return diag_usage(recording->diag, "--%ss is for dumps, and %s is a perf.data file",
+                              key_name(kind), path);
     }
-    if (options->weight || options->conditions.count > 0 || options->schemas.count > 0)
-        return report_complain(
-            options, "--weight, --where and --schema are for dumps, and %s is a perf.data file", path);
+    if (options->weight ||
+        options->reading.schemas.count + filter->conditions.count + filter->objects.count +
+                filter->structs.count >
+            0 ||
+        options->reading.since || options->reading.until)
+        return diag_usage(recording->diag,
+                          "--weight, --where, --object, --struct, --since, --until and --schema are for "
+                          "dumps, and %s is a perf.data file",
+                          path);
     bool has_branches = false;
     for (size_t i = 0; i < recording->events.count; i++)
         has_branches |= (recording->events.items[i].sample_type & SAMPLE_BRANCH_STACK) != 0;
@@ -304,8 +317,8 @@ static bool prepare(struct perf_source *source, struct diag *diag)
     const struct report_options *options = source->options;
     if (!(source->finder = elf_finder_create(diag)))
         return false;
-    for (size_t i = 0; i < options->symbol_dirs.count; i++) {
-        if (!elf_finder_add_folders(source->finder, options->symbol_dirs.items[i]))
+    for (size_t i = 0; i < options->reading.symbol_dirs.count; i++) {
+        if (!elf_finder_add_folders(source->finder, options->reading.symbol_dirs.items[i]))
             return false;
     }
     if (!(source->symbols = perf_symbols_create(source->recording, source->finder)) ||

@@ -31,7 +31,7 @@ struct record_fields {
 };
 
 static bool check_field(const struct layout_list *layouts, const char *option, const char *path,
-                        struct report_options *options)
+                        struct diag *diag)
 {
     struct name_list names = {0};
     for (size_t i = 0; i < layouts->count; i++) {
@@ -43,12 +43,11 @@ static bool check_field(const struct layout_list *layouts, const char *option, c
     }
     /* No layout lists the arguments of track events. */
     return layouts->has_track_events ||
-           report_complain(options, "%s %s: no struct has such a field; %s%s", option, path,
-                           names.size > 0 ? "the fields are " : "there are no fields", names.text);
+           diag_usage(diag, "%s %s: no struct has such a field; %s%s", option, path,
+                      names.size > 0 ? "the fields are " : "there are no fields", names.text);
 }
 
-static bool bind_weight(struct record_fields *fields, const struct layout_list *layouts,
-                        struct report_options *options)
+static bool bind_weight(struct record_fields *fields, const struct layout_list *layouts)
 {
     for (size_t i = 0; i < layouts->count; i++) {
         const struct ut_layout *layout = layouts->items[i];
@@ -61,7 +60,7 @@ static bool bind_weight(struct record_fields *fields, const struct layout_list *
         *kept = ref;
     }
     return table_count(&fields->weight_refs) > 0 || layouts->has_track_events ||
-           report_complain(options, "--weight %s: that field is not a single number", fields->weight);
+           diag_usage(fields->diag, "--weight %s: that field is not a single number", fields->weight);
 }
 
 struct record_fields *record_fields_create(const struct trace *trace, const struct layout_list *layouts,
@@ -81,15 +80,15 @@ struct record_fields *record_fields_create(const struct trace *trace, const stru
     char *const bytes = fields->printed_bytes;
     fields->printed = (struct output){
         .next = bytes, .end = bytes + sizeof fields->printed_bytes, .buffer = bytes, .fd = -1};
-    bool ready = !weight ||
-                 (check_field(layouts, "--weight", weight, options) && bind_weight(fields, layouts, options));
+    bool ready =
+        !weight || (check_field(layouts, "--weight", weight, trace->diag) && bind_weight(fields, layouts));
     for (size_t i = 0; ready && i < options->key_count; i++) {
         struct key_field *key = &fields->keys[i];
         if (options->keys[i].kind != KEY_FIELD)
             continue;
         key->path = (char *)options->keys[i].title;
         ready =
-            check_field(layouts, "--sort", key->path, options) &&
+            check_field(layouts, "--sort", key->path, trace->diag) &&
             (key->printer = record_printer_create(
                  trace, &(struct print_options){.fields = &key->path, .field_count = 1}, &fields->printed));
     }

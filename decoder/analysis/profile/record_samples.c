@@ -147,14 +147,8 @@ static uint32_t context_of(struct pass *pass, const struct record *record, const
                            const struct writer *writer, uint32_t slice)
 {
     const struct trace_source *source = pass->source;
-    const struct id_range *ranks = pass->profile->options->ranks.items;
-    const int64_t rank = record->lane->process->rank;
-    if (ranks && (rank == TRACE_NO_RANK || !id_set_takes(&pass->profile->options->ranks, (uint64_t)rank)))
+    if (!selection_takes(source->selection, record))
         return CONTEXT_REJECTED;
-    for (size_t i = 0; i < source->conditions.count; i++) {
-        if (!where_matches(source->conditions.items[i], record, event))
-            return CONTEXT_REJECTED;
-    }
     uint32_t named[NAMED_KEYS], values[KEYS_MAX];
     const char *struct_name = struct_name_of(record->lane, record->buffer_type);
     memcpy(named, writer->named, sizeof named);
@@ -294,14 +288,14 @@ bool record_samples_read(struct trace_source *source, const struct sample_sink *
         return diag_no_memory(trace->diag);
     note_thread_names(&pass, trace);
     source->source.events.items[0].samples = 0;
-    const bool started = selection_start(source->selection, false);
+    struct merge *merge = merge_open(trace, trace->lanes.items, trace->lanes.count);
     uint64_t count = 0;
-    for (const struct record *record;
-         started && !pass.profile->failed && (record = selection_next(source->selection));) {
+    for (const struct record *record; merge && !pass.profile->failed && (record = merge_next(merge));) {
         take_record(&pass, record);
         if (++count % PROGRESS_STEP == 0)
             progress_show("reading records", count, 0);
     }
+    merge_close(merge);
     end_open_slices(&pass);
     if (pass.lone_ends > 0 && source->source.is_time && !source->has_been_read)
         diag_warning(trace->diag,

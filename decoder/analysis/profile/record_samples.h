@@ -12,11 +12,8 @@
 struct trace_source {
     struct source source;
     struct profile *profile;
-    struct schema_override *schemas;
     struct track_event_parser *events;
-    struct filter everything; /* Filters come later, since each record may open or close a slice. */
-    struct selection *selection;
-    ARRAY_OF(struct where *) conditions;
+    struct selection *selection; /* Only asked, since any record may open or close a slice. */
     struct call_sites *call_sites;
     struct record_fields *fields;
     bool weighs_field;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "decoder/analysis/profile/writers.h"
-#include "decoder/reader/input/overwrite.h"
 #include "decoder/support/progress.h"
 
 #define NO_PARTNER UINT32_MAX
@@ -32,16 +31,17 @@ static void take_thread(void *context, uint32_t pid, uint32_t tid, const char *n
     profile_add_thread(job->report.profile, pid, tid, name);
 }
 
-static bool open_side(struct job *job, unsigned side, char *const *paths, size_t count)
+static bool open_side(struct job *job, unsigned side, word_list paths)
 {
     const char *output = job->options->output;
-    if (!output_spares(output, paths, count, job->diag) ||
-        !(job->inputs[side] = input_open(paths, count, job->diag)))
+    struct read_options reading = job->options->reading;
+    reading.paths = paths;
+    if (!output_spares_input(output, &reading, job->diag) ||
+        !(job->inputs[side] = input_open(&reading, INPUT_RECORDS | INPUT_PERF, job->diag)))
         return false;
     const struct input *input = job->inputs[side];
     const struct perf_recording *recording = input->recording;
-    if (recording &&
-        !output_spares(output, recording->part_paths.items, recording->part_paths.count, job->diag))
+    if (recording && !output_spares(output, &recording->part_paths, job->diag))
         return false;
     if (side > 0 && !input->trace != !job->inputs[0]->trace)
         return diag_error(job->diag,
@@ -85,10 +85,8 @@ static bool read_inputs(struct job *job)
     const struct report_options *options = job->options;
     if (!(job->report.profile = profile_create(options)))
         return diag_no_memory(job->diag);
-    if (!open_side(job, 0, options->inputs.items, options->inputs.count) ||
-        (report_is_diff(options) &&
-         !open_side(job, 1, options->diff_inputs.items, options->diff_inputs.count)) ||
-        !pair_events(job))
+    if (!open_side(job, 0, options->reading.paths) ||
+        (report_is_diff(options) && !open_side(job, 1, options->diff_inputs)) || !pair_events(job))
         return false;
     const struct sample_sink sink = {job, take_sample, options->format == FORMAT_JSON ? take_thread : NULL};
     for (job->side = 0; job->side < report_sides(options); job->side++) {
@@ -137,9 +135,10 @@ static bool print_preamble(const struct report_options *options, struct diag *di
         return false;
     if (options->help) {
         output_string(&output, report_help);
+        output_string(&output, read_options_help);
         return output_close(&output, diag);
     }
-    print_list(&output, "input:", options->inputs.items, options->inputs.count);
+    print_list(&output, "input:", options->reading.paths.items, options->reading.paths.count);
     print_list(&output, "diff input:", options->diff_inputs.items, options->diff_inputs.count);
     output_string(&output, "output: ");
     output_name(&output, options->output ? options->output : "stdout");
@@ -156,8 +155,7 @@ static void make_report(struct report_options *options, struct diag *diag)
     if (((options->help || options->dump_options) && !print_preamble(options, diag)) || options->help)
         return;
     struct job job = {.report.options = options, .options = options, .diag = diag};
-    if (output_spares(options->output, options->schemas.items, options->schemas.count, diag) &&
-        read_inputs(&job))
+    if (read_inputs(&job))
         write_output(&job);
     row_set_release(&job.report.rows);
     for (unsigned side = 0; side < SIDES; side++) {
@@ -175,8 +173,6 @@ enum exit_status report_run(struct report_options *options, char *const *words, 
 {
     if (report_options_parse(options, words, count, diag))
         make_report(options, diag);
-    else if (*options->complaint == '\0')
-        diag_no_memory(diag);
     report_options_release(options);
-    return *options->complaint != '\0' ? EXIT_USAGE : diag_status(diag);
+    return diag_status(diag);
 }

@@ -5,8 +5,8 @@
 #include "decoder/analysis/profile/options.h"
 
 /*
- * Parses the words into the zeroed options, makes the report, and releases the options. With EXIT_USAGE the
- * caller has their complaint to print. The output is not touched until all input has been read.
+ * Adds the words to the options, makes the report, and releases the options. The output is not touched until
+ * all input has been read.
  */
 enum exit_status report_run(struct report_options *options, char *const *words, size_t count,
                             struct diag *diag);

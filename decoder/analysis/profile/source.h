@@ -2,8 +2,9 @@
 #ifndef UTRACE_ANALYSIS_PROFILE_SOURCE_H
 #define UTRACE_ANALYSIS_PROFILE_SOURCE_H
 
-#include "decoder/analysis/profile/input.h"
 #include "decoder/analysis/profile/profile.h"
+#include "decoder/reader/input/input.h"
+#include "decoder/reader/perf/recording.h"
 
 struct source_event {
     const char *name;
@@ -36,7 +37,7 @@ struct source {
     void (*close)(struct source *source);
 };
 
-/* Null after an error, or with a complaint about options that do not suit the input. */
+/* Null after an error, as for options that do not suit the input. */
 struct source *perf_source_open(const struct input *input, struct profile *profile,
                                 struct report_options *options, struct diag *diag);
 struct source *trace_source_open(const struct input *input, struct profile *profile,

@@ -3,7 +3,6 @@
 
 #include "decoder/analysis/profile/record_samples.h"
 #include "decoder/reader/query/fields.h"
-#include "decoder/reader/query/schema_override.h"
 
 static bool read_samples(struct source *base, const struct sample_sink *sink)
 {
@@ -12,8 +11,7 @@ static bool read_samples(struct source *base, const struct sample_sink *sink)
         return false;
     if (!source->has_been_read) {
         record_fields_warn(source->fields, base->input->name);
-        for (size_t i = 0; i < source->conditions.count; i++)
-            where_warn_unseen(source->conditions.items[i], base->input->trace->diag);
+        selection_warn_unseen(source->selection);
     }
     source->has_been_read = true;
     return true;
@@ -22,15 +20,11 @@ static bool read_samples(struct source *base, const struct sample_sink *sink)
 static void close_source(struct source *base)
 {
     struct trace_source *source = (struct trace_source *)base;
-    for (size_t i = 0; i < source->conditions.count; i++)
-        where_free(source->conditions.items[i]);
     record_fields_free(source->fields);
     call_sites_free(source->call_sites);
     selection_free(source->selection);
     if (source->events)
         track_event_parser_free(source->events);
-    schema_override_free(source->schemas);
-    free(source->conditions.items);
     free(base->events.items);
     free(base->facts.items);
     free(source);
@@ -54,23 +48,6 @@ static bool describe(struct trace_source *source, const struct trace *trace)
            ARRAY_PUSH(&base->facts, (struct source_fact){"processes", source->process_count});
 }
 
-static bool bind_conditions(struct trace_source *source, const struct layout_list *layouts,
-                            const struct report_options *options, struct diag *diag)
-{
-    for (size_t i = 0; i < options->conditions.count && !report_is_export(options); i++) {
-        struct where *where = where_parse(options->conditions.items[i], diag);
-        if (!where)
-            return false;
-        if (!ARRAY_PUSH(&source->conditions, where)) {
-            where_free(where);
-            return diag_no_memory(diag);
-        }
-        if (!where_bind(where, layouts->items, layouts->count, layouts->has_track_events, diag))
-            return false;
-    }
-    return true;
-}
-
 static bool choose_weight(struct trace_source *source, const struct layout_list *layouts,
                           struct report_options *options)
 {
@@ -80,26 +57,27 @@ static bool choose_weight(struct trace_source *source, const struct layout_list 
     struct field_ref ref;
     for (size_t i = 0; !is_weighable && i < layouts->count; i++)
         is_weighable = field_find(layouts->items[i], options->weight, &ref);
-    return is_weighable ||
-           report_complain(options, "--weight duration: %s has no slices, and no field of that name",
-                           source->source.input->name);
+    return is_weighable || diag_usage(source->source.input->trace->diag,
+                                      "--weight duration: %s has no slices, and no field of that name",
+                                      source->source.input->name);
 }
 
 static bool prepare(struct trace_source *source, struct report_options *options, struct diag *diag)
 {
     struct trace *trace = source->source.input->trace;
     if (options->branch)
-        return report_complain(options, "--branch is for perf.data files, and %s is not one",
-                               source->source.input->name);
-    if (!(source->schemas = schema_override_load(options->schemas.items, options->schemas.count, diag)) ||
-        !schema_override_apply(source->schemas, trace) ||
-        !(source->events = track_event_parser_create(diag)) ||
-        !(source->selection = selection_create(trace, &source->everything, source->events)) ||
+        return diag_usage(diag, "--branch is for perf.data files, and %s is not one",
+                          source->source.input->name);
+    static const struct filter everything;
+    const struct read_options *reading = &options->reading;
+    if (!(source->events = track_event_parser_create(diag)) ||
+        !(source->selection = selection_create(
+              trace, report_is_export(options) ? &everything : &reading->filter, source->events)) ||
         !(source->call_sites =
-              call_sites_create(options->symbol_dirs.items, options->symbol_dirs.count, diag)))
+              call_sites_create(reading->symbol_dirs.items, reading->symbol_dirs.count, diag)))
         return false;
     const struct layout_list *layouts = &selection_scope(source->selection)->all;
-    if (!bind_conditions(source, layouts, options, diag) || !choose_weight(source, layouts, options) ||
+    if (!selection_bind(source->selection) || !choose_weight(source, layouts, options) ||
         !(source->fields = record_fields_create(trace, layouts, source->weighs_field ? options->weight : NULL,
                                                 source->profile, options)))
         return false;

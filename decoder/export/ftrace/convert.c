@@ -6,7 +6,8 @@
 #include "decoder/export/ftrace/from_dumps.h"
 #include "decoder/export/ftrace/from_htrace.h"
 #include "decoder/export/ftrace/from_text.h"
-#include "decoder/export/ftrace/inputs.h"
+#include "decoder/reader/htrace/htrace.h"
+#include "decoder/reader/input/input.h"
 #include "decoder/support/progress.h"
 
 /* One of the two is set. */
@@ -17,30 +18,34 @@ struct kernel_source {
 
 struct conversion {
     struct ftrace_job job;
-    struct convert_inputs inputs;
-    struct kernel_source *kernel; /* One for each of inputs.kernel_traces. */
+    struct input *inputs;
+    struct kernel_source *kernel; /* One for each of inputs->kernel_traces. */
     struct dump_input *dumps;
 };
 
 static bool open_sources(struct conversion *conversion)
 {
     struct ftrace_job *job = &conversion->job;
-    const struct convert_inputs *inputs = &conversion->inputs;
-    struct trace *trace = inputs->trace;
+    const struct input *inputs = conversion->inputs;
+    if (!inputs->trace && inputs->kernel_traces.count == 1 &&
+        inputs->kernel_traces.items[0].kind == INPUT_FTRACE_TEXT)
+        return diag_error(job->diag,
+                          "%s: not a hiprofiler trace (magic " HTRACE_MAGIC
+                          ") or a dump, but ftrace text, which can only be merged with a second input",
+                          stores_name(inputs->stores, inputs->kernel_traces.items[0].store));
     if (!(conversion->kernel = calloc(inputs->kernel_traces.count + 1, sizeof *conversion->kernel)))
         return diag_no_memory(job->diag);
     for (size_t i = 0; i < inputs->kernel_traces.count; i++) {
-        const struct kernel_input *input = &inputs->kernel_traces.items[i];
+        const struct kernel_trace *input = &inputs->kernel_traces.items[i];
         struct kernel_source *source = &conversion->kernel[i];
-        if (input->format == KERNEL_HTRACE)
-            source->htrace =
-                htrace_input_open(job, trace->stores, input->store, inputs->has_dumps ? trace : NULL);
+        if (input->kind == INPUT_HTRACE)
+            source->htrace = htrace_input_open(job, inputs->stores, input->store, inputs->trace);
         else
-            source->text = text_input_open(job, trace->stores, input->store);
+            source->text = text_input_open(job, inputs->stores, input->store);
         if (!source->htrace && !source->text)
             return false;
     }
-    return !inputs->has_dumps || (conversion->dumps = dump_input_open(job, trace));
+    return !inputs->trace || (conversion->dumps = dump_input_open(job, inputs->trace));
 }
 
 static bool write_text(struct ftrace_job *job)
@@ -62,7 +67,7 @@ static void report(const struct conversion *conversion)
         stats->fd = STDERR_FILENO;
         stats->path = "stderr";
     }
-    for (size_t i = 0; i < conversion->inputs.kernel_traces.count; i++) {
+    for (size_t i = 0; i < conversion->inputs->kernel_traces.count; i++) {
         if (conversion->kernel[i].htrace)
             htrace_input_report(conversion->kernel[i].htrace, stats);
         else if (stats)
@@ -74,35 +79,34 @@ static void report(const struct conversion *conversion)
         output_close(stats, job->diag);
 }
 
-void ftrace_convert(const struct ftrace_options *options, struct diag *diag)
+void ftrace_convert(const struct read_options *reading, struct ftrace_options *options, struct diag *diag)
 {
     struct conversion conversion = {
         .job = {.options = options,
                 .diag = diag,
                 .lines = {.show_tgid = options->show_tgid, .show_flags = options->show_flags}}};
     const uint64_t errors = diag->errors;
-    if (convert_inputs_open(&conversion.inputs, options, diag) && open_sources(&conversion) &&
-        diag->errors == errors && write_text(&conversion.job))
+    options->filter = &reading->filter;
+    if (output_spares_input(options->output, reading, diag) &&
+        (conversion.inputs = input_open(reading, INPUT_RECORDS | INPUT_HTRACE | INPUT_FTRACE_TEXT, diag)) &&
+        open_sources(&conversion) && diag->errors == errors && write_text(&conversion.job))
         report(&conversion);
 
     dump_input_free(conversion.dumps);
-    for (size_t i = 0; conversion.kernel && i < conversion.inputs.kernel_traces.count; i++) {
+    for (size_t i = 0; conversion.kernel && i < conversion.inputs->kernel_traces.count; i++) {
         htrace_input_free(conversion.kernel[i].htrace);
         text_input_free(conversion.kernel[i].text);
     }
     free(conversion.kernel);
     free(conversion.job.heap.items);
-    convert_inputs_release(&conversion.inputs);
+    free(conversion.job.streams.items);
+    input_close(conversion.inputs);
 }
 
 void ftrace_convert_file(const char *input, const char *output, bool show_tgid, bool show_flags,
                          struct diag *diag)
 {
-    char *const inputs[] = {(char *)input};
-    ftrace_convert(&(struct ftrace_options){.inputs = inputs,
-                                            .input_count = 1,
-                                            .output = output,
-                                            .show_tgid = show_tgid,
-                                            .show_flags = show_flags},
-                   diag);
+    ftrace_convert(
+        &(struct read_options){.paths = {.items = (char **)&input, .count = 1}, .threads = 1},
+        &(struct ftrace_options){.output = output, .show_tgid = show_tgid, .show_flags = show_flags}, diag);
 }

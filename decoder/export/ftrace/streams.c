@@ -8,46 +8,23 @@ enum {
 
 bool ftrace_add_stream(struct ftrace_job *job, struct ftrace_stream *stream)
 {
-    return ARRAY_PUSH(&job->heap, (struct ftrace_slot){stream->time_ns, job->heap.count, stream}) ||
+    return (ARRAY_PUSH(&job->streams, stream) &&
+            ARRAY_PUSH(&job->heap, heap_key(stream->time_ns, job->streams.count - 1))) ||
            diag_no_memory(job->diag);
-}
-
-/* As one number, it is compared with no branch. */
-static bool precedes(const struct ftrace_slot *a, const struct ftrace_slot *b)
-{
-    return ((unsigned __int128)a->time_ns << 64 | a->order) <
-           ((unsigned __int128)b->time_ns << 64 | b->order);
-}
-
-/* Puts `moving` at `place`, or below it. */
-static inline void sift_down(struct ftrace_slot *heap, size_t count, size_t place, struct ftrace_slot moving)
-{
-    for (size_t child; (child = 2 * place + 1) < count; place = child) {
-        if (child + 1 < count)
-            child += precedes(&heap[child + 1], &heap[child]);
-        if (!precedes(&heap[child], &moving))
-            break;
-        heap[place] = heap[child];
-    }
-    heap[place] = moving;
 }
 
 void ftrace_write_streams(struct ftrace_job *job)
 {
-    struct ftrace_slot *heap = job->heap.items;
-    size_t count = job->heap.count;
-    for (size_t place = count / 2; place-- > 0;)
-        sift_down(heap, count, place, heap[place]);
+    merge_heap *heap = &job->heap;
+    heap_order(heap);
     const uint64_t errors = job->diag->errors;
-    for (uint64_t done = 1; count > 0 && job->lines.output.error == 0 && job->diag->errors == errors;
+    for (uint64_t done = 1; heap->count > 0 && job->lines.output.error == 0 && job->diag->errors == errors;
          done++) {
-        struct ftrace_stream *stream = heap[0].stream;
-        if (stream->step(stream)) {
-            sift_down(heap, count, 0, (struct ftrace_slot){stream->time_ns, heap[0].order, stream});
-        } else {
-            count--;
-            sift_down(heap, count, 0, heap[count]);
-        }
+        struct ftrace_stream *stream = job->streams.items[heap_first(heap)];
+        if (stream->step(stream))
+            heap_move_first(heap, stream->time_ns);
+        else
+            heap_drop_first(heap);
         if (done % EVENTS_PER_PROGRESS == 0)
             progress_show("converting", done, job->events);
     }

@@ -4,19 +4,13 @@
 
 #include "decoder/export/ftrace/convert.h"
 #include "decoder/export/ftrace/lines.h"
-#include "decoder/support/array.h"
+#include "decoder/support/heap.h"
 
 /* The first member of its owner's own state. */
 struct ftrace_stream {
     uint64_t time_ns; /* Of the event that it stands at. */
     /* Writes that event and moves to the next. False at the end, and after an error. */
     bool (*step)(struct ftrace_stream *stream);
-};
-
-struct ftrace_slot {
-    uint64_t time_ns;
-    size_t order;
-    struct ftrace_stream *stream;
 };
 
 /* What the inputs of one conversion add to and write through. */
@@ -26,7 +20,8 @@ struct ftrace_job {
     struct ftrace_lines lines; /* Open only while the streams are written. */
     struct ftrace_totals totals;
     uint64_t events;
-    ARRAY_OF(struct ftrace_slot) heap;
+    ARRAY_OF(struct ftrace_stream *) streams;
+    merge_heap heap;
 };
 
 /* The stream stands at its first event, and stays its owner's. The first added wins a tie. */

@@ -4,19 +4,6 @@
 
 #include "decoder/export/records/printer_state.h"
 
-bool record_format_parse(const char *name, enum record_format *format)
-{
-    static const char *const names[] = {
-        [RECORD_FORMAT_TEXT] = "text", [RECORD_FORMAT_JSON] = "json", [RECORD_FORMAT_CSV] = "csv"};
-    for (enum record_format candidate = 0; candidate < COUNT_OF(names); candidate++) {
-        if (strcasecmp(name, names[candidate]) == 0) {
-            *format = candidate;
-            return true;
-        }
-    }
-    return false;
-}
-
 bool colour_suits(const struct output *output)
 {
     const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");

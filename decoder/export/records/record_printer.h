@@ -35,9 +35,6 @@ struct print_options {
     bool has_track_events; /* CSV needs their columns. */
 };
 
-/* `name` is "text", "json" or "csv". */
-bool record_format_parse(const char *name, enum record_format *format);
-
 /* Whether colour suits the output: a terminal that is not dumb, with NO_COLOR unset. */
 bool colour_suits(const struct output *output);
 

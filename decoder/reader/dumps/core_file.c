@@ -14,6 +14,7 @@
 #include "decoder/reader/dumps/core_image.h"
 #include "decoder/reader/dumps/ring_file.h"
 #include "decoder/reader/dumps/ring_name.h"
+#include "decoder/reader/dumps/trace_build.h"
 
 struct known_ring {
     bool is_whole_in_core;
@@ -133,7 +134,7 @@ static void add_named_ring(struct core_reader *reader, const struct core_mapping
             const bool added = add_with_volatile_extents(reader, &ring, places[i], mapping->address);
             ring_file_close(&ring);
             if (!added)
-                trace_add_path(reader->trace, places[i]);
+                trace_add_ring_file(reader->trace, places[i], places[i]);
             return;
         }
         if (i == 0)
@@ -164,10 +165,10 @@ static void explain_absence(const struct core_reader *reader)
             reader->path);
 }
 
-void core_file_add(struct trace *trace, const char *path)
+void core_file_add(struct trace *trace, const char *name, const char *path)
 {
-    struct core_reader reader = {.trace = trace, .path = path, .rings.value_size = sizeof(struct known_ring)};
-    if (core_image_open(&reader.image, path, trace->diag)) {
+    struct core_reader reader = {.trace = trace, .path = name, .rings.value_size = sizeof(struct known_ring)};
+    if (core_image_open(&reader.image, name, path, trace->diag)) {
         add_rings_in_memory(&reader);
         note_named_rings(&reader);
         for (uint32_t i = 0; i < table_count(&reader.rings); i++) {

@@ -115,23 +115,23 @@ static bool read_program_headers(struct core_image *core, const char *path, uint
     return sort_segments(core) || refuse(diag, path, "its segments overlap in memory");
 }
 
-bool core_image_open(struct core_image *core, const char *path, struct diag *diag)
+bool core_image_open(struct core_image *core, const char *name, const char *path, struct diag *diag)
 {
     *core = (struct core_image){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     struct stat status;
     if (core->fd < 0 || fstat(core->fd, &status) != 0)
-        return refuse(diag, path, strerror(errno));
+        return refuse(diag, name, strerror(errno));
     if (!S_ISREG(status.st_mode))
-        return refuse(diag, path, "it is not a regular file; save it to one first");
+        return refuse(diag, name, "it is not a regular file; save it to one first");
     elf_version(EV_CURRENT);
     /* Read, not mapped: the file may shrink. */
     core->elf = elf_begin(core->fd, ELF_C_READ, NULL);
     GElf_Ehdr header;
     if (!core->elf || !gelf_getehdr(core->elf, &header) || header.e_type != ET_CORE)
-        return refuse(diag, path, "its ELF header is cut or malformed");
+        return refuse(diag, name, "its ELF header is cut or malformed");
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return refuse(diag, path, "utrace records only in 64-bit little-endian processes");
-    return read_program_headers(core, path, (uint64_t)status.st_size, diag);
+        return refuse(diag, name, "utrace records only in 64-bit little-endian processes");
+    return read_program_headers(core, name, (uint64_t)status.st_size, diag);
 }
 
 void core_image_close(struct core_image *core)

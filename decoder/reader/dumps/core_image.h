@@ -29,7 +29,7 @@ struct core_image {
 };
 
 /* False after reporting why. Close the image in either case. */
-bool core_image_open(struct core_image *core, const char *path, struct diag *diag);
+bool core_image_open(struct core_image *core, const char *name, const char *path, struct diag *diag);
 void core_image_close(struct core_image *core);
 
 /* How many of the `size` bytes from `address` on the core holds, up to the first gap. */

@@ -1,7 +1,6 @@
-/* Takes the entries of one block into a drafted dump. */
-#include <inttypes.h>
+#include "decoder/reader/dumps/dump_entries.h"
 
-#include "decoder/reader/dumps/trace_index.h"
+#include <inttypes.h>
 
 /* A later release may have made the structure longer. */
 static bool take_struct(void *to, size_t size, const uint8_t *body, uint32_t body_size)

@@ -1,8 +1,7 @@
-/* Joins a drafted dump to the process and lanes that earlier dumps of the same ring have made. */
+#include "decoder/reader/dumps/dump_join.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
-
-#include "decoder/reader/dumps/trace_index.h"
 
 static struct trace_process *find_process(struct trace *trace, const struct ut_process *identity)
 {
@@ -17,39 +16,6 @@ static struct trace_process *find_process(struct trace *trace, const struct ut_p
     }
     process->identity = *identity;
     return *known = process;
-}
-
-static int by_id(const void *left, const void *right)
-{
-    const struct trace_entry *a = left, *b = right;
-    if (a->id != b->id || a->kind != b->kind)
-        return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->kind, b->kind);
-    return a->body == b->body   ? 0
-           : a->size != b->size ? COMPARE(a->size, b->size)
-                                : memcmp(a->body, b->body, a->size);
-}
-
-void catalog_compact(trace_catalog *catalog)
-{
-    ARRAY_SORT(catalog, by_id);
-    struct trace_entry *entries = catalog->items;
-    size_t kept = 0;
-    for (size_t i = 0; i < catalog->count; i++) {
-        if (kept == 0 || by_id(&entries[kept - 1], &entries[i]) != 0)
-            entries[kept++] = entries[i];
-    }
-    catalog->count = kept;
-}
-
-bool catalog_add(trace_catalog *catalog, const struct trace_entry *entry)
-{
-    if (catalog->count == catalog->capacity) {
-        catalog_compact(catalog);
-        /* Room for half as many again, so that sorting is rare. */
-        if (!ARRAY_RESERVE(catalog, catalog->count + catalog->count / 2))
-            return false;
-    }
-    return ARRAY_PUSH(catalog, *entry);
 }
 
 static bool join_description(struct trace_process *process, struct dump_draft *draft)

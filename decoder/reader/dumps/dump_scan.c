@@ -1,11 +1,13 @@
-/* Walks the blocks of a store, finds its way past damage, and drafts a dump from each run of blocks. */
+#include "decoder/reader/dumps/dump_scan.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "decoder/reader/dumps/trace_index.h"
+#include "decoder/reader/dumps/dump_entries.h"
+#include "decoder/reader/dumps/dump_join.h"
 
 struct scanner {
     struct trace *trace;

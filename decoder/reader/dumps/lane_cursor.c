@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "decoder/reader/dumps/trace_index.h"
-
 enum {
     /* A window holds at least this share of its block, which bounds the rereading however many lanes there
      * are. */
@@ -78,15 +76,16 @@ static uint32_t end_of_records(const struct lane_cursor *cursor, const uint8_t *
 }
 
 /* Finds the bytes of the next window in the buffers. Returns null, or what is wrong with the block. */
-static const char *load_window(struct lane_cursor *cursor, struct trace *trace,
+static const char *load_window(struct lane_cursor *cursor, struct lane_reading *reading,
                                const struct trace_chunk *chunk, uint32_t *from, uint32_t *to)
 {
-    struct block_buffers *buffers = trace->index->buffers;
+    struct block_buffers *buffers = &reading->buffers;
     struct ut_block_header block;
     const bool is_first = cursor->block_offset == 0;
     *from = cursor->block_offset;
     const uint32_t wanted = is_first ? UT_BLOCK_MAX : *from + window_size(cursor, cursor->block_size);
-    const char *fault = block_load_start(trace->stores, chunk->store, chunk->offset, &block, buffers, wanted);
+    const char *fault =
+        block_load_start(reading->trace->stores, chunk->store, chunk->offset, &block, buffers, wanted);
     if (fault)
         return fault;
     if (block.lane_id != cursor->record.lane->info.id || block.first_sequence != chunk->first_sequence ||
@@ -100,13 +99,11 @@ static const char *load_window(struct lane_cursor *cursor, struct trace *trace,
     return *to > *from ? NULL : "the file has changed since it was opened";
 }
 
-static void report_damage(struct trace *trace, const struct trace_lane *lane, const struct trace_chunk *chunk,
-                          const char *fault)
+static void report_damage(const struct trace *trace, const struct trace_lane *lane,
+                          const struct trace_chunk *chunk, const char *fault)
 {
-    const uint64_t key[] = {chunk->store, chunk->offset};
-    if (table_find(&trace->index->damaged_blocks, key, sizeof key) != TABLE_NONE)
+    if (!trace_is_news(trace, chunk->store, chunk->offset))
         return;
-    table_add(&trace->index->damaged_blocks, key, sizeof key);
     diag_damage(trace->diag,
                 "%s: offset %" PRIu64 ": a block of %" PRIu32 " records of '%s' (thread %" PRIu32
                 ") is lost: %s",
@@ -114,7 +111,7 @@ static void report_damage(struct trace *trace, const struct trace_lane *lane, co
                 lane->info.tid, fault);
 }
 
-static bool refill(struct lane_cursor *cursor, struct trace *trace)
+static bool refill(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     const struct trace_lane *lane = cursor->record.lane;
     for (; cursor->chunk < lane->chunks.count; cursor->chunk++, cursor->block_offset = 0) {
@@ -122,16 +119,16 @@ static bool refill(struct lane_cursor *cursor, struct trace *trace)
         if (chunk->first_sequence + chunk->count <= cursor->sequence)
             continue;
         uint32_t from = 0, to = 0;
-        const char *fault = load_window(cursor, trace, chunk, &from, &to);
+        const char *fault = load_window(cursor, reading, chunk, &from, &to);
         if (fault) {
-            report_damage(trace, lane, chunk, fault);
+            report_damage(reading->trace, lane, chunk, fault);
             continue;
         }
         if (to - from > cursor->window.capacity)
             cursor->window.capacity = 0; /* So that it grows to fit, rather than doubling. */
         if (!ARRAY_RESERVE(&cursor->window, to - from))
-            return trace_no_memory(trace);
-        cursor->next = memcpy(cursor->window.items, trace->index->buffers->raw + from, to - from);
+            return diag_no_memory(reading->trace->diag);
+        cursor->next = memcpy(cursor->window.items, reading->buffers.raw + from, to - from);
         cursor->block_offset = to;
         cursor->end = cursor->next + (to - from);
         if (chunk->first_sequence > cursor->sequence)
@@ -141,9 +138,10 @@ static bool refill(struct lane_cursor *cursor, struct trace *trace)
     return false;
 }
 
-static inline bool peek_slot(struct lane_cursor *cursor, struct trace *trace, struct ut_record_header *header)
+static inline bool peek_slot(struct lane_cursor *cursor, struct lane_reading *reading,
+                             struct ut_record_header *header)
 {
-    if (cursor->next == cursor->end && !refill(cursor, trace))
+    if (cursor->next == cursor->end && !refill(cursor, reading))
         return false;
     memcpy(header, cursor->next, sizeof *header);
     return true;
@@ -159,10 +157,11 @@ static inline const uint8_t *take_slot(struct lane_cursor *cursor, uint32_t size
 }
 
 /* The buffer grows with the slots that are found, not with the length that the first one claims. */
-static bool join_payload(struct lane_cursor *cursor, struct trace *trace, const uint8_t *bytes, uint32_t size)
+static bool join_payload(struct lane_cursor *cursor, struct lane_reading *reading, const uint8_t *bytes,
+                         uint32_t size)
 {
     if (!ARRAY_RESERVE(&cursor->joined, cursor->joined.count + size))
-        return trace_no_memory(trace);
+        return diag_no_memory(reading->trace->diag);
     memcpy(cursor->joined.items + cursor->joined.count, bytes, size);
     cursor->joined.count += size;
     cursor->record.payload = cursor->joined.items;
@@ -171,20 +170,20 @@ static bool join_payload(struct lane_cursor *cursor, struct trace *trace, const 
 }
 
 /* Joins the slots of cursor->record, whose first has been taken. False if any is missing. */
-static bool join_slots(struct lane_cursor *cursor, struct trace *trace)
+static bool join_slots(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
     cursor->joined.count = 0;
     if (record->length > UT_SPANNING_MAX || record->size == 0 ||
-        !join_payload(cursor, trace, record->payload, record->size))
+        !join_payload(cursor, reading, record->payload, record->size))
         return false;
     for (uint64_t due = record->sequence + 1; record->size < record->length; due++) {
         struct ut_record_header header;
-        if (!peek_slot(cursor, trace, &header) || cursor->sequence != due ||
+        if (!peek_slot(cursor, reading, &header) || cursor->sequence != due ||
             !(header.origin & UT_ORIGIN_CONTINUATION) || header.length != record->length - record->size)
             return false;
         const uint32_t size = ut_payload_bytes(header.length, cursor->payload_size);
-        if (!join_payload(cursor, trace, take_slot(cursor, size), size))
+        if (!join_payload(cursor, reading, take_slot(cursor, size), size))
             return false;
     }
     return true;
@@ -195,16 +194,16 @@ static bool join_slots(struct lane_cursor *cursor, struct trace *trace)
  * between, that one's time still lies within the interrupted submit, so it serves for both. A time far beyond
  * that of the lane's last record is not taken either, or all that follow would inherit it.
  */
-static void keep_time(struct lane_cursor *cursor, struct trace *trace, int64_t refused_ns)
+static void keep_time(struct lane_cursor *cursor, struct lane_reading *reading, int64_t refused_ns)
 {
     struct record *record = &cursor->record;
     if (refused_ns > cursor->latest_ns || record->boot_ns - refused_ns >= CLOCK_JUMP_MIN_NS)
-        process_warn_of_jump(trace, record->lane->process);
+        trace_warn_of_jump(reading->trace, record->lane->process);
     if (record->boot_ns == 0)
         record->boot_ns = record->lane->process->clock.anchors.items[0].boot_ns;
 }
 
-static inline void set_times(struct lane_cursor *cursor, struct trace *trace)
+static inline void set_times(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
     const struct clock_map *clock = &record->lane->process->clock;
@@ -214,11 +213,11 @@ static inline void set_times(struct lane_cursor *cursor, struct trace *trace)
     if (boot_ns >= record->boot_ns && boot_ns <= cursor->latest_ns)
         record->boot_ns = boot_ns;
     else
-        keep_time(cursor, trace, boot_ns);
+        keep_time(cursor, reading, boot_ns);
     record->time_ns = clock_clamp(record->boot_ns + clock->real_offset_ns);
 }
 
-bool lane_cursor_advance(struct lane_cursor *cursor, struct trace *trace)
+bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
     struct ut_record_header header;
@@ -226,7 +225,7 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct trace *trace)
         free(cursor->joined.items);
         memset(&cursor->joined, 0, sizeof cursor->joined);
     }
-    while (peek_slot(cursor, trace, &header)) {
+    while (peek_slot(cursor, reading, &header)) {
         record->sequence = cursor->sequence;
         record->length = header.length;
         record->size = ut_payload_bytes(header.length, cursor->payload_size);
@@ -234,7 +233,7 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct trace *trace)
         if (header.origin & UT_ORIGIN_CONTINUATION)
             continue;
         if (record->size < record->length && record->lane->info.object.encoding == UT_ENCODING_TRACK_EVENT &&
-            !join_slots(cursor, trace))
+            !join_slots(cursor, reading))
             continue;
         record->counter = header.counter;
         record->caller = header.caller;
@@ -242,7 +241,7 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct trace *trace)
         record->buffer_type = (uint8_t)(header.origin >> UT_ORIGIN_TYPE_SHIFT);
         record->missed = record->sequence - cursor->expected;
         cursor->expected = cursor->sequence;
-        set_times(cursor, trace);
+        set_times(cursor, reading);
         return true;
     }
     return false;

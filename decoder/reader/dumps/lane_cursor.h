@@ -2,7 +2,14 @@
 #ifndef UTRACE_READER_DUMPS_LANE_CURSOR_H
 #define UTRACE_READER_DUMPS_LANE_CURSOR_H
 
-#include "decoder/reader/query/merge.h"
+#include "decoder/reader/dumps/dump_block.h"
+#include "decoder/reader/dumps/record.h"
+
+/* What the cursors of one thread share. */
+struct lane_reading {
+    const struct trace *trace;
+    struct block_buffers buffers;
+};
 
 struct lane_cursor {
     struct record record;
@@ -24,7 +31,7 @@ struct lane_cursor {
 void lane_cursor_start(struct lane_cursor *cursor, const struct trace_lane *lane, uint32_t window_limit);
 
 /* Sets cursor->record; false at the end. */
-bool lane_cursor_advance(struct lane_cursor *cursor, struct trace *trace);
+bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *reading);
 
 void lane_cursor_release(struct lane_cursor *cursor);
 

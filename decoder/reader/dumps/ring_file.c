@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,42 +15,45 @@
 #include "schema/checksum.h"
 
 static _Thread_local struct ring_file *entered;
-static pthread_mutex_t guard_mutex = PTHREAD_MUTEX_INITIALIZER;
-static unsigned guard_users;
-static struct sigaction earlier_action;
-static uintptr_t page_size;
+static uintptr_t guarded_page_size; /* 0 unless the program handles SIGBUS. */
 
-static void on_bus_error(int number, siginfo_t *info, void *context)
+void ring_file_expect_faults(void)
 {
-    (void)context;
-    const uintptr_t address = (uintptr_t)info->si_addr;
-    if (entered && address - (uintptr_t)entered->view.base < entered->view.size &&
-        mmap((void *)(address & -page_size), page_size, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
-        entered->shrank = true;
-    else /* Not ours: the access faults again, for whoever was there before. */
-        sigaction(number, &earlier_action, NULL);
+    guarded_page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
+}
+
+bool ring_file_mend_fault(uintptr_t address)
+{
+    if (!entered || address - (uintptr_t)entered->view.base >= entered->view.size ||
+        mmap((void *)(address & -guarded_page_size), guarded_page_size, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        return false;
+    return entered->shrank = true;
 }
 
 void ring_file_enter(struct ring_file *ring)
 {
-    pthread_mutex_lock(&guard_mutex);
-    if (guard_users++ == 0) {
-        page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
-        sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
-                  &earlier_action);
-    }
-    pthread_mutex_unlock(&guard_mutex);
     entered = ring;
 }
 
 void ring_file_leave(void)
 {
     entered = NULL;
-    pthread_mutex_lock(&guard_mutex);
-    if (--guard_users == 0)
-        sigaction(SIGBUS, &earlier_action, NULL);
-    pthread_mutex_unlock(&guard_mutex);
+}
+
+/* Holes cost nothing. */
+static void *copy_ring(struct ring_file *ring, size_t size)
+{
+    char *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    for (off_t at = 0;
+         base != MAP_FAILED && (at = lseek(ring->fd, at, SEEK_DATA)) >= 0 && (size_t)at < size;) {
+        const size_t end = MIN((size_t)lseek(ring->fd, at, SEEK_HOLE), size);
+        const ssize_t got = pread(ring->fd, base + at, end - (size_t)at, at);
+        if ((ring->shrank = got <= 0))
+            break;
+        at += got;
+    }
+    return base;
 }
 
 static const char *map_ring(struct ring_file *ring, bool writable)
@@ -62,7 +64,9 @@ static const char *map_ring(struct ring_file *ring, bool writable)
     if (!S_ISREG(status.st_mode) || status.st_size == 0)
         return "not a ring file";
     const size_t size = (size_t)status.st_size;
-    void *base = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, ring->fd, 0);
+    void *base = !guarded_page_size && !writable && ring_file_liveness(ring) == UT_LIVENESS_DEAD
+                     ? copy_ring(ring, size)
+                     : mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, ring->fd, 0);
     if (base == MAP_FAILED)
         return strerror(errno);
     ring->view = (struct ut_ring_view){.base = base, .size = size};
@@ -146,10 +150,11 @@ bool ring_file_snapshot(struct ring_file *ring, struct ut_snapshot_request *requ
     clock_gettime(CLOCK_REALTIME, &now);
     request->cause.taken_ns = now.tv_sec * 1000000000 + now.tv_nsec;
     request->cause.liveness = (uint16_t)ring_file_liveness(ring);
+    struct rescued_ring rescued = {&ring->view, ring->diag, ring->name};
     const bool is_copy = ring->fd < 0 && request->cause.reason == UT_REASON_RING_FILE;
     if ((request->cause.liveness == UT_LIVENESS_DEAD || is_copy) && !request->select) {
         request->write_lanes = ring_rescue_lanes;
-        request->write_lanes_context = ring;
+        request->write_lanes_context = &rescued;
     }
     ring_file_enter(ring);
     const uint64_t unique[] = {ut_ring_view_header(&ring->view)->process.ring_id,

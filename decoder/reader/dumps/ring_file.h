@@ -28,9 +28,14 @@ enum ut_liveness ring_file_liveness(const struct ring_file *ring);
 void ring_file_attach_spill(struct ring_file *ring, pid_t pid);
 
 /*
- * Every access to the mapping must lie between these two. Pages that have been cut off then read as zeros and
- * set `shrank`, instead of raising SIGBUS. One ring at a time in a thread.
+ * A mapped file that shrinks raises SIGBUS. A program that handles that signal says so before it opens a
+ * ring, and its handler passes the address on: pages that have been cut off then read as zeros and set
+ * `shrank`. In any other program a dead process's ring is copied, and only a live one is mapped.
  */
+void ring_file_expect_faults(void);
+bool ring_file_mend_fault(uintptr_t address);
+
+/* Every access to the mapping must lie between these two. One ring at a time in a thread. */
 void ring_file_enter(struct ring_file *ring);
 void ring_file_leave(void);
 

@@ -11,7 +11,7 @@ enum {
 };
 
 struct rescue {
-    const struct ring_file *ring;
+    const struct rescued_ring *ring;
     struct ut_batch *batch;
     struct ut_dump_writer *writer;
     /* The lane at hand. */
@@ -139,25 +139,25 @@ static void rescue_lane(const struct rescue *rescue, const char *fault)
         struct ut_lane_counts counts;
     } end = {*info, copy_credible_slots(rescue)};
     ut_dump_writer_entry(rescue->writer, UT_ENTRY_LANE_END, 0, &end, sizeof end);
-    const struct ring_file *ring = rescue->ring;
+    const struct rescued_ring *ring = rescue->ring;
     if (ring->diag)
         diag_damage(ring->diag,
                     "%s: offset %td: a lane of '%s' (thread %" PRIu32 ") %s; saved %" PRIu64
                     " records from its %" PRIu32 " slots",
-                    ring->name, (const uint8_t *)rescue->lane - ring->view.base, info->object.name, info->tid,
-                    fault, end.counts.kept, info->slot_count);
+                    ring->name, (const uint8_t *)rescue->lane - ring->view->base, info->object.name,
+                    info->tid, fault, end.counts.kept, info->slot_count);
 }
 
 static uint32_t lane_units(const struct rescue *rescue)
 {
     const uint64_t size = sizeof(struct ut_lane) + (uint64_t)rescue->info.slot_count * rescue->info.slot_size;
-    return (uint32_t)howmany(size, rescue->ring->view.geometry.unit_size);
+    return (uint32_t)howmany(size, rescue->ring->view->geometry.unit_size);
 }
 
 /* Takes the lane at `unit` by its own description, if there is one, whatever the extent table says. */
 static bool find_lane(struct rescue *rescue, uint32_t unit)
 {
-    const struct ut_ring_view *view = &rescue->ring->view;
+    const struct ut_ring_view *view = rescue->ring->view;
     const uint64_t unit_size = view->geometry.unit_size, offset = unit * unit_size;
     if (offset + sizeof(struct ut_lane) > view->size)
         return false;
@@ -176,14 +176,14 @@ static bool find_lane(struct rescue *rescue, uint32_t unit)
 static uint32_t take_listed_lane(struct rescue *rescue, const struct ut_extent *extent,
                                  struct ut_dump_end *end)
 {
-    if (ut_ring_view_lane(&rescue->ring->view, extent, &rescue->info) != UT_LANE_READ) {
+    if (ut_ring_view_lane(rescue->ring->view, extent, &rescue->info) != UT_LANE_READ) {
         end->damaged_extents++;
         return 1;
     }
     rescue->lane = (const struct ut_lane *)extent->bytes;
     rescue->slots_held = rescue->info.slot_count;
     if (is_sound(rescue)) {
-        ut_lane_copy(&rescue->ring->view, extent, &rescue->info, 0, rescue->batch, rescue->writer);
+        ut_lane_copy(rescue->ring->view, extent, &rescue->info, 0, rescue->batch, rescue->writer);
     } else {
         end->damaged_extents++;
         rescue_lane(rescue, "is damaged, or was copied while it was written");
@@ -210,7 +210,7 @@ void ring_rescue_lanes(void *ring, struct ut_batch *batch, struct ut_dump_writer
                        struct ut_dump_end *end)
 {
     struct rescue rescue = {.ring = ring, .batch = batch, .writer = writer};
-    const struct ut_ring_view *view = &rescue.ring->view;
+    const struct ut_ring_view *view = rescue.ring->view;
     const struct ut_ring_header *header = ut_ring_view_header(view);
     /* Reading a hole would allocate it, and a ring that has spilled has holes among its used units. */
     const uint32_t search_end = header->spill_fd < 0 ? header->top_unit : 0;

@@ -1,143 +1,89 @@
-/* The life of a trace. trace_inputs.c fills it. */
+#include "decoder/reader/dumps/trace.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
-#include "decoder/reader/dumps/trace_index.h"
+/* Of the modules that have held one address range, how many are weighed. */
+enum {
+    OVERLAPS_MAX = 4096
+};
 
-bool trace_no_memory(struct trace *trace)
+const char *trace_pair(const struct trace_process *process, const char *key)
 {
-    if (!trace->index->failed)
-        diag_no_memory(trace->diag);
-    trace->index->failed = true;
-    return false;
-}
-
-void trace_warn_of_unknown_kind(struct trace *trace, const char *name, const char *part, uint32_t kind)
-{
-    if (!trace->index->met_unknown_kind)
-        diag_warning(trace->diag,
-                     "%s: skipped %s of kind %" PRIu32 ", and any others that only a newer utrace knows",
-                     name, part, kind);
-    trace->index->met_unknown_kind = true;
-}
-
-struct trace *trace_create(struct diag *diag)
-{
-    struct trace *trace = calloc(1, sizeof *trace);
-    struct trace_index *index = malloc(sizeof *index);
-    struct block_buffers *buffers = malloc(sizeof *buffers);
-    struct stores *stores = stores_create(diag);
-    if (!trace || !index || !buffers || !stores) {
-        free(trace);
-        free(index);
-        free(buffers);
-        stores_free(stores);
-        diag_no_memory(diag);
-        return NULL;
+    for (size_t i = 0; i < process->pairs.count; i++) {
+        if (strcmp(process->pairs.items[i].key, key) == 0)
+            return process->pairs.items[i].value;
     }
-    *index = (struct trace_index){
-        .bodies.value_size = sizeof(struct shared_body),
-        .processes.value_size = sizeof(struct trace_process *),
-        .lanes.value_size = sizeof(struct trace_lane *),
-        .dumps.value_size = sizeof(struct trace_dump *),
-        .buffers = buffers,
-    };
-    trace->diag = diag;
-    trace->index = index;
-    trace->stores = stores;
-    return trace;
-}
-
-static int by_host_and_pid(const void *left, const void *right)
-{
-    const struct ut_process *a = &(*(struct trace_process *const *)left)->identity;
-    const struct ut_process *b = &(*(struct trace_process *const *)right)->identity;
-    const int by_host = strcmp(a->host, b->host);
-    if (by_host != 0 || a->pid != b->pid)
-        return by_host != 0 ? by_host : COMPARE(a->pid, b->pid);
-    return a->created_ns != b->created_ns ? COMPARE(a->created_ns, b->created_ns)
-                                          : COMPARE(a->ring_id, b->ring_id);
-}
-
-bool trace_finish(struct trace *trace)
-{
-    if (trace->index->failed)
-        return false;
-    if (trace->processes.count == 0)
-        return diag_error(trace->diag, "found nothing readable");
-    table_release(&trace->index->processes);
-    table_release(&trace->index->lanes);
-    table_release(&trace->index->dumps);
-    ARRAY_SORT(&trace->processes, by_host_and_pid);
-    for (uint32_t i = 0; i < trace->processes.count; i++) {
-        struct trace_process *process = trace->processes.items[i];
-        process->number = i;
-        if (!process_settle(trace, process))
-            return trace_no_memory(trace);
-        for (size_t k = 0; k < process->lanes.count; k++) {
-            process->lanes.items[k]->number = (uint32_t)trace->lanes.count;
-            if (!ARRAY_PUSH(&trace->lanes, process->lanes.items[k]))
-                return trace_no_memory(trace);
-        }
-    }
-    return true;
-}
-
-struct trace *trace_open(char *const *paths, size_t count, struct diag *diag)
-{
-    struct trace *trace = trace_create(diag);
-    if (!trace)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        trace_add_path(trace, paths[i]);
-    if (trace_finish(trace))
-        return trace;
-    trace_free(trace);
     return NULL;
 }
 
-static void free_process(struct trace_process *process)
+const struct trace_entry *trace_entry(const struct trace_process *process, uint32_t id,
+                                      enum ut_entry_kind kind)
 {
-    for (size_t i = 0; i < process->lanes.count; i++) {
-        free(process->lanes.items[i]->chunks.items);
-        free(process->lanes.items[i]);
+    const struct trace_entry *entry = process->entries.items;
+    if (id == 0 || process->entries.count == 0)
+        return NULL;
+    for (size_t left = process->entries.count; left > 1;) {
+        const size_t half = left / 2;
+        if (entry[half].id <= id)
+            entry += half;
+        left -= half;
     }
-    free(process->lanes.items);
-    free(process->dumps.items);
-    free(process->pairs.items);
-    free(process->entries.items);
-    free(process->mappings.items);
-    free(process->clock.anchors.items);
-    free(process);
+    return entry->id == id && entry->kind == kind ? entry : NULL;
 }
 
-static void free_index(struct trace_index *index)
+static const struct ut_module *module_of(const struct trace_entry *entry)
 {
-    for (uint32_t i = 0; i < table_count(&index->bodies); i++)
-        ut_layout_free(((struct shared_body *)table_value(&index->bodies, i))->layout);
-    table_release(&index->bodies);
-    table_release(&index->processes);
-    table_release(&index->lanes);
-    table_release(&index->dumps);
-    table_release(&index->damaged_blocks);
-    free(index->buffers);
-    free(index);
+    return (const struct ut_module *)entry->body;
 }
 
-void trace_free(struct trace *trace)
+/* The last seen before the counter; failing that, the first seen after it; of equals, the first entry. */
+static bool is_likelier(const struct trace_entry *entry, const struct trace_entry *other, uint64_t counter)
 {
-    if (!trace)
-        return;
-    for (size_t i = 0; i < trace->processes.count; i++)
-        free_process(trace->processes.items[i]);
-    for (size_t i = 0; i < trace->dumps.count; i++) {
-        free(trace->dumps.items[i]->lanes.items);
-        free(trace->dumps.items[i]);
+    const uint64_t seen = module_of(entry)->seen_counter, other_seen = module_of(other)->seen_counter;
+    if (seen == other_seen)
+        return entry < other;
+    return seen <= counter ? other_seen > counter || seen > other_seen : other_seen > seen;
+}
+
+const struct ut_module *trace_module(const struct trace_process *process, uint64_t address, uint64_t counter,
+                                     const char **path)
+{
+    const struct trace_mapping *mappings = process->mappings.items;
+    size_t below = 0; /* How many start at or below the address. */
+    for (size_t above = process->mappings.count; below < above;) {
+        const size_t middle = below + (above - below) / 2;
+        if (module_of(mappings[middle].entry)->start <= address)
+            below = middle + 1;
+        else
+            above = middle;
     }
-    free(trace->processes.items);
-    free(trace->lanes.items);
-    free(trace->dumps.items);
-    free_index(trace->index);
-    stores_free(trace->stores);
-    free(trace);
+    const struct trace_entry *best = NULL;
+    for (size_t tried = 0; tried < OVERLAPS_MAX && below-- > 0 && mappings[below].reach > address; tried++) {
+        const struct trace_entry *entry = mappings[below].entry;
+        if (address < module_of(entry)->end && (!best || is_likelier(entry, best, counter)))
+            best = entry;
+    }
+    if (best && path)
+        *path = (const char *)(module_of(best) + 1);
+    return best ? module_of(best) : NULL;
+}
+
+bool trace_is_news(const struct trace *trace, uint64_t subject, uint64_t place)
+{
+    const uint64_t key[] = {subject, place};
+    pthread_mutex_lock(&trace->news->lock);
+    const bool is_news = table_find(&trace->news->reported, key, sizeof key) == TABLE_NONE;
+    table_add(&trace->news->reported, key, sizeof key);
+    pthread_mutex_unlock(&trace->news->lock);
+    return is_news;
+}
+
+void trace_warn_of_jump(const struct trace *trace, const struct trace_process *process)
+{
+    if (trace_is_news(trace, (uintptr_t)process, UINT64_MAX))
+        diag_warning(trace->diag,
+                     "%s: the counter of pid %" PRIu32
+                     " went back, so some times are wrong; each thread's records are still in order",
+                     trace_newest_dump(process)->path, process->identity.pid);
 }

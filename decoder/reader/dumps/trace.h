@@ -1,7 +1,8 @@
 /*
  * A trace is all that some dumps, ring files and core files hold, sorted into processes and lanes. Opening it
  * reads descriptions only; merge.h streams the records. Dumps of one process are joined, so each record is in
- * the trace once. Every string here ends in a NUL, but is recorded text and needs escaping.
+ * the trace once. It does not change once it is open, so any threads may read it. input.h opens one. Every
+ * string here ends in a NUL, but is recorded text and needs escaping.
  */
 #ifndef UTRACE_READER_DUMPS_TRACE_H
 #define UTRACE_READER_DUMPS_TRACE_H
@@ -94,7 +95,11 @@ struct trace_process {
      * alive, else of the newest record.
      */
     int64_t fault_ns;
-    bool counter_jumped; /* A warning has said so. */
+};
+
+struct trace_news {
+    pthread_mutex_t lock;
+    struct table reported;
 };
 
 struct trace {
@@ -104,34 +109,14 @@ struct trace {
     ARRAY_OF(struct trace_dump *) dumps; /* In the order read, without repeats. */
     struct stores *stores;               /* See stores.h. */
     struct trace_index *index;           /* Private. */
+    struct trace_news *news;             /* Private. */
 };
 
-/*
- * Opens dumps, ring files, core files, folders of them, and "-". What is unreadable counts as damage while
- * anything else is readable. Null, after an error, if nothing is.
- */
-struct trace *trace_open(char *const *paths, size_t count, struct diag *diag);
-void trace_free(struct trace *trace);
+/* True the first time that any thread asks about this key, so that what cursors find is reported once. */
+bool trace_is_news(const struct trace *trace, uint64_t subject, uint64_t place);
 
-/* trace_open in steps, for inputs that are not paths. trace_finish is false, after an error, if it is empty.
- */
-struct trace *trace_create(struct diag *diag);
-void trace_add_path(struct trace *trace, const char *path);
-void trace_add_store(struct trace *trace, uint32_t store); /* A filled store of trace->stores. */
-void trace_add_dump_bytes(struct trace *trace, const char *name, const void *bytes, size_t size);
-/* `bytes` is aligned to 8 and, unlike a ring file's, also holds the volatile extents if `with_volatile`. */
-void trace_add_ring_bytes(struct trace *trace, const char *name, const void *bytes, size_t size,
-                          enum ut_reason reason, bool with_volatile);
-bool trace_finish(struct trace *trace);
-
-/* Whether a file that starts with these bytes (64 are enough) is a dump, a ring file or a core file. */
-bool trace_recognises(const void *start, size_t size);
-
-/*
- * Whether a file that the user named is one of those, or may be a dump whose start is damaged. `start` has
- * its first DUMP_SEARCH_SIZE bytes, or all of it.
- */
-bool trace_accepts(const char *path, mode_t mode, const void *start, size_t size);
+/* One warning for each process. */
+void trace_warn_of_jump(const struct trace *trace, const struct trace_process *process);
 
 /* The value of an identity pair, or null. The runtime's keys: rank, world_size, job, attempt, device,
  * host_pid. */

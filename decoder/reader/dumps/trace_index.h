@@ -12,12 +12,12 @@ struct shared_body {
 };
 
 struct trace_index {
-    struct table bodies;         /* Entry body to struct shared_body. */
-    struct table processes;      /* Ring id to struct trace_process *. */
-    struct table lanes;          /* Ring id, lane id and payload size to struct trace_lane *. */
-    struct table dumps;          /* Ring id and dump id to struct trace_dump *. */
-    struct table damaged_blocks; /* Store and offset of those reported. */
-    struct block_buffers *buffers;
+    struct table bodies;           /* Entry body to struct shared_body. */
+    struct table processes;        /* Ring id to struct trace_process *. */
+    struct table lanes;            /* Ring id, lane id and payload size to struct trace_lane *. */
+    struct table dumps;            /* Ring id and dump id to struct trace_dump *. */
+    struct block_buffers *buffers; /* Until it is finished. */
+    struct trace_news news;
     bool failed; /* An error has been reported. */
     bool met_unknown_kind;
 };
@@ -50,20 +50,5 @@ void trace_warn_of_unknown_kind(struct trace *trace, const char *name, const cha
 /* Repeats are dropped whenever the array is full, and by catalog_compact, which also sorts it by id. */
 bool catalog_add(trace_catalog *catalog, const struct trace_entry *entry);
 void catalog_compact(trace_catalog *catalog);
-
-/* Takes in a block of entries. False if any is malformed. */
-bool dump_take_entries(struct trace *trace, struct dump_draft *draft, const uint8_t *bytes, uint32_t size);
-
-/* Adds every dump in the store to the trace. */
-void dump_scan(struct trace *trace, uint32_t store);
-
-/* Joins the dump to its process. */
-void dump_join(struct trace *trace, struct dump_draft *draft);
-
-/* One warning for each process. */
-void process_warn_of_jump(struct trace *trace, struct trace_process *process);
-
-/* Derives what needs all of a process's dumps: clock, pairs, layouts, counts and the time of the fault. */
-bool process_settle(struct trace *trace, struct trace_process *process);
 
 #endif

@@ -1,4 +1,5 @@
-/* What is derived from all of a process's dumps together, and look-ups in its catalog. */
+#include "decoder/reader/dumps/trace_process.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -6,70 +7,9 @@
 #include "decoder/reader/dumps/trace_index.h"
 #include "schema/layout_codec.h"
 
-/* Of the modules that have held one address range, how many are weighed. */
-enum {
-    OVERLAPS_MAX = 4096
-};
-
-const char *trace_pair(const struct trace_process *process, const char *key)
-{
-    for (size_t i = 0; i < process->pairs.count; i++) {
-        if (strcmp(process->pairs.items[i].key, key) == 0)
-            return process->pairs.items[i].value;
-    }
-    return NULL;
-}
-
-const struct trace_entry *trace_entry(const struct trace_process *process, uint32_t id,
-                                      enum ut_entry_kind kind)
-{
-    const struct trace_entry *entry = process->entries.items;
-    if (id == 0 || process->entries.count == 0)
-        return NULL;
-    for (size_t left = process->entries.count; left > 1;) {
-        const size_t half = left / 2;
-        if (entry[half].id <= id)
-            entry += half;
-        left -= half;
-    }
-    return entry->id == id && entry->kind == kind ? entry : NULL;
-}
-
 static const struct ut_module *module_of(const struct trace_entry *entry)
 {
     return (const struct ut_module *)entry->body;
-}
-
-/* The last seen before the counter; failing that, the first seen after it; of equals, the first entry. */
-static bool is_likelier(const struct trace_entry *entry, const struct trace_entry *other, uint64_t counter)
-{
-    const uint64_t seen = module_of(entry)->seen_counter, other_seen = module_of(other)->seen_counter;
-    if (seen == other_seen)
-        return entry < other;
-    return seen <= counter ? other_seen > counter || seen > other_seen : other_seen > seen;
-}
-
-const struct ut_module *trace_module(const struct trace_process *process, uint64_t address, uint64_t counter,
-                                     const char **path)
-{
-    const struct trace_mapping *mappings = process->mappings.items;
-    size_t below = 0; /* How many start at or below the address. */
-    for (size_t above = process->mappings.count; below < above;) {
-        const size_t middle = below + (above - below) / 2;
-        if (module_of(mappings[middle].entry)->start <= address)
-            below = middle + 1;
-        else
-            above = middle;
-    }
-    const struct trace_entry *best = NULL;
-    for (size_t tried = 0; tried < OVERLAPS_MAX && below-- > 0 && mappings[below].reach > address; tried++) {
-        const struct trace_entry *entry = mappings[below].entry;
-        if (address < module_of(entry)->end && (!best || is_likelier(entry, best, counter)))
-            best = entry;
-    }
-    if (best && path)
-        *path = (const char *)(module_of(best) + 1);
-    return best ? module_of(best) : NULL;
 }
 
 static int by_start(const void *left, const void *right)
@@ -191,7 +131,7 @@ static void settle_lane(struct trace *trace, struct trace_lane *lane)
     if (counts->newest_counter != 0 &&
         clock->anchors.items[0].boot_ns - clock_map_boot_ns(clock, counts->newest_counter) >=
             CLOCK_JUMP_MIN_NS)
-        process_warn_of_jump(trace, lane->process);
+        trace_warn_of_jump(trace, lane->process);
     for (size_t type = 0; type < UT_BUFFER_TYPES; type++) {
         if (lane->info.object.layout_ids[type] != 0)
             lane->layouts[type] = find_layout(trace, lane, lane->info.object.layout_ids[type]);
@@ -226,23 +166,13 @@ static int by_lane_id(const void *left, const void *right)
                    (*(struct trace_lane *const *)right)->info.id);
 }
 
-void process_warn_of_jump(struct trace *trace, struct trace_process *process)
-{
-    if (!process->counter_jumped)
-        diag_warning(trace->diag,
-                     "%s: the counter of pid %" PRIu32
-                     " went back, so some times are wrong; each thread's records are still in order",
-                     trace_newest_dump(process)->path, process->identity.pid);
-    process->counter_jumped = true;
-}
-
 bool process_settle(struct trace *trace, struct trace_process *process)
 {
     catalog_compact(&process->entries);
     clock_map_finish(&process->clock);
     ARRAY_SORT(&process->dumps, by_time_taken);
     if (process->clock.contradicted)
-        process_warn_of_jump(trace, process);
+        trace_warn_of_jump(trace, process);
     ARRAY_SORT(&process->lanes, by_lane_id);
     for (size_t i = 0; i < process->dumps.count; i++) {
         const struct trace_dump *dump = process->dumps.items[i];

@@ -1,13 +1,10 @@
 #include "decoder/reader/htrace/describe.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "decoder/reader/htrace/ftrace_events.h"
 #include "decoder/reader/htrace/htrace.h"
-#include "decoder/support/files.h"
 #include "decoder/support/json.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
@@ -172,37 +169,11 @@ static void print_json(const struct htrace *file, struct output *output)
     json_finish(top, output, file->store.diag);
 }
 
-bool htrace_is_file(const char *path)
+void htrace_describe(struct stores *stores, uint32_t store, bool is_json, struct output *output,
+                     struct diag *diag)
 {
-    const struct file_start start = file_start_of(path);
-    return htrace_recognises(start.bytes, start.size);
-}
-
-static void describe(const char *path, void (*print)(const struct htrace *, struct output *),
-                     struct output *output, struct diag *diag)
-{
-    struct stat status;
-    if (stat(path, &status) != 0) {
-        diag_error(diag, "%s: cannot read: %s", path, strerror(errno));
-        return;
-    }
-    struct stores *stores = stores_create(diag);
-    if (!stores)
-        return;
-    const uint32_t store = stores_add_file(stores, path, (uint64_t)status.st_size);
-    struct htrace *file = store != STORE_NONE ? htrace_open(stores, store, diag) : NULL;
+    struct htrace *file = htrace_open(stores, store, diag);
     if (file)
-        print(file, output);
+        (is_json ? print_json : print_text)(file, output);
     htrace_free(file);
-    stores_free(stores);
-}
-
-void htrace_describe(const char *path, struct output *output, struct diag *diag)
-{
-    describe(path, print_text, output, diag);
-}
-
-void htrace_describe_json(const char *path, struct output *output, struct diag *diag)
-{
-    describe(path, print_json, output, diag);
 }

@@ -59,15 +59,6 @@ const char *ftrace_event_set_name(enum ftrace_event_set set)
     return set_names[set];
 }
 
-bool ftrace_event_set_parse(const char *name, enum ftrace_event_set *set)
-{
-    for (*set = FTRACE_EVENTS_BASE; *set <= FTRACE_EVENTS_LINUX_6_6; ++*set) {
-        if (strcasecmp(name, set_names[*set]) == 0)
-            return true;
-    }
-    return false;
-}
-
 enum ftrace_event_set ftrace_event_set_of_release(const char *release)
 {
     if (*release == '\0')

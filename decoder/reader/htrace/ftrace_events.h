@@ -50,7 +50,6 @@ size_t ftrace_kind_fields(const struct ftrace_kind *kind, struct ftrace_field fi
 
 /* "base", "later" or "linux6.6". */
 const char *ftrace_event_set_name(enum ftrace_event_set set);
-bool ftrace_event_set_parse(const char *name, enum ftrace_event_set *set);
 
 /* The likeliest set for a writer that gave this kernel release. The first writers gave none: "". */
 enum ftrace_event_set ftrace_event_set_of_release(const char *release);

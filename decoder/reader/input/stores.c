@@ -25,6 +25,7 @@ struct store {
 struct stores {
     struct diag *diag;
     ARRAY_OF(struct store) all;
+    pthread_mutex_t lock;    /* Keeps a descriptor from being closed while another thread reads it. */
     ARRAY_OF(uint32_t) open; /* Numbers of the stores with a descriptor. */
     size_t next_to_close;
     int spool_fd;
@@ -38,6 +39,8 @@ struct stores *stores_create(struct diag *diag)
     if (stores) {
         stores->diag = diag;
         stores->spool_fd = -1;
+    } else {
+        diag_no_memory(diag);
     }
     return stores;
 }
@@ -158,6 +161,18 @@ static bool open_store(struct stores *stores, uint32_t number)
     return store->fd >= 0 && ARRAY_PUSH(&stores->open, number);
 }
 
+static ssize_t read_at(int fd, uint64_t offset, char *bytes, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        const ssize_t got = pread(fd, bytes + done, size - done, (off_t)(offset + done));
+        if (got <= 0)
+            return got < 0 ? -1 : (ssize_t)done;
+        done += (size_t)got;
+    }
+    return (ssize_t)done;
+}
+
 ssize_t stores_read(struct stores *stores, uint32_t store, uint64_t offset, void *bytes, size_t size)
 {
     const struct store *file = &stores->all.items[store];
@@ -165,16 +180,11 @@ ssize_t stores_read(struct stores *stores, uint32_t store, uint64_t offset, void
         return 0;
     if (size > file->size - offset)
         size = file->size - offset;
-    if (!file->spooled && file->fd < 0 && !open_store(stores, store))
-        return -1;
-    const int fd = file->spooled ? stores->spool_fd : file->fd;
-    size_t done = 0;
-    while (done < size) {
-        const ssize_t got =
-            pread(fd, (char *)bytes + done, size - done, (off_t)(file->spool_offset + offset + done));
-        if (got <= 0)
-            return got < 0 ? -1 : (ssize_t)done;
-        done += (size_t)got;
-    }
-    return (ssize_t)done;
+    if (file->spooled)
+        return read_at(stores->spool_fd, file->spool_offset + offset, bytes, size);
+    pthread_mutex_lock(&stores->lock);
+    const ssize_t got =
+        file->fd >= 0 || open_store(stores, store) ? read_at(file->fd, offset, bytes, size) : -1;
+    pthread_mutex_unlock(&stores->lock);
+    return got;
 }

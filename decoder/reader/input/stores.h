@@ -28,7 +28,8 @@ const char *stores_spool_path(const struct stores *stores);
 const char *stores_name(const struct stores *stores, uint32_t store);
 uint64_t stores_size(const struct stores *stores, uint32_t store);
 
-/* The number of bytes read, which is less than `size` only at the end, or -1 with errno set. */
+/* The number of bytes read, which is less than `size` only at the end, or -1 with errno set. Any thread may
+ * read. */
 ssize_t stores_read(struct stores *stores, uint32_t store, uint64_t offset, void *bytes, size_t size);
 
 #endif

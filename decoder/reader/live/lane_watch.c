@@ -21,12 +21,13 @@ static void update_lane(struct lane_watch *watch, struct watched_lane *lane, con
     lane->is_waiting = false;
     if (!watch->has_surveyed) {
         /* One more for a slot in mid-write. Track events take an unknown number of slots each. */
-        const bool takes_all =
-            watch->history >= info->slot_count || info->object.encoding != UT_ENCODING_STRUCT;
+        const bool takes_all = watch->history >= info->slot_count ||
+                               info->object.encoding != UT_ENCODING_STRUCT ||
+                               filter_looks_at_records(watch->filter);
         lane->next = lane->claimed - MIN(lane->claimed, takes_all ? info->slot_count : watch->history + 1);
         lane->skips_counted = lane->skipped = __atomic_load_n(&shared->skipped, __ATOMIC_RELAXED);
     }
-    if (!name_set_takes(watch->objects, info->object.name)) {
+    if (!filter_takes_lane(watch->filter, info)) {
         lane->next = lane->claimed;
         lane->has_ended = true;
         return;

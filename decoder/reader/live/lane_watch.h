@@ -19,7 +19,7 @@ struct watched_lane {
 
 /* Initialise the first two members, and zero the rest. */
 struct lane_watch {
-    const name_set *objects;
+    const struct filter *filter;
     uint64_t history; /* The first survey starts each lane this many records back. */
 
     struct table lanes; /* From lane id to struct watched_lane. */

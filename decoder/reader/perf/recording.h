@@ -71,7 +71,7 @@ struct perf_recording {
     int fd;
     uint64_t file_size;
     struct timespec modified;
-    ARRAY_OF(char *) part_paths; /* Further files of records, from `perf record --threads`. */
+    word_list part_paths; /* Further files of records, from `perf record --threads`. */
 
     bool swapped;
     bool is_pipe;

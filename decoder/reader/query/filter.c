@@ -20,12 +20,11 @@ void filter_release(struct filter *filter)
     free(filter->pids.items);
     free(filter->tids.items);
     free(filter->ranks.items);
-    for (size_t i = 0; i < filter->conditions.count; i++)
-        where_free(filter->conditions.items[i]);
+    name_set_release(&filter->thread_names);
     free(filter->conditions.items);
 }
 
-static bool add_name(name_set *set, const char *name)
+bool name_set_add_one(name_set *set, const char *name)
 {
     for (size_t i = 0; i < set->count; i++) {
         if (strcmp(set->items[i], name) == 0)
@@ -51,7 +50,7 @@ bool name_set_add(name_set *set, const char *list)
         while (size > 0 && name[size - 1] == ' ')
             size--;
         name[size] = '\0';
-        added = add_name(set, name);
+        added = name_set_add_one(set, name);
     }
     free(name);
     return added;
@@ -101,4 +100,34 @@ bool id_set_takes(const id_set *set, uint64_t id)
             return true;
     }
     return set->count == 0;
+}
+
+bool filter_takes_process(const struct filter *filter, const struct trace_process *process)
+{
+    const bool takes_rank = process->rank == TRACE_NO_RANK
+                                ? filter->ranks.count == 0
+                                : id_set_takes(&filter->ranks, (uint64_t)process->rank);
+    return takes_rank && id_set_takes(&filter->pids, process->identity.pid);
+}
+
+bool filter_takes_thread(const struct filter *filter, uint32_t tid, const char *name)
+{
+    if (filter->thread_names.count == 0)
+        return id_set_takes(&filter->tids, tid);
+    return name_set_takes(&filter->thread_names, name) ||
+           (filter->tids.count > 0 && id_set_takes(&filter->tids, tid));
+}
+
+bool filter_takes_lane(const struct filter *filter, const struct ut_lane_info *lane)
+{
+    return name_set_takes(&filter->objects, lane->object.name) &&
+           ((lane->flags & UT_LANE_SHARED) || filter_takes_thread(filter, lane->tid, lane->thread_name));
+}
+
+bool filter_looks_at_records(const struct filter *filter)
+{
+    return filter->structs.count + filter->conditions.count + filter->tids.count +
+                   filter->thread_names.count >
+               0 ||
+           filter->since.kind != BOUND_NONE || filter->until.kind != BOUND_NONE;
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "decoder/reader/dumps/lane_cursor.h"
+#include "decoder/support/heap.h"
 
 /*
  * For all lanes' windows together, and for what else each lane costs. Past about 1,000 lanes a window holds
@@ -15,44 +16,25 @@ enum {
 };
 
 struct merge {
-    struct trace *trace;
     struct lane_cursor *cursors;
     size_t cursor_count;
-    /* A binary heap of each live cursor's time, in the high half, and its number, which breaks ties. */
-    unsigned __int128 *heap;
-    size_t heap_count;
+    merge_heap heap; /* Of the cursors that have a record. */
     bool started;
+    struct lane_reading reading;
 };
 
-static unsigned __int128 heap_key(const struct merge *merge, size_t cursor)
-{
-    return (unsigned __int128)merge->cursors[cursor].record.time_ns << 64 | cursor;
-}
-
-static inline void sift_down(struct merge *merge, size_t at, unsigned __int128 key)
-{
-    unsigned __int128 *heap = merge->heap;
-    for (size_t child; (child = 2 * at + 1) < merge->heap_count; at = child) {
-        child += child + 1 < merge->heap_count && heap[child + 1] < heap[child];
-        if (key <= heap[child])
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = key;
-}
-
-struct merge *merge_open(struct trace *trace, struct trace_lane *const *lanes, size_t count)
+struct merge *merge_open(const struct trace *trace, struct trace_lane *const *lanes, size_t count)
 {
     size_t filled = 0;
     for (size_t i = 0; i < count; i++)
         filled += lanes[i]->chunks.count > 0;
-    struct merge *merge = calloc(1, sizeof *merge);
+    struct merge *merge = malloc(sizeof *merge);
     if (merge) {
-        merge->trace = trace;
+        memset(merge, 0, offsetof(struct merge, reading));
+        merge->reading.trace = trace;
         merge->cursors = calloc(filled + 1, sizeof *merge->cursors);
-        merge->heap = calloc(filled + 1, sizeof *merge->heap);
     }
-    if (!merge || !merge->cursors || !merge->heap) {
+    if (!merge || !merge->cursors || !ARRAY_RESERVE(&merge->heap, filled)) {
         merge_close(merge);
         diag_no_memory(trace->diag);
         return NULL;
@@ -63,28 +45,28 @@ struct merge *merge_open(struct trace *trace, struct trace_lane *const *lanes, s
             continue;
         const size_t number = merge->cursor_count++;
         lane_cursor_start(&merge->cursors[number], lanes[i], window_limit);
-        if (lane_cursor_advance(&merge->cursors[number], trace))
-            merge->heap[merge->heap_count++] = heap_key(merge, number);
+        if (lane_cursor_advance(&merge->cursors[number], &merge->reading))
+            merge->heap.items[merge->heap.count++] =
+                heap_key((uint64_t)merge->cursors[number].record.time_ns, number);
     }
-    for (size_t at = merge->heap_count / 2; at-- > 0;)
-        sift_down(merge, at, merge->heap[at]);
+    heap_order(&merge->heap);
     return merge;
 }
 
 const struct record *merge_next(struct merge *merge)
 {
-    if (merge->started && merge->heap_count > 0) {
-        const size_t number = (size_t)merge->heap[0];
-        if (lane_cursor_advance(&merge->cursors[number], merge->trace)) {
-            sift_down(merge, 0, heap_key(merge, number));
+    merge_heap *heap = &merge->heap;
+    if (merge->started && heap->count > 0) {
+        struct lane_cursor *cursor = &merge->cursors[heap_first(heap)];
+        if (lane_cursor_advance(cursor, &merge->reading)) {
+            heap_move_first(heap, (uint64_t)cursor->record.time_ns);
         } else {
-            lane_cursor_release(&merge->cursors[number]);
-            merge->heap_count--;
-            sift_down(merge, 0, merge->heap[merge->heap_count]);
+            lane_cursor_release(cursor);
+            heap_drop_first(heap);
         }
     }
     merge->started = true;
-    return merge->heap_count > 0 ? &merge->cursors[(size_t)merge->heap[0]].record : NULL;
+    return heap->count > 0 ? &merge->cursors[heap_first(heap)].record : NULL;
 }
 
 void merge_close(struct merge *merge)
@@ -94,6 +76,6 @@ void merge_close(struct merge *merge)
     for (size_t i = 0; i < merge->cursor_count; i++)
         lane_cursor_release(&merge->cursors[i]);
     free(merge->cursors);
-    free(merge->heap);
+    free(merge->heap.items);
     free(merge);
 }

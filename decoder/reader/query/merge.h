@@ -2,36 +2,15 @@
 #ifndef UTRACE_READER_QUERY_MERGE_H
 #define UTRACE_READER_QUERY_MERGE_H
 
-#include "decoder/reader/dumps/trace.h"
-
-struct record {
-    const struct trace_lane *lane;
-    int64_t time_ns; /* Unix time. Neither time ever goes back within a lane. */
-    int64_t boot_ns; /* CLOCK_BOOTTIME of the record's host. */
-    uint64_t counter;
-    uint64_t sequence;
-    uint64_t missed; /* Slots of this lane that are absent just before it: overwritten, torn or damaged. */
-    uint64_t caller; /* A return address. */
-    uint32_t tid;
-    uint8_t buffer_type;
-    uint32_t length;        /* As submitted. The record was cut if this exceeds `size`. */
-    uint32_t size;          /* Of `payload`. */
-    const uint8_t *payload; /* Unaligned. Records that span slots are joined. */
-};
-
-/* Null if the record has none. ut_layout_reading says which offsets apply. */
-static inline const struct ut_layout *record_layout(const struct record *record)
-{
-    return record->buffer_type < UT_BUFFER_TYPES ? record->lane->layouts[record->buffer_type] : NULL;
-}
+#include "decoder/reader/dumps/record.h"
 
 struct merge;
 
 /*
  * `lanes` is any selection from the trace: all, one process's, or one. A trace can be read again and again,
- * and each damaged block is reported once. Null after an error.
+ * by several threads at once, and each damaged block is reported once. Null after an error.
  */
-struct merge *merge_open(struct trace *trace, struct trace_lane *const *lanes, size_t count);
+struct merge *merge_open(const struct trace *trace, struct trace_lane *const *lanes, size_t count);
 
 /* The next record, valid until the next call, or null at the end. */
 const struct record *merge_next(struct merge *merge);

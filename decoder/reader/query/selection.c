@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "decoder/reader/query/unmatched.h"
+#include "decoder/reader/query/where.h"
 #include "decoder/support/progress.h"
 
 enum {
@@ -16,15 +17,17 @@ struct lane_rule {
     int64_t since_ns;
     int64_t until_ns;
     uint32_t types; /* A bit for each buffer type taken. */
+    bool checks_thread;
 };
 
 struct selection {
-    struct trace *trace;
+    const struct trace *trace;
     const struct filter *filter;
     struct track_event_parser *events;
     struct selection_scope scope;
-    ARRAY_OF(struct trace_lane *) lanes;
-    struct lane_rule *rules; /* By lane number. */
+    ARRAY_OF(struct where *) conditions;
+    struct table named_threads; /* Process and tid of those that --tid takes by name, for shared lanes. */
+    struct lane_rule *rules;    /* By lane number. */
     struct merge *merge;
     struct table remaining; /* For --last: thread -> how many of its matching records are still to come. */
     const char *activity;   /* For the progress line, or null. */
@@ -41,17 +44,6 @@ static uint32_t types_taken(const struct filter *filter, const struct trace_lane
             types |= 1U << type;
     }
     return types;
-}
-
-static bool takes_lane(const struct filter *filter, const struct trace_lane *lane)
-{
-    const struct trace_process *process = lane->process;
-    const bool takes_rank = process->rank == TRACE_NO_RANK
-                                ? filter->ranks.count == 0
-                                : id_set_takes(&filter->ranks, (uint64_t)process->rank);
-    return takes_rank && id_set_takes(&filter->pids, process->identity.pid) &&
-           name_set_takes(&filter->objects, lane->info.object.name) &&
-           ((lane->info.flags & UT_LANE_SHARED) || id_set_takes(&filter->tids, lane->info.tid));
 }
 
 static bool list_layouts(struct layout_list *list, struct table *listed, const struct trace_lane *lane,
@@ -75,28 +67,36 @@ static bool add_lane(struct selection *selection, struct trace_lane *lane, struc
 {
     const struct filter *filter = selection->filter;
     struct selection_scope *scope = &selection->scope;
-    const uint32_t types = takes_lane(filter, lane) ? types_taken(filter, lane) : 0;
-    if (!list_layouts(&scope->all, listed, lane, UINT32_MAX))
+    const struct trace_process *process = lane->process;
+    const bool is_shared = lane->info.flags & UT_LANE_SHARED;
+    const uint32_t types = filter_takes_process(filter, process) && filter_takes_lane(filter, &lane->info)
+                               ? types_taken(filter, lane)
+                               : 0;
+    const uint32_t thread[] = {process->number, lane->info.tid};
+    if (!list_layouts(&scope->all, listed, lane, UINT32_MAX) ||
+        (filter->thread_names.count > 0 && !is_shared &&
+         name_set_takes(&filter->thread_names, lane->info.thread_name) &&
+         table_add(&selection->named_threads, thread, sizeof thread) == TABLE_NONE))
         return false;
     if (types == 0)
         return true;
-    const struct trace_process *process = lane->process;
     selection->rules[lane->number] = (struct lane_rule){
         .since_ns = time_bound_resolve(&filter->since, process->fault_ns, INT64_MIN),
         .until_ns = time_bound_resolve(&filter->until, process->fault_ns, INT64_MAX),
         .types = types,
+        .checks_thread = is_shared && filter->tids.count + filter->thread_names.count > 0,
     };
-    if (selection->lanes.count > 0) {
-        const struct ut_process *first = &selection->lanes.items[0]->process->identity;
+    if (selection->scope.lanes.count > 0) {
+        const struct ut_process *first = &selection->scope.lanes.items[0]->process->identity;
         scope->spans_hosts |= strcmp(first->host, process->identity.host) != 0 ||
                               strcmp(first->boot_id, process->identity.boot_id) != 0;
     }
     scope->fault_ns = process->fault_ns > scope->fault_ns ? process->fault_ns : scope->fault_ns;
     selection->total += lane->counts.kept;
-    return list_layouts(&scope->taken, listed, lane, types) && ARRAY_PUSH(&selection->lanes, lane);
+    return list_layouts(&scope->taken, listed, lane, types) && ARRAY_PUSH(&selection->scope.lanes, lane);
 }
 
-struct selection *selection_create(struct trace *trace, const struct filter *filter,
+struct selection *selection_create(const struct trace *trace, const struct filter *filter,
                                    struct track_event_parser *events)
 {
     struct selection *selection = malloc(sizeof *selection);
@@ -128,10 +128,14 @@ void selection_free(struct selection *selection)
         return;
     if (selection->merge)
         merge_close(selection->merge);
+    for (size_t i = 0; i < selection->conditions.count; i++)
+        where_free(selection->conditions.items[i]);
+    free(selection->conditions.items);
+    table_release(&selection->named_threads);
     table_release(&selection->remaining);
     free(selection->scope.all.items);
     free(selection->scope.taken.items);
-    free(selection->lanes.items);
+    free(selection->scope.lanes.items);
     free(selection->rules);
     free(selection);
 }
@@ -144,10 +148,16 @@ const struct selection_scope *selection_scope(const struct selection *selection)
 bool selection_bind(struct selection *selection)
 {
     const struct layout_list *all = &selection->scope.all;
-    for (size_t i = 0; i < selection->filter->conditions.count; i++) {
-        if (!where_bind(selection->filter->conditions.items[i], all->items, all->count, all->has_track_events,
-                        selection->trace->diag))
-            return false;
+    const word_list *texts = &selection->filter->conditions;
+    struct diag *diag = selection->trace->diag;
+    if (!ARRAY_RESERVE(&selection->conditions, texts->count))
+        return diag_no_memory(diag);
+    for (size_t i = 0; i < texts->count; i++) {
+        struct where *where = where_parse(texts->items[i], diag);
+        if (where)
+            selection->conditions.items[selection->conditions.count++] = where;
+        if (!where || !where_bind(where, all->items, all->count, all->has_track_events, diag))
+            return diag_blame_usage(diag);
     }
     return true;
 }
@@ -157,25 +167,54 @@ static bool meets_conditions(struct selection *selection, const struct record *r
     const struct track_event *event = NULL;
     if (record_is_track_event(record) && !(event = track_event_parse(selection->events, record)))
         return false;
-    for (size_t i = 0; i < selection->filter->conditions.count; i++) {
-        if (!where_matches(selection->filter->conditions.items[i], record, event))
+    for (size_t i = 0; i < selection->conditions.count; i++) {
+        if (!where_matches(selection->conditions.items[i], record, event))
             return false;
     }
     return true;
 }
 
+static bool takes_thread(const struct selection *selection, const struct record *record)
+{
+    const uint32_t thread[] = {record->lane->process->number, record->tid};
+    const id_set *tids = &selection->filter->tids;
+    return (tids->count > 0 && id_set_takes(tids, record->tid)) ||
+           table_find(&selection->named_threads, thread, sizeof thread) != TABLE_NONE;
+}
+
+static inline __attribute__((always_inline)) bool takes(struct selection *selection,
+                                                        const struct record *record, bool is_timed)
+{
+    const struct lane_rule *rule = &selection->rules[record->lane->number];
+    const unsigned type = record->buffer_type < ANY_OTHER_TYPE ? record->buffer_type : ANY_OTHER_TYPE;
+    return (rule->types >> type & 1) &&
+           (!is_timed || (rule->since_ns <= record->time_ns && record->time_ns <= rule->until_ns)) &&
+           (!rule->checks_thread || takes_thread(selection, record)) &&
+           (selection->conditions.count == 0 || meets_conditions(selection, record));
+}
+
+bool selection_takes(struct selection *selection, const struct record *record)
+{
+    return takes(selection, record, true);
+}
+
+bool selection_takes_untimed(struct selection *selection, const struct record *record)
+{
+    return takes(selection, record, false);
+}
+
+void selection_warn_unseen(const struct selection *selection)
+{
+    for (size_t i = 0; i < selection->conditions.count; i++)
+        where_warn_unseen(selection->conditions.items[i], selection->trace->diag);
+}
+
 static inline __attribute__((always_inline)) const struct record *next_match(struct selection *selection)
 {
-    const struct filter *filter = selection->filter;
     for (const struct record *record; (record = merge_next(selection->merge));) {
         if (++selection->read % PROGRESS_STEP == 0 && selection->activity)
             progress_show(selection->activity, selection->read, selection->total);
-        const struct lane_rule *rule = &selection->rules[record->lane->number];
-        const unsigned type = record->buffer_type < ANY_OTHER_TYPE ? record->buffer_type : ANY_OTHER_TYPE;
-        if ((rule->types >> type & 1) && rule->since_ns <= record->time_ns &&
-            record->time_ns <= rule->until_ns &&
-            (filter->tids.count == 0 || id_set_takes(&filter->tids, record->tid)) &&
-            (filter->conditions.count == 0 || meets_conditions(selection, record)))
+        if (takes(selection, record, true))
             return record;
     }
     return NULL;
@@ -198,7 +237,8 @@ static bool open_pass(struct selection *selection, const char *activity)
 {
     if (selection->merge)
         merge_close(selection->merge);
-    selection->merge = merge_open(selection->trace, selection->lanes.items, selection->lanes.count);
+    selection->merge =
+        merge_open(selection->trace, selection->scope.lanes.items, selection->scope.lanes.count);
     selection->activity = activity;
     selection->read = 0;
     return selection->merge != NULL;
@@ -237,7 +277,6 @@ const struct record *selection_next(struct selection *selection)
         if ((*remaining)-- <= filter->last)
             return record;
     }
-    for (size_t i = 0; i < filter->conditions.count; i++)
-        where_warn_unseen(filter->conditions.items[i], selection->trace->diag);
+    selection_warn_unseen(selection);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef UTRACE_READER_QUERY_SELECTION_H
 #define UTRACE_READER_QUERY_SELECTION_H
 
+#include "decoder/reader/dumps/track_event.h"
 #include "decoder/reader/query/filter.h"
 
 struct layout_list {
@@ -13,26 +14,35 @@ struct layout_list {
 
 /* What is known of a selection before its records are read. */
 struct selection_scope {
-    struct layout_list all;   /* Of the whole trace. */
-    struct layout_list taken; /* Of the lanes and structs that the filter takes. */
-    int64_t fault_ns;         /* The newest among the processes taken. */
-    bool spans_hosts;         /* Its order rests on the wall clocks of several machines, or boots. */
+    ARRAY_OF(struct trace_lane *) lanes; /* Those that may hold a record that is taken. */
+    struct layout_list all;              /* Of the whole trace. */
+    struct layout_list taken;            /* Of the lanes and structs that the filter takes. */
+    int64_t fault_ns;                    /* The newest among the processes taken. */
+    bool spans_hosts; /* Its order rests on the wall clocks of several machines, or boots. */
 };
 
 struct selection;
 
 /*
- * Trace, filter and parser must outlive it, and a filter serves one selection. Warns of a name or an id that
+ * Trace, filter and parser must outlive it. It serves one thread. Warns of a name or an id that
  * matches nothing. Null after an error.
  */
-struct selection *selection_create(struct trace *trace, const struct filter *filter,
+struct selection *selection_create(const struct trace *trace, const struct filter *filter,
                                    struct track_event_parser *events);
 void selection_free(struct selection *selection);
 
 const struct selection_scope *selection_scope(const struct selection *selection);
 
-/* Binds the filter's conditions. False after an error, as for a field that no struct has. */
+/* Binds the filter's conditions. False after a usage error, as for a field that no struct has. */
 bool selection_bind(struct selection *selection);
+
+/*
+ * For one who must see every record, and so reads them through merge.h: whether the filter takes it, --last
+ * aside. The second ignores --since and --until too. After the last, warn of fields that no record had.
+ */
+bool selection_takes(struct selection *selection, const struct record *record);
+bool selection_takes_untimed(struct selection *selection, const struct record *record);
+void selection_warn_unseen(const struct selection *selection);
 
 /* For --last this reads all records once, to count them. False after an error. */
 bool selection_start(struct selection *selection, bool shows_progress);

@@ -1,5 +1,6 @@
 #include "decoder/reader/query/unmatched.h"
 
+#include "decoder/reader/dumps/track_event.h"
 #include "decoder/reader/query/name_list.h"
 #include "decoder/support/output.h"
 
@@ -11,20 +12,29 @@ const char *struct_name_of(const struct trace_lane *lane, unsigned buffer_type)
                                                                        : NULL;
 }
 
-static void check_name(const struct trace *trace, const char *member, bool is_struct)
+enum name_kind {
+    NAME_OF_OBJECT,
+    NAME_OF_STRUCT,
+    NAME_OF_THREAD,
+};
+
+static void check_name(const struct trace *trace, const char *member, enum name_kind kind)
 {
+    static const char *const nouns[] = {"object", "struct", "thread"};
     struct name_list names = {0};
     for (size_t i = 0; i < trace->lanes.count; i++) {
         const struct trace_lane *lane = trace->lanes.items[i];
-        for (unsigned type = 0; type < (is_struct ? UT_BUFFER_TYPES : 1U); type++) {
-            const char *name = is_struct ? struct_name_of(lane, type) : lane->info.object.name;
+        for (unsigned type = 0; type < (kind == NAME_OF_STRUCT ? UT_BUFFER_TYPES : 1U); type++) {
+            const char *name = kind == NAME_OF_STRUCT   ? struct_name_of(lane, type)
+                               : kind == NAME_OF_OBJECT ? lane->info.object.name
+                                                        : lane->info.thread_name;
             if (name && name_matches(member, name))
                 return;
             if (name)
                 name_list_add(&names, name);
         }
     }
-    diag_warning(trace->diag, "no %s matches '%s'; there are %s", is_struct ? "struct" : "object", member,
+    diag_warning(trace->diag, "no %s matches '%s'; there are %s", nouns[kind], member,
                  names.size > 0 ? names.text : "none");
 }
 
@@ -60,9 +70,11 @@ static void check_ids(const struct trace *trace, const id_set *set, enum id_kind
 void warn_of_unmatched(const struct trace *trace, const struct filter *filter)
 {
     for (size_t i = 0; i < filter->objects.count; i++)
-        check_name(trace, filter->objects.items[i], false);
+        check_name(trace, filter->objects.items[i], NAME_OF_OBJECT);
     for (size_t i = 0; i < filter->structs.count; i++)
-        check_name(trace, filter->structs.items[i], true);
+        check_name(trace, filter->structs.items[i], NAME_OF_STRUCT);
+    for (size_t i = 0; i < filter->thread_names.count; i++)
+        check_name(trace, filter->thread_names.items[i], NAME_OF_THREAD);
     check_ids(trace, &filter->pids, ID_PID);
     check_ids(trace, &filter->ranks, ID_RANK);
     check_ids(trace, &filter->tids, ID_TID);

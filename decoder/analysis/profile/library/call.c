@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "decoder/support/escape.h"
+#include "decoder/support/progress.h"
 #include "include/utrace_report.h"
 
 #define LOG_PATH "utrace_report.log"
@@ -25,7 +26,7 @@ static const int write_signals[] = {SIGPIPE, SIGXFSZ};
 
 bool call_begin(struct call *call, const char *function, const char *input)
 {
-    *call = (struct call){.function = function, .input = input ? input : ""};
+    *call = (struct call){.function = function, .input = input ? input : "", .diag.listener = print_message};
     sigset_t blocked;
     sigemptyset(&blocked);
     for (size_t i = 0; i < COUNT_OF(write_signals); i++)

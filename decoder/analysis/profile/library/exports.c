@@ -37,9 +37,8 @@ static int make_report(const char *function, const char *input, const char *outp
     for (size_t i = 0; ready && i < first_count; i++)
         ready = ARRAY_PUSH(&words, (char *)first[i]) || diag_no_memory(&call.diag);
     struct report_options options = {0};
-    if (ready && words_split(&words, line ? line : "", &call.diag) &&
-        report_run(&options, words.items, words.count, &call.diag) == EXIT_USAGE)
-        diag_error(&call.diag, "%s", options.complaint);
+    if (ready && words_split(&words, line ? line : "", &call.diag))
+        report_run(&options, words.items, words.count, &call.diag);
     free(words.items);
     free(words.text);
     return call_end(&call);

@@ -1,6 +1,6 @@
 /* Prints the records of a live process as they come, from repeated snapshots of its rings. */
-#ifndef UTRACE_READER_LIVE_FOLLOW_H
-#define UTRACE_READER_LIVE_FOLLOW_H
+#ifndef UTRACE_EXPORT_RECORDS_FOLLOW_H
+#define UTRACE_EXPORT_RECORDS_FOLLOW_H
 
 #include "decoder/export/records/record_printer.h"
 #include "decoder/reader/live/search.h"
@@ -11,7 +11,8 @@ struct follow_options {
     uint64_t history; /* How many earlier records to begin with. */
     struct print_options print;
     const struct schema_override *schema;
-    name_set objects;
+    const struct filter *filter;
+    const word_list *symbol_dirs; /* If there are any, call sites are printed. */
 };
 
 /* Follows the chosen rings until their process ends or the output is closed. */

@@ -1,11 +1,13 @@
-#include "decoder/reader/live/follow.h"
+#include "decoder/export/records/follow.h"
 
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "decoder/reader/dumps/trace_build.h"
 #include "decoder/reader/live/lane_watch.h"
+#include "decoder/reader/query/selection.h"
 
 enum {
     PAUSE_MS = 20
@@ -59,7 +61,7 @@ static bool add_snapshot(struct follower *follower, struct followed_ring *ring, 
 static struct diag *notice(struct follower *follower, struct diag *fresh)
 {
     output_flush(follower->output);
-    *fresh = (struct diag){0};
+    *fresh = diag_like(follower->diag);
     return fresh;
 }
 
@@ -86,43 +88,49 @@ static bool take(struct follower *follower, const struct record *record, uint64_
     return false;
 }
 
-static uint64_t count_records(struct trace *trace)
+static uint64_t count_records(struct trace *trace, struct selection *selection)
 {
     struct merge *merge = merge_open(trace, trace->lanes.items, trace->lanes.count);
-    if (!merge)
-        return 0;
     uint64_t count = 0;
-    while (merge_next(merge))
-        count++;
+    for (const struct record *record; merge && (record = merge_next(merge));)
+        count += selection_takes(selection, record);
     merge_close(merge);
     return count;
 }
 
 static void print_records(struct follower *follower, struct trace *trace)
 {
-    const uint64_t history = follower->options->history;
-    const uint64_t count = follower->is_first_round ? count_records(trace) : 0;
-    uint64_t too_old = count > history ? count - history : 0;
     struct print_options options = follower->options->print;
+    const word_list *folders = follower->options->symbol_dirs;
+    options.call_sites =
+        folders->count > 0 ? call_sites_create(folders->items, folders->count, trace->diag) : NULL;
     options.events = track_event_parser_create(trace->diag);
-    struct record_printer *printer =
-        options.events ? record_printer_create(trace, &options, follower->output) : NULL;
+    struct selection *selection =
+        options.events ? selection_create(trace, follower->options->filter, options.events) : NULL;
+    struct record_printer *printer = selection && selection_bind(selection)
+                                         ? record_printer_create(trace, &options, follower->output)
+                                         : NULL;
+    const uint64_t history = follower->options->history;
+    const uint64_t count = printer && follower->is_first_round ? count_records(trace, selection) : 0;
+    uint64_t too_old = count > history ? count - history : 0;
     struct merge *merge = printer ? merge_open(trace, trace->lanes.items, trace->lanes.count) : NULL;
     for (const struct record *record; merge && (record = merge_next(merge));) {
         uint64_t missed;
         if (!take(follower, record, &missed))
             continue;
-        if (too_old > 0) {
-            too_old--;
-            continue;
-        }
         if (missed > 0 && !follower->is_first_round)
             report_missed(follower, record, missed);
-        if (!record_printer_print(printer, record))
+        if (!selection_takes(selection, record))
+            continue;
+        if (too_old > 0)
+            too_old--;
+        else if (!record_printer_print(printer, record))
             break;
     }
     merge_close(merge);
     record_printer_free(printer);
+    selection_free(selection);
+    call_sites_free(options.call_sites);
     if (options.events)
         track_event_parser_free(options.events);
     output_flush(follower->output);
@@ -132,7 +140,7 @@ static void print_news(struct follower *follower)
 {
     /* Each snapshot would repeat what there is to say of a damaged ring or a misfit layout. */
     struct diag *diag = follower->diag;
-    struct diag round = {.quiet = follower->has_complained};
+    struct diag round = follower->has_complained ? (struct diag){0} : diag_like(diag);
     struct trace *trace = trace_create(&round);
     bool is_ready = trace != NULL;
     for (size_t i = 0; is_ready && i < follower->rings.count; i++)
@@ -145,6 +153,7 @@ static void print_news(struct follower *follower)
     diag->damages |= round.damages > 0;
     if (round.errors > 0)
         diag_error(diag, "%s: cannot follow it further", follower->rings.items[0].found->path);
+    diag->is_misused = round.is_misused;
 }
 
 /* Returns whether a lane is filling fast. */
@@ -185,7 +194,7 @@ static bool open_rings(struct follower *follower, const struct search *search)
             continue;
         struct followed_ring ring = {
             .found = found,
-            .watch = {.objects = &follower->options->objects, .history = follower->options->history}};
+            .watch = {.filter = follower->options->filter, .history = follower->options->history}};
         const char *refusal = found_ring_open(found, &ring.file, false);
         if (refusal)
             return diag_error(follower->diag, "%s: %s", found->path, refusal);
