@@ -58,7 +58,7 @@ END
 utrace decode --last 1 dumps >out 2>err
 expect_match out '^20[0-9]{2}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{9} [0-9]+ =evil'
 expect_equal "$(json 'keys_unsorted' --struct misc dumps)" \
-    '["time_ns","host","pid","tid","object","lane","seq","struct","fields"]'
+    '["time_ns","host","pid","tid","thread","object","lane","seq","struct","fields"]'
 expect_equal "$(json .fields --struct misc dumps)" "{\"pad\":5,\"pad#2\":-2,\"pad#2#2\":\"'\",\"PID\":65,\"Id\":-5}"
 
 # Without a layout: text if it is text, else hex.

@@ -10,7 +10,7 @@ for inputs in formats/dump-1.utrace formats/ring-1.ring 'formats/ring-1.ring for
     expect_empty err
     diff formats/sample-1.txt out
     expect_status 0 utrace decode --format json "${paths[@]}"
-    diff formats/sample-1.jsonl out
+    sed 's/,"thread":"format_sample"//' out | diff formats/sample-1.jsonl -
 
     expect_status 0 utrace info "${paths[@]}"
     expect_match out 'process +format_sample, pid 7 \(parent 1, uid 0\) on sample \(x86_64\)$'

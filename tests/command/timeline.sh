@@ -98,7 +98,7 @@ expect_equal "$(switched)" \
 # A dump written by the first release.
 utrace decode --format json "$UTRACE_SRC/tests/formats/track-events-1.utrace" >sample
 expect_match sample '"name":"outer".*"count":4611686018427387904.*"share":1.5'
-expect_match sample '"event":"counter".*"track":"load","value":-7'
+expect_match sample '"event":"counter".*"track":"load","track_id":[0-9]+,"value":-7'
 expect_match sample '"name":"nested","track":"pipe"'
 expect_match sample '"name":"by text".*"correlation":"request 9"'
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "decoder/export/records/literal.h"
+#include "decoder/export/common/literal.h"
 #include "decoder/export/records/record_printer.h"
 #include "decoder/reader/query/fields.h"
 #include "decoder/reader/query/name_list.h"

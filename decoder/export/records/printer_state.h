@@ -2,59 +2,65 @@
 #ifndef UTRACE_EXPORT_RECORDS_PRINTER_STATE_H
 #define UTRACE_EXPORT_RECORDS_PRINTER_STATE_H
 
-#include "decoder/export/records/csv_columns.h"
-#include "decoder/export/records/field_plan.h"
-#include "decoder/export/records/record_printer.h"
+#include "decoder/export/records/shortcuts.h"
 #include "decoder/export/records/time_text.h"
 
 enum {
-    EVENT_COLUMNS = 10, /* In CSV, for track events. */
+    RECENT_PLANS = 64,
 };
 
-struct layout_plan {
-    struct literal title; /* The struct's name, with what surrounds it. */
-    struct field_plan fields;
+struct labelled_column {
+    struct literal label; /* With its separator; in CSV, the commas since the column before. */
+    struct column column;
+};
+
+/* How to print the records of one type and reading. */
+struct plan {
+    const struct record_type *type;
+    struct literal title;
+    ARRAY_OF(struct labelled_column) columns;
     struct literal ending;
-    struct literal line_ending; /* The same and all that follows, in a line without a tail. */
-    bool readings_differ;
+    struct shortcuts shortcuts; /* The columns and the ending at once. */
     bool has_warned;
 };
 
 /* What a line's head has after the time. It is kept for each thread of a lane, which mostly has one. */
-struct lane_plan {
-    struct literal origin;
+struct origin {
+    const char *text;
+    uint32_t size;
     uint32_t tid;
-    struct layout_plan *layouts[UT_BUFFER_TYPES];
 };
 
 struct record_printer {
     struct print_options options;
-    enum syntax syntax;
-    struct output *output;
+    struct value_printer line;
     struct diag *diag;
-    bool has_tail; /* The options add to the end of each line. */
-    bool shows_host;
-    bool shows_rank;
-    bool shows_pid;
+    bool shows[BUILTINS]; /* In the head. */
     struct time_text time;
-    struct lane_plan *lanes; /* By lane number. */
-    struct table layouts;    /* struct ut_layout * -> struct layout_plan */
-    bool *arguments_met;     /* For each chosen field: whether a track event has had it. */
-    struct track_event_parser *own_events;
+    struct origin *lanes; /* By lane number. */
     struct table origins; /* Lane number and tid -> struct literal */
-    struct csv_columns columns;
+    struct record_types types;
+    struct table plans; /* Type and reading -> struct plan */
+    struct plan *recent[RECENT_PLANS];
+    struct table csv_columns; /* The names of the fields' columns, in order. */
+    bool *arguments_met;      /* For each chosen field: whether a track event has had it. */
+    struct track_event_parser *own_events;
     struct literal_pool pool;
 };
 
-/* line_parts.c: what stands before and after a record's content. False for want of memory. */
-bool print_csv_header(struct record_printer *printer);
-bool compile_origin(struct record_printer *printer, const struct record *record, struct lane_plan *plan);
-bool print_tail(struct record_printer *printer, const struct record *record);
+/* csv.c. Both are false after an error. */
+bool csv_collect_columns(struct record_printer *printer);
+bool csv_print_header(struct record_printer *printer);
+/* What fills cell `index` after `struct`; its name is null if nothing does. False past the last. */
+bool csv_cell(const struct record_printer *printer, const struct record_type *type, uint32_t index,
+              struct column *column);
 
-/* A struct's name or an event's type, with what surrounds it. */
-char *put_title(char *to, const struct record_printer *printer, const char *name);
+/* content.c: what stands between a line's head and its tail. Null or false for want of memory. */
+struct plan *plan_of(struct record_printer *printer, const struct record_view *view);
+bool print_content(struct record_printer *printer, const struct plan *plan, struct record_view *view);
 
-/* event_print.c */
-bool print_track_event(struct record_printer *printer, const struct record *record, bool with_title);
+/* line_parts.c */
+bool compile_origin(struct record_printer *printer, struct record_view *view, struct origin *origin);
+bool print_tail(struct record_printer *printer, struct record_view *view);
 
 #endif

@@ -24,8 +24,10 @@ struct print_options {
     enum time_style time_style;
     int64_t origin_ns;
     bool colour;
+    bool thread_names;
+    bool omits_header;
     bool raw;            /* Add each record's bytes. */
-    char *const *fields; /* Paths (see fields.h) of the only fields to print, in this order. */
+    char *const *fields; /* Paths (see column_find) of the only fields to print, in this order. */
     size_t field_count;
     struct call_sites *call_sites;     /* Null to leave call sites out. */
     struct track_event_parser *events; /* A parser to share, or null. */
@@ -51,13 +53,19 @@ void record_printer_free(struct record_printer *printer);
 /* One line. False after an error, or once the output has failed. */
 bool record_printer_print(struct record_printer *printer, const struct record *record);
 
+/*
+ * The same in two steps. The first parses a track event and warns of faults, so one printer must do it for
+ * all records, in order. Any printer with the same options can do the second.
+ */
+bool record_printer_prepare(struct record_printer *printer, const struct record *record,
+                            const struct track_event **event);
+bool record_printer_line(struct record_printer *printer, const struct record *record,
+                         const struct track_event *event);
+
 /* Whether a track event that was printed had the chosen field of that index as an argument. */
 bool record_printer_met_argument(const struct record_printer *printer, size_t index);
 
-/*
- * Only what follows the line's head, with no line end. In text: ` id=7 op=launch`, each field after a space.
- * In JSON: `,"struct":"task","fields":{"id":7}`, to continue an object. Not for CSV.
- */
+/* In text, only the fields, each after a space, with no line end: ` id=7 op=launch`. */
 bool record_printer_fields(struct record_printer *printer, const struct record *record);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef UTRACE_EXPORT_RECORDS_TIME_TEXT_H
 #define UTRACE_EXPORT_RECORDS_TIME_TEXT_H
 
-#include "decoder/export/records/digits.h"
+#include "decoder/export/common/digits.h"
 #include "decoder/export/records/record_printer.h"
 
 enum {

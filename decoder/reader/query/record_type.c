@@ -110,7 +110,9 @@ static bool describe(struct record_types *types, const struct ut_field *field, s
         .size = field->element_size,
         .offset = {field->offset[UT_READING_PACKED], field->offset[UT_READING_NATURAL]},
     };
-    if (field->type == UT_TYPE_CHAR && field->is_array)
+    const bool is_shown_as_numbers = field->show == UT_SHOW_HEX || field->show == UT_SHOW_BIN;
+    if (field->is_array &&
+        (types->as_shown ? column_holds_text(column) && !is_shown_as_numbers : field->type == UT_TYPE_CHAR))
         *column = column_as_text(column);
     if (field->nested)
         return (column->members = record_types_get(types, field->nested));
@@ -209,6 +211,29 @@ struct column column_as_numbers(const struct column *column)
     return numbers;
 }
 
+struct column column_item(const struct column *column, uint32_t index)
+{
+    if (!column->is_list)
+        return member_of(column, column->members->fields.items[index]);
+    struct column element = *column;
+    for (enum ut_reading reading = 0; reading < UT_READINGS; reading++)
+        element.offset[reading] += index * column->size;
+    element.count = 1;
+    element.is_list = false;
+    return element;
+}
+
+bool column_named(const struct record_type *type, const char *name, struct column *column)
+{
+    const uint32_t number = table_find(&type->names, name, strlen(name));
+    const char *own = number == TABLE_NONE ? NULL : table_key(&type->names, number, NULL);
+    for (uint32_t i = 0; own && i < type->columns.count; i++) {
+        if (type->columns.items[i].name == own)
+            return *column = type->columns.items[i], true;
+    }
+    return false;
+}
+
 /* Narrows the column to the element that `[N]` names, and returns what follows, or null. */
 static const char *subscript(struct column *column, const char *text)
 {
@@ -219,10 +244,7 @@ static const char *subscript(struct column *column, const char *text)
     const unsigned long index = strtoul(text + 1, &end, 10);
     if (*end != ']' || index >= column->count)
         return NULL;
-    for (enum ut_reading reading = 0; reading < UT_READINGS; reading++)
-        column->offset[reading] += (uint32_t)index * column->size;
-    column->count = 1;
-    column->is_list = false;
+    *column = column_item(column, (uint32_t)index);
     return end + 1;
 }
 

@@ -84,6 +84,7 @@ extern const struct record_type event_type;
 
 /* Makes the type of each layout once. Zero-initialise it. It serves one thread; its types serve any. */
 struct record_types {
+    bool as_shown; /* For people: `show` decides whether an array of bytes is a string. Else its type does. */
     struct table by_layout;
     const struct record_type *last;
 };
@@ -97,6 +98,12 @@ void record_types_release(struct record_types *types);
  * any name: the argument, in an event that has one, else its own column of that name. Keep the result.
  */
 bool column_find(const struct record_type *type, const char *path, struct column *column);
+
+/* One of the flat columns, by its exact name. */
+bool column_named(const struct record_type *type, const char *name, struct column *column);
+
+/* An element of a struct's list, or a member of a nested struct. */
+struct column column_item(const struct column *column, uint32_t index);
 
 /* Whether it is declared or shown as characters. A `char` that is no array is otherwise a number. */
 bool column_holds_text(const struct column *column);

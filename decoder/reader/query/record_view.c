@@ -1,5 +1,6 @@
 #include "decoder/reader/query/record_view.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "decoder/support/output.h"
@@ -72,6 +73,42 @@ bool value_next(struct value *items, struct value_item *item)
     return true;
 }
 
+struct argument_walk argument_walk_start(struct value arguments)
+{
+    enum {
+        COMPARED_MAX = 32
+    };
+    const struct track_event *event = arguments.items.source;
+    struct argument_walk walk = {arguments, .may_repeat = event->args.count > COMPARED_MAX};
+    for (size_t i = 1; i < event->args.count && !walk.may_repeat; i++) {
+        for (size_t j = 0; j < i; j++)
+            walk.may_repeat |= text_equals(event->args.items[i].name, event->args.items[j].name);
+    }
+    return walk;
+}
+
+bool argument_walk_next(struct argument_walk *walk, struct value_item *item)
+{
+    if (!value_next(&walk->rest, item))
+        return false;
+    item->name.bytes = item->name.bytes ? item->name.bytes : "";
+    if (!walk->may_repeat)
+        return true;
+    char *copy = strndup(item->name.bytes, MIN(item->name.size, (uint32_t)UT_LAYOUT_TEXT_MAX));
+    const uint32_t number = copy ? unique_name_add(&walk->names, copy) : TABLE_NONE;
+    free(copy);
+    if (!(walk->failed = number == TABLE_NONE))
+        item->name = text_from(table_key(&walk->names, number, NULL));
+    return !walk->failed;
+}
+
+bool argument_walk_end(struct argument_walk *walk)
+{
+    if (walk->may_repeat)
+        table_release(&walk->names);
+    return !walk->failed;
+}
+
 /* The text of a record without a layout, less the NULs that end it. */
 static struct text bare_text(const struct record *record)
 {
@@ -91,8 +128,7 @@ static struct text bare_text(const struct record *record)
 
 struct text record_view_line(const struct record_view *view)
 {
-    struct text text =
-        view->event || record_layout(view->record) ? (struct text){0} : bare_text(view->record);
+    struct text text = view->event || view->layout ? (struct text){0} : bare_text(view->record);
     text.size -= text.size > 0 && text.bytes[text.size - 1] == '\n';
     return text;
 }
@@ -131,7 +167,7 @@ static struct value record_value(const struct column *column, struct record_view
 {
     const struct record *record = view->record;
     const struct trace_process *process = record->lane->process;
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = view->layout;
     const bool is_bare = !layout && !view->event;
     switch (column->builtin) {
     case BUILTIN_TIME:
@@ -271,19 +307,12 @@ struct text value_name(const struct value *value, char room[VALUE_NAME_MAX])
     return column->field->naming == UT_NAMING_ENUM ? enum_name(column, bits) : flag_names(column, bits, room);
 }
 
-uint32_t column_word(const struct column *column, uint32_t index, enum ut_reading reading,
-                     struct column_word *word)
+uint32_t column_word(const struct column *column, enum ut_reading reading, struct column_word *word)
 {
-    const uint32_t start = column->offset[reading] + index * column->size;
-    if (column->size == 0 || column->size > 8 || column->members)
-        return 0;
-    if (column->type == VALUE_STRING) {
-        *word = (struct column_word){.offset = start};
-        return start + column->count * column->size;
-    }
     /* The word ends where the number does, and so stays within the record. */
-    const uint32_t end = MAX(start + column->size, 8);
-    const uint32_t left_shift = 8 * (end - start) - column->first_bit - column->bits;
-    *word = (struct column_word){end - 8, (uint8_t)left_shift, (uint8_t)(64 - column->bits)};
-    return end;
+    const uint32_t start = column->offset[reading], offset = MAX(start + column->size, 8) - 8;
+    const uint32_t end = MAX(start + column->count * column->size, 8);
+    *word = (struct column_word){start, (uint16_t)offset, (uint8_t)(8 * (start - offset) + column->first_bit),
+                                 column_mask(column)};
+    return column->size == 0 || column->size > 8 || end > UINT16_MAX ? 0 : end;
 }

@@ -19,6 +19,7 @@ enum {
 struct record_view {
     const struct record *record;
     const struct track_event *event;
+    const struct ut_layout *layout;
     enum ut_reading reading;
     bool is_guessed;                    /* The record's length does not tell how its fields are padded. */
     char made[2 * UT_PAYLOAD_MAX + 64]; /* Text that the record does not hold as such. */
@@ -41,6 +42,7 @@ static inline void record_view_open(struct record_view *view, const struct recor
     const struct ut_layout *layout = record_layout(record);
     view->record = record;
     view->event = event;
+    view->layout = layout;
     view->is_guessed = false;
     view->reading = layout && layout->readings_differ
                         ? ut_layout_reading(layout, record->length, &view->is_guessed)
@@ -71,18 +73,39 @@ bool value_next(struct value *items, struct value_item *item);
  */
 struct text value_name(const struct value *value, char room[VALUE_NAME_MAX]);
 
-/* For loops that must be fast: a number is the 64-bit word at `offset`, shifted left and then right. */
-struct column_word {
-    uint32_t offset;
-    uint8_t left_shift;
-    uint8_t right_shift;
+/* Goes through a track event's arguments as value_next does, but calls the second `id` `id#2`. */
+struct argument_walk {
+    struct value rest;
+    bool may_repeat;
+    bool failed;
+    struct table names;
 };
 
-/*
- * Of a number in a struct, or of element `index` of a list. For a string, `offset` alone is set, to its
- * start. Returns the size that a record needs for this, or 0 if the column cannot be read so.
- */
-uint32_t column_word(const struct column *column, uint32_t index, enum ut_reading reading,
-                     struct column_word *word);
+struct argument_walk argument_walk_start(struct value arguments);
+bool argument_walk_next(struct argument_walk *walk, struct value_item *item);
+bool argument_walk_end(struct argument_walk *walk); /* False if memory ran out. */
+
+/* For loops that must be fast: where a number or a string of a struct lies. */
+struct column_word {
+    uint32_t start;  /* Of its first byte. */
+    uint16_t offset; /* Of a 64-bit word that holds a number, or that byte. */
+    uint8_t shift;
+    uint64_t mask;
+};
+
+/* Returns the size that a record needs for this, or 0 if the column has no fixed place. */
+uint32_t column_word(const struct column *column, enum ut_reading reading, struct column_word *word);
+
+static inline uint64_t column_word_bits(const struct column_word *word, const uint8_t *payload)
+{
+    uint64_t bits;
+    memcpy(&bits, payload + word->offset, sizeof bits);
+    return bits >> word->shift & word->mask;
+}
+
+static inline int64_t column_word_signed(const struct column_word *word, uint64_t bits)
+{
+    return (int64_t)(bits > word->mask >> 1 ? bits | ~word->mask : bits);
+}
 
 #endif

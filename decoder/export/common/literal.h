@@ -1,8 +1,8 @@
 /* Strings and floats as each format writes them, and pieces of output that are made once and copied often. */
-#ifndef UTRACE_EXPORT_RECORDS_LITERAL_H
-#define UTRACE_EXPORT_RECORDS_LITERAL_H
+#ifndef UTRACE_EXPORT_COMMON_LITERAL_H
+#define UTRACE_EXPORT_COMMON_LITERAL_H
 
-#include "decoder/export/records/digits.h"
+#include "decoder/export/common/digits.h"
 #include "decoder/support/output.h"
 #include "decoder/support/table.h"
 
@@ -43,15 +43,23 @@ struct literal {
     uint32_t size;
 };
 
-/* Owns literals. Zero-initialise it, compose each in `draft`, and release `kept` at the end. */
+/* Owns literals. Zero-initialise it, and release `kept` at the end. */
 struct literal_pool {
     struct table kept;
-    bool failed; /* Memory ran out, and a literal came out empty. */
-    char draft[2 * STRING_ROOM + 4096];
+    size_t ready_size; /* What its users have spent on other ready-made text. */
+    struct output draft;
+    char draft_bytes[2 * OUTPUT_RESERVE_MAX + LITERAL_SLACK];
 };
 
-/* Keeps the draft up to `end`. */
-struct literal literal_keep(struct literal_pool *pool, char *end);
+/* An output with no file, in which to compose the next literal. */
+struct output *literal_draft(struct literal_pool *pool);
+
+/*
+ * Both empty the draft. The first one's result lasts until that is written again. The text is null if it is
+ * too long for one output_reserve, or for want of memory.
+ */
+struct literal literal_take(struct literal_pool *pool);
+struct literal literal_keep(struct literal_pool *pool);
 
 /* Needs room for LITERAL_SLACK more bytes: a copy of fixed size is no call, and most literals are short. */
 static inline char *put_literal(char *to, struct literal literal)

@@ -1,4 +1,4 @@
-#include "decoder/export/records/literal.h"
+#include "decoder/export/common/literal.h"
 
 #include <float.h>
 #include <math.h>
@@ -168,14 +168,28 @@ char *put_float(char *to, double value, bool is_single, enum syntax syntax)
                            (unsigned)(bits - exponent));
 }
 
-struct literal literal_keep(struct literal_pool *pool, char *end)
+struct output *literal_draft(struct literal_pool *pool)
 {
-    static const char nothing[LITERAL_SLACK];
-    const size_t size = (size_t)(end - pool->draft);
-    memset(end, 0, LITERAL_SLACK);
-    const uint32_t number = table_add(&pool->kept, pool->draft, size + LITERAL_SLACK);
-    if (number != TABLE_NONE)
-        return (struct literal){table_key(&pool->kept, number, NULL), (uint32_t)size};
-    pool->failed = true;
-    return (struct literal){nothing, 0};
+    char *const bytes = pool->draft_bytes;
+    pool->draft = (struct output){
+        .next = bytes, .end = bytes + 2 * (size_t)OUTPUT_RESERVE_MAX, .buffer = bytes, .fd = -1};
+    return &pool->draft;
+}
+
+struct literal literal_take(struct literal_pool *pool)
+{
+    const size_t size = (size_t)(pool->draft.next - pool->draft.buffer);
+    const bool fits = pool->draft.error == 0 && size <= OUTPUT_RESERVE_MAX - LITERAL_SLACK;
+    memset(pool->draft.next, 0, LITERAL_SLACK);
+    literal_draft(pool);
+    return fits ? (struct literal){pool->draft_bytes, (uint32_t)size} : (struct literal){0};
+}
+
+struct literal literal_keep(struct literal_pool *pool)
+{
+    const struct literal draft = literal_take(pool);
+    const uint32_t number =
+        draft.text ? table_add(&pool->kept, draft.text, draft.size + LITERAL_SLACK) : TABLE_NONE;
+    return number == TABLE_NONE ? (struct literal){0}
+                                : (struct literal){table_key(&pool->kept, number, NULL), draft.size};
 }

@@ -3,8 +3,8 @@
  * values vary too much to predict. Unlike output.h's, these may scribble on up to 16 bytes after the end
  * returned.
  */
-#ifndef UTRACE_EXPORT_RECORDS_DIGITS_H
-#define UTRACE_EXPORT_RECORDS_DIGITS_H
+#ifndef UTRACE_EXPORT_COMMON_DIGITS_H
+#define UTRACE_EXPORT_COMMON_DIGITS_H
 
 #include <stdint.h>
 #include <string.h>
