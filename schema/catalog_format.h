@@ -213,6 +213,8 @@ enum ut_entry_kind {
     UT_ENTRY_LANE_END = 6,  /* struct ut_lane_info, struct ut_lane_counts */
     UT_ENTRY_END = 7,       /* struct ut_dump_end */
     UT_ENTRY_CALL_SITE = 8, /* Written by `utrace pack`. */
+    UT_ENTRY_THREAD = 9,    /* struct ut_thread_note */
+    UT_ENTRY_STACK = 10,    /* struct ut_stack, memory */
     UT_ENTRY_KEPT = 13,     /* u32 size of the payload, struct ut_kept_record, payload; repeated */
     /* The catalog. */
     UT_ENTRY_LAYOUT = 16,   /* See layout_codec.h. */
@@ -223,6 +225,8 @@ enum ut_entry_kind {
     UT_ENTRY_STRING = 21,   /* Bytes that track events refer to by id. */
     UT_ENTRY_TRACK = 22,    /* A track of track events. */
     UT_ENTRY_KIND = 23,     /* struct ut_kind_entry, a layout, function, NUL, source file, NUL */
+
+    UT_ENTRY_FRAMES = 36, /* Written by `utrace pack`. */
 };
 
 /* Followed by `size` bytes, then zeros up to a multiple of four. */

@@ -19,6 +19,7 @@ struct packer {
     uint32_t store;      /* The one being copied, */
     uint64_t offset;     /* and how far. */
     struct ut_dump_writer writer;
+    char body[UT_ENTRY_MAX];
 };
 
 static bool read_exactly(const struct packer *packer, uint64_t offset, void *bytes, size_t size)
@@ -99,10 +100,9 @@ static bool write_call_sites(struct packer *packer, const struct trace_dump *dum
     ut_dump_writer_start(&packer->writer, dump->id, to_output, packer->output);
     packer->writer.block_count = index;
     for (; caller < call_sites_caller_count(packer->sites); caller++) {
-        char body[UT_CALL_SITE_MAX];
-        const uint32_t size = call_sites_encode(packer->sites, caller, body);
+        const uint32_t size = call_sites_encode(packer->sites, caller, packer->body);
         if (size > 0)
-            ut_dump_writer_entry(&packer->writer, UT_ENTRY_CALL_SITE, 0, body, size);
+            ut_dump_writer_entry(&packer->writer, UT_ENTRY_CALL_SITE, 0, packer->body, size);
     }
     ut_dump_writer_finish(&packer->writer);
     *blocks = packer->writer.block_count - index;

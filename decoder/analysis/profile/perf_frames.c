@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "decoder/reader/symbols/demangle.h"
+
 enum {
     THREAD_BITS = 10,
     ADDRESS_BITS = 15,

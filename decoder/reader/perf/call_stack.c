@@ -3,6 +3,7 @@
 enum {
     NODE_ADDRESS_BITS = 40,
     NODE_INDEX_BITS = 23,
+    EARLY_NODE_INDEX_BITS = 20,
 };
 
 /* Goes through the entries of a callchain, markers included. */
@@ -54,15 +55,17 @@ static inline void add_entry(struct walk *walk, uint64_t entry)
 static bool add_table_entries(struct walk *walk, const struct perf_recording *recording,
                               const struct perf_sample *sample)
 {
-    const uint64_t index_mask = (UINT64_C(1) << NODE_INDEX_BITS) - 1,
+    const unsigned index_bits = recording->has_early_stack_table ? EARLY_NODE_INDEX_BITS : NODE_INDEX_BITS;
+    const uint64_t index_mask = (UINT64_C(1) << index_bits) - 1,
                    address_mask = (UINT64_C(1) << NODE_ADDRESS_BITS) - 1;
-    const uint64_t count = sample->stack_id >> NODE_INDEX_BITS;
+    const uint64_t count = sample->stack_id >> index_bits;
     uint32_t key[] = {sample->pid, (uint32_t)(sample->stack_id & index_mask)};
     for (uint64_t i = 0; i < count && i < PERF_DEPTH_MAX && key[1] != 0 && !is_full(walk); i++) {
         const uint64_t *node = table_get(&recording->stack_nodes, key, sizeof key);
         if (!node)
             return false;
-        add_entry(walk, (*node & address_mask) | (*node >> 63 ? ~address_mask : 0));
+        add_entry(walk,
+                  (*node & address_mask) | (*node >> (NODE_ADDRESS_BITS + index_bits) ? ~address_mask : 0));
         key[1] = (uint32_t)(*node >> NODE_ADDRESS_BITS & index_mask);
     }
     return true;
@@ -100,6 +103,14 @@ static void add_unwound(struct walk *walk, const struct perf_sample *sample, con
         stack->addresses[0] = sample->ip;
 }
 
+/* The kernel's callchains always do, but not those that simpleperf has unwound. */
+static bool starts_with_own_address(const struct perf_sample *sample)
+{
+    struct cursor chain = sample->callchain;
+    const uint64_t first = cursor_u64(&chain);
+    return (first < CONTEXT_LOWEST ? first : cursor_u64(&chain)) == sample->ip;
+}
+
 bool perf_call_stack_read(struct perf_call_stack *stack, size_t depth_max,
                           const struct perf_recording *recording, const struct perf_sample *sample,
                           const struct perf_view *view, struct perf_unwinder *unwinder)
@@ -115,7 +126,7 @@ bool perf_call_stack_read(struct perf_call_stack *stack, size_t depth_max,
                         : sample->mode == MISC_USER ? SIDE_USER
                                                     : SIDE_OTHER;
         add_frame(&walk, sample->ip);
-        walk.skips_next = true;
+        walk.skips_next = !recording->is_simpleperf || starts_with_own_address(sample);
     }
     for (struct cursor chain = sample->callchain; chain.left > 0 && !is_full(&walk);)
         add_entry(&walk, cursor_u64(&chain));

@@ -27,7 +27,8 @@ struct perf_mapping perf_mapping_parse(const struct perf_record *record)
             cursor_u64(&identity); /* The device. */
             mapping.inode = cursor_u64(&identity);
         }
-        cursor_u64(&body); /* Protection and flags. */
+        mapping.protection = cursor_u32(&body);
+        cursor_u32(&body); /* Flags. */
     }
     mapping.path = body;
     return mapping;
@@ -70,8 +71,13 @@ static bool map_kernel(struct perf_recording *recording, const struct perf_mappi
     return kernel->module != NULL;
 }
 
-static bool names_a_file(const struct perf_recording *recording, const char *path)
+static bool names_a_file(struct perf_recording *recording, const char *path)
 {
+    /* Android names memory that holds code, and simpleperf has its symbols. */
+    const char *key[] = {path, perf_keep_string(recording, "")};
+    const struct perf_module *module = table_get(&recording->modules, key, sizeof key);
+    if (recording->is_simpleperf && module && module->symbols.count > 0)
+        return true;
     if (*path == '[')
         return strcmp(path, "[vdso]") == 0;
     return *path != '\0' && strcmp(path, "//anon") != 0 &&
@@ -105,6 +111,14 @@ static bool parse_map(struct perf_recording *recording, const struct perf_record
         map_module(recording, path, build_id, in_kernel ? MODULE_KERNEL_EXTENSION : MODULE_USER);
     if (module && module->inode == 0)
         module->inode = mapping->inode;
+    /* The symbols of such code have the process's own addresses. Each batch is a part, "CACHE:FROM-TO". */
+    if (module && recording->is_simpleperf && mapping->protection & PROTECTION_SIMPLEPERF_JIT) {
+        module->exec_address = module->exec_offset = 0;
+        change->map.file_offset = mapping->start;
+        const struct cursor cache = {.next = (const uint8_t *)path, .left = strcspn(path, ":")};
+        if (!(module->path = perf_keep_text(recording, cache)))
+            return false;
+    }
     change->map.module = module;
     return module != NULL;
 }

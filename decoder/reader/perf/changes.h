@@ -38,6 +38,7 @@ struct perf_mapping {
     uint64_t length;
     uint64_t file_offset;
     uint64_t inode;
+    uint32_t protection;
     struct cursor build_id;
     struct cursor path; /* `overrun` if the record is too short. */
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "decoder/reader/perf/events.h"
+#include "decoder/reader/perf/simpleperf.h"
 
 enum {
     COMPRESSION_ZSTD = 1,
@@ -26,6 +27,10 @@ const char *perf_feature_name(unsigned feature)
                                                "hiperf_hm_devhost",   "hiperf_stack_table"};
     if (feature < COUNT_OF(linux_names))
         return linux_names[feature];
+    if (feature == FEATURE_SIMPLEPERF_VALUES)
+        return "simpleperf";
+    if (feature == FEATURE_SIMPLEPERF_FILES || feature == FEATURE_SIMPLEPERF_PROTOBUF_FILES)
+        return "simpleperf_files";
     return feature - FEATURE_HIPERF_SYMBOLS < COUNT_OF(hiperf_names)
                ? hiperf_names[feature - FEATURE_HIPERF_SYMBOLS]
                : "unknown";
@@ -42,7 +47,8 @@ bool perf_feature_is_used(unsigned feature)
     return is_text(feature) || feature == FEATURE_BUILD_ID || feature == FEATURE_CMDLINE ||
            feature == FEATURE_EVENT_DESC || feature == FEATURE_COMPRESSED ||
            feature == FEATURE_HIPERF_SYMBOLS || feature == FEATURE_HIPERF_DEVHOST ||
-           feature == FEATURE_HIPERF_STACK_TABLE;
+           feature == FEATURE_HIPERF_STACK_TABLE || feature == FEATURE_SIMPLEPERF_FILES ||
+           feature == FEATURE_SIMPLEPERF_VALUES || feature == FEATURE_SIMPLEPERF_PROTOBUF_FILES;
 }
 
 static bool is_one_string(struct cursor content)
@@ -132,12 +138,9 @@ static bool add_symbol_file(struct perf_recording *recording, struct cursor *con
     const char *build_id = perf_keep_text(recording, cursor_counted(content));
     if (content->overrun)
         return true;
-    struct perf_module *module = path && build_id ? perf_module_named(recording, path, "") : NULL;
+    struct perf_module *module = path && build_id ? perf_embed_module(recording, path) : NULL;
     if (!module || !link_kernel_module(recording, module))
         return false;
-    if (!module->is_embedded && !ARRAY_PUSH(&recording->embedded, module))
-        return diag_no_memory(recording->diag);
-    module->is_embedded = true;
     module->build_id = build_id;
     module->exec_address = exec_address;
     module->exec_offset = exec_offset;
@@ -160,13 +163,12 @@ static bool add_symbol_files(struct perf_recording *recording, struct cursor *co
         if (!add_symbol_file(recording, content))
             return false;
     }
-    for (size_t i = 0; i < recording->embedded.count; i++)
-        symbol_table_finish(&recording->embedded.items[i]->symbols);
     return true;
 }
 
 static bool add_stack_tables(struct perf_recording *recording, struct cursor *content)
 {
+    uint64_t bits_used = 0;
     for (uint32_t tables = cursor_u32(content); tables > 0 && !content->overrun; tables--) {
         const uint32_t pid = cursor_u32(content);
         cursor_u32(content); /* The capacity that the writer had. */
@@ -179,8 +181,12 @@ static bool add_stack_tables(struct perf_recording *recording, struct cursor *co
             if (!place)
                 return diag_no_memory(recording->diag);
             *place = node;
+            bits_used |= node;
         }
     }
+    /* Every call stack has a context marker, whose node has the kernel's flag: bit 63, but at first bit 60.
+     */
+    recording->has_early_stack_table = bits_used >> 60 == 1;
     return true;
 }
 
@@ -205,6 +211,10 @@ static bool add_content(struct perf_recording *recording, unsigned feature, stru
         return perf_name_events(recording, content);
     case FEATURE_COMPRESSED:
         return check_compression(recording, content);
+    case FEATURE_SIMPLEPERF_FILES:
+    case FEATURE_SIMPLEPERF_VALUES:
+    case FEATURE_SIMPLEPERF_PROTOBUF_FILES:
+        return simpleperf_add_feature(recording, feature, content);
     case FEATURE_HIPERF_SYMBOLS:
         return add_symbol_files(recording, content);
     case FEATURE_HIPERF_DEVHOST: /* Until November 2023 this number was the stack table's. */

@@ -16,6 +16,7 @@ enum {
     PERF_RECORD_SIZE_MAX = UINT16_MAX,
     PERF_BRANCH_SIZE = 24,
     PERF_FEATURES = 256,
+    PERF_KNOWN_TYPES_END = 127, /* The kernel's and Linux perf's types of record lie well below. */
 };
 
 enum perf_record_type {
@@ -41,6 +42,14 @@ enum perf_record_type {
     RECORD_FEATURE = 80,
     RECORD_COMPRESSED = 81,
     RECORD_COMPRESSED2 = 83,
+    RECORD_SIMPLEPERF_FIRST = 32768,
+    RECORD_SIMPLEPERF_KALLSYMS = 32769,
+    RECORD_SIMPLEPERF_FILE = 32770,
+    RECORD_SIMPLEPERF_SYMBOL = 32771,
+    RECORD_SIMPLEPERF_PIECE = 32772, /* Of a record that is too long for its header. */
+    RECORD_SIMPLEPERF_LAST_PIECE = 32773,
+    RECORD_SIMPLEPERF_EVENT_IDS = 32774,
+    RECORD_SIMPLEPERF_LAST = 32778,
     RECORD_HIPERF_RESERVED = 0x7fffffff,
 };
 
@@ -95,6 +104,7 @@ enum perf_event_type {
 enum {
     SOFTWARE_DUMMY = 9,
     REGISTERS_ABI_32 = 1,
+    PROTECTION_SIMPLEPERF_JIT = 0x4000,
 };
 
 /* Markers in a callchain. */
@@ -116,12 +126,18 @@ enum perf_feature {
     FEATURE_STAT = 19,
     FEATURE_DIR_FORMAT = 24,
     FEATURE_COMPRESSED = 27,
+    FEATURE_LINUX_END = 64, /* Linux perf has used half of those below. */
+    FEATURE_SIMPLEPERF_FILES = 128,
+    FEATURE_SIMPLEPERF_VALUES = 129,
+    FEATURE_SIMPLEPERF_PROTOBUF_FILES = 132,
+    FEATURE_SIMPLEPERF_END = 144,
     FEATURE_HIPERF_SYMBOLS = 192,
     FEATURE_HIPERF_WORKLOAD = 193,
     FEATURE_HIPERF_TIME = 194,
     FEATURE_HIPERF_OFF_CPU = 195,
     FEATURE_HIPERF_DEVHOST = 196,
     FEATURE_HIPERF_STACK_TABLE = 197,
+    FEATURE_HIPERF_END = 208,
 };
 
 #endif

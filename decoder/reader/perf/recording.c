@@ -7,9 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decoder/reader/input/protobuf_reader.h"
 #include "decoder/reader/perf/events.h"
 #include "decoder/reader/perf/features.h"
-#include "decoder/reader/perf/records.h"
+#include "decoder/reader/perf/survey.h"
 #include "decoder/reader/perf/tasks.h"
 
 enum {
@@ -68,6 +69,16 @@ struct perf_module *perf_module_named(struct perf_recording *recording, const ch
     return module;
 }
 
+struct perf_module *perf_embed_module(struct perf_recording *recording, const char *path)
+{
+    struct perf_module *module = perf_module_named(recording, path, "");
+    if (module && !module->is_embedded && !(module->is_embedded = ARRAY_PUSH(&recording->embedded, module))) {
+        diag_no_memory(recording->diag);
+        return NULL;
+    }
+    return module;
+}
+
 static struct perf_section take_section(struct cursor *cursor)
 {
     const uint64_t offset = cursor_u64(cursor);
@@ -86,7 +97,7 @@ static uint8_t *load_section(struct perf_recording *recording, struct perf_secti
     const char *fault = !lies_in_file(recording, section) ? "it reaches past the end of the file"
                         : section.size > SECTION_SIZE_MAX ? "it is larger than 1 GiB"
                                                           : NULL;
-    uint8_t *bytes = fault ? NULL : malloc(section.size + 1);
+    uint8_t *bytes = fault ? NULL : calloc(1, section.size + WIRE_SLACK);
     if (!fault && !bytes) {
         diag_no_memory(recording->diag);
         return NULL;
@@ -140,6 +151,9 @@ static void read_feature_bits(struct perf_recording *recording, struct cursor bi
     }
     for (unsigned feature = FEATURE_HIPERF_SYMBOLS; feature <= FEATURE_HIPERF_STACK_TABLE; feature++)
         recording->is_hiperf |= recording->has_feature[feature];
+    for (unsigned feature = FEATURE_SIMPLEPERF_FILES; feature <= FEATURE_SIMPLEPERF_PROTOBUF_FILES; feature++)
+        recording->is_simpleperf |= recording->has_feature[feature];
+    recording->is_off_cpu = recording->has_feature[FEATURE_HIPERF_OFF_CPU];
 }
 
 static bool read_features(struct perf_recording *recording)
@@ -239,79 +253,10 @@ static bool find_parts(struct perf_recording *recording)
     return true;
 }
 
-/* What the first pass counts beside what it keeps. */
-struct survey {
-    uint64_t lost_in_buffer;
-    uint64_t lost_by_event;
-    bool has_processor_trace;
-    bool has_deferred_stacks;
-};
-
-static bool survey_record(struct perf_recording *recording, const struct perf_record *record,
-                          struct survey *survey)
-{
-    struct cursor body = record->body;
-    switch (record->type) {
-    case RECORD_MMAP:
-    case RECORD_MMAP2:
-    case RECORD_COMM:
-    case RECORD_FORK:
-    case RECORD_KSYMBOL:
-        return perf_tasks_note(recording, record);
-    case RECORD_LOST:
-        cursor_u64(&body); /* The event's id. */
-        survey->lost_in_buffer += cursor_u64(&body);
-        return true;
-    case RECORD_LOST_SAMPLES:
-        survey->lost_by_event += cursor_u64(&body);
-        return true;
-    case RECORD_ATTR:
-        return !recording->is_pipe || perf_add_piped_event(recording, record);
-    case RECORD_EVENT_UPDATE:
-        return perf_update_event(recording, body);
-    case RECORD_BUILD_ID:
-        return perf_add_build_id(recording, record->misc, body);
-    case RECORD_FEATURE: {
-        const uint64_t feature = cursor_u64(&body);
-        return feature >= PERF_FEATURES || body.left == 0 ||
-               perf_add_feature(recording, (unsigned)feature, body, record->offset);
-    }
-    default:
-        survey->has_processor_trace |= record->type == RECORD_AUXTRACE;
-        survey->has_deferred_stacks |= record->type == RECORD_CALLCHAIN_DEFERRED;
-        return true;
-    }
-}
-
-/* Where perf can read each event's losses, it ends the file with totals that include the buffers'. */
-static uint64_t count_lost(const struct perf_recording *recording, const struct survey *survey)
-{
-    if (recording->events.count == 0 || !(recording->events.items[0].read_format & READ_LOST))
-        return survey->lost_in_buffer + survey->lost_by_event;
-    return survey->lost_in_buffer > survey->lost_by_event ? survey->lost_in_buffer : survey->lost_by_event;
-}
-
-static bool survey_records(struct perf_recording *recording)
-{
-    struct perf_reader *reader = perf_reader_open(recording, true);
-    struct survey survey = {0};
-    bool going = reader != NULL;
-    for (const struct perf_record *record; going && (record = perf_reader_next(reader));)
-        going = record->type == RECORD_SAMPLE || survey_record(recording, record, &survey);
-    perf_reader_close(reader);
-    recording->lost_samples = count_lost(recording, &survey);
-    if (survey.has_processor_trace)
-        diag_warning(recording->diag, "%s: its AUX trace (Intel PT, Arm SPE or the like) is not decoded",
-                     recording->path);
-    if (survey.has_deferred_stacks)
-        diag_warning(recording->diag, "%s: its deferred user call stacks are not read", recording->path);
-    return going;
-}
-
 static bool read_descriptions(struct perf_recording *recording)
 {
     const uint64_t errors = recording->diag->errors;
-    if (!read_header(recording) || !find_parts(recording) || !survey_records(recording) ||
+    if (!read_header(recording) || !find_parts(recording) || !perf_survey_records(recording) ||
         recording->diag->errors > errors)
         return false;
     if (recording->events.count == 0)
@@ -320,6 +265,8 @@ static bool read_descriptions(struct perf_recording *recording)
     if (recording->has_feature[FEATURE_STAT])
         return diag_error(recording->diag, "%s: it was written by `perf stat record`, and holds no samples",
                           recording->path);
+    for (size_t i = 0; i < recording->embedded.count; i++)
+        symbol_table_finish(&recording->embedded.items[i]->symbols);
     return perf_finish_events(recording) && perf_tasks_finish(recording);
 }
 
@@ -337,6 +284,7 @@ struct perf_recording *perf_recording_open(int fd, const char *path, struct diag
     recording->event_ids.value_size = sizeof(uint32_t);
     recording->stack_nodes.value_size = sizeof(uint64_t);
     recording->modules.value_size = sizeof(struct perf_module);
+    recording->modules_by_id.value_size = sizeof(struct perf_module *);
     if (read_descriptions(recording))
         return recording;
     perf_recording_close(recording);
@@ -355,6 +303,8 @@ void perf_recording_close(struct perf_recording *recording)
     table_release(&recording->event_ids);
     table_release(&recording->stack_nodes);
     table_release(&recording->modules);
+    table_release(&recording->modules_by_id);
+    symbol_list_release(&recording->kernel.list);
     table_release(&recording->texts);
     free(recording->part_paths.items);
     free(recording->events.items);

@@ -1,7 +1,7 @@
 /*
- * A perf.data file of Linux perf or hiperf. Opening it reads everything but the samples: events, features,
- * and the history of threads and maps. Samples can then be read in file order, each seeing the state of its
- * own moment, so that none is ever held back for sorting.
+ * A perf.data file of Linux perf, hiperf or simpleperf. Opening it reads everything but the samples: events,
+ * features, and the history of threads and maps. Samples can then be read in file order, each seeing the
+ * state of its own moment, so that none is ever held back for sorting.
  */
 #ifndef UTRACE_READER_PERF_RECORDING_H
 #define UTRACE_READER_PERF_RECORDING_H
@@ -11,6 +11,7 @@
 #include "decoder/reader/perf/cursor.h"
 #include "decoder/reader/perf/format.h"
 #include "decoder/reader/symbols/elf_file.h"
+#include "decoder/reader/symbols/symbol_list.h"
 #include "decoder/support/diag.h"
 #include "decoder/support/table.h"
 
@@ -44,10 +45,10 @@ struct perf_module {
     bool is_mapped;
     const struct perf_module *described_by; /* hiperf maps `name` but describes `/path/name.ko`. */
 
-    /* What hiperf embeds. */
+    /* What hiperf and simpleperf embed. */
     bool is_embedded;
     uint64_t exec_address; /* UINT64_MAX if unknown. */
-    uint64_t exec_offset;
+    uint64_t exec_offset;  /* Of that address in the file; UINT64_MAX if it is wherever the map starts. */
     struct symbol_table symbols;
 };
 
@@ -63,6 +64,7 @@ struct perf_kernel {
     const char *image_path;  /* Of the vmlinux that perf found, or null. */
     const char *anchor_name; /* A symbol, and its address in the recorded boot. Or "". */
     uint64_t anchor_address;
+    struct symbol_list list; /* simpleperf's copy of kallsyms. */
 };
 
 struct perf_recording {
@@ -76,6 +78,8 @@ struct perf_recording {
     bool swapped;
     bool is_pipe;
     bool is_hiperf;
+    bool is_simpleperf;
+    bool is_off_cpu; /* It has a sample at each switch, so that time can be counted while a thread sleeps. */
     struct perf_section data;
 
     ARRAY_OF(struct perf_event) events;
@@ -85,10 +89,12 @@ struct perf_recording {
     uint64_t feature_sizes[PERF_FEATURES];
     const char *feature_texts[PERF_FEATURES]; /* Of those that are strings; else null. */
     struct table stack_nodes;                 /* hiperf's: uint64_t, by uint32_t pid and index. */
+    bool has_early_stack_table;
 
     struct table modules;                    /* struct perf_module; embedded ones come first. */
     ARRAY_OF(struct perf_module *) embedded; /* In the recording's order. */
     ARRAY_OF(struct perf_module *) mapped;   /* In the order first mapped. */
+    struct table modules_by_id;              /* Pointers, by the number that an early simpleperf gave them. */
     struct perf_kernel kernel;
     struct perf_tasks *tasks;
 
@@ -113,5 +119,8 @@ const char *perf_keep_build_id(struct perf_recording *recording, const void *id,
 /* Finds or adds a module. Two builds at one path are told apart only where maps carry a `mapped_id`. */
 struct perf_module *perf_module_named(struct perf_recording *recording, const char *path,
                                       const char *mapped_id);
+
+/* The same for one whose symbols the recording holds. */
+struct perf_module *perf_embed_module(struct perf_recording *recording, const char *path);
 
 #endif

@@ -15,7 +15,7 @@ enum {
     RECOVERY_RECORDS = 3,
     RECOVERY_REACH = RECOVERY_RECORDS * (PERF_RECORD_SIZE_MAX + 1),
     WINDOW_SIZE = 2 * RECOVERY_REACH,
-    LIKELY_TYPE_MAX = 127,
+    JOINED_SIZE_MAX = 1 << 30,
 };
 
 struct window {
@@ -38,6 +38,8 @@ struct perf_reader {
     ZSTD_inBuffer packed; /* Points into `file`, which stays put until this is used up. */
     bool is_unpacking;
     bool unpacker_failed;
+
+    ARRAY_OF(uint8_t) pieces; /* Of the record that simpleperf has split. */
 
     struct window file;
     struct window unpacked;
@@ -140,7 +142,7 @@ static bool likely_records_follow(const struct perf_reader *reader)
         if (file->end - at < PERF_RECORD_HEADER_SIZE)
             return false;
         const struct header header = header_at(reader, file->bytes + at);
-        if (!is_possible(header) || header.type > LIKELY_TYPE_MAX || header.size > file->end - at)
+        if (!is_possible(header) || header.type > PERF_KNOWN_TYPES_END || header.size > file->end - at)
             return false;
         at += header.size;
     }
@@ -249,7 +251,7 @@ static bool open_next_part(struct perf_reader *reader)
     return true;
 }
 
-const struct perf_record *perf_reader_next(struct perf_reader *reader)
+static inline const struct perf_record *next_record(struct perf_reader *reader)
 {
     struct perf_record *record = &reader->record;
     for (;;) {
@@ -272,7 +274,8 @@ const struct perf_record *perf_reader_next(struct perf_reader *reader)
         struct cursor body = record->body;
         if (record->type == RECORD_AUXTRACE)
             skip_payload(reader, cursor_u64(&body));
-        else if (record->type == RECORD_TRACING_DATA)
+        else if (record->type == RECORD_TRACING_DATA &&
+                 body.left <= sizeof(uint64_t)) /* simpleperf's is inside. */
             skip_payload(reader, cursor_u32(&body));
         /* hiperf's own record types overlap perf's, and it compresses only whole files. */
         if (reader->recording->is_hiperf ||
@@ -280,6 +283,43 @@ const struct perf_record *perf_reader_next(struct perf_reader *reader)
             return record;
         start_unpacking(reader);
     }
+}
+
+/* Once joined, the pieces start with a header of their own. Only the first pass needs what they hold. */
+static const struct perf_record *join_pieces(struct perf_reader *reader)
+{
+    struct perf_record *record = &reader->record;
+    const uint64_t offset = record->offset;
+    for (reader->pieces.count = 0; record && record->type == RECORD_SIMPLEPERF_PIECE;
+         record = next_record(reader) ? record : NULL) {
+        if (reader->pieces.count > JOINED_SIZE_MAX)
+            continue;
+        if (!ARRAY_RESERVE(&reader->pieces, reader->pieces.count + record->body.left + 1)) {
+            diag_no_memory(reader->recording->diag);
+            return NULL;
+        }
+        memcpy(reader->pieces.items + reader->pieces.count, record->body.next, record->body.left);
+        reader->pieces.count += record->body.left;
+    }
+    if (!record || record->type != RECORD_SIMPLEPERF_LAST_PIECE ||
+        reader->pieces.count < PERF_RECORD_HEADER_SIZE || reader->pieces.count > JOINED_SIZE_MAX) {
+        note_damage(reader, offset, "a record that was written in pieces is incomplete, or larger than 1 GiB",
+                    "");
+        return record;
+    }
+    const uint32_t type = header_at(reader, reader->pieces.items).type;
+    record->type = type > RECORD_SIMPLEPERF_FIRST ? type : record->type;
+    record->offset = offset;
+    record->body.next = reader->pieces.items + PERF_RECORD_HEADER_SIZE;
+    record->body.left = reader->pieces.count - PERF_RECORD_HEADER_SIZE;
+    return record;
+}
+
+const struct perf_record *perf_reader_next(struct perf_reader *reader)
+{
+    const struct perf_record *record = next_record(reader);
+    return record && record->type == RECORD_SIMPLEPERF_PIECE && reader->reports_damage ? join_pieces(reader)
+                                                                                       : record;
 }
 
 struct perf_reader *perf_reader_open(const struct perf_recording *recording, bool reports_damage)
@@ -300,7 +340,9 @@ struct perf_reader *perf_reader_open(const struct perf_recording *recording, boo
 
 void perf_reader_close(struct perf_reader *reader)
 {
-    if (reader)
-        close_part(reader);
+    if (!reader)
+        return;
+    close_part(reader);
+    free(reader->pieces.items);
     free(reader);
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "decoder/reader/perf/kernel_symbols.h"
+#include "decoder/reader/symbols/running_kernel.h"
 
 struct module_symbols {
     bool is_loaded;
@@ -15,14 +15,22 @@ struct module_symbols {
     uint64_t shift;                   /* From a recorded kernel address to one in the table. */
 };
 
+/* What a process says of the code that it made as it ran. */
+struct generated_code {
+    struct perf_module module;
+    const struct symbol_table *table; /* Null if it has no map. */
+    char path[PERF_MAP_PATH_SIZE];
+};
+
 struct perf_symbols {
     const struct perf_recording *recording;
     struct elf_finder *finder;
     struct utsname host;
     struct elf_file *vdso;
-    struct kernel_symbols saved_list; /* perf's copy of /proc/kallsyms. */
-    struct kernel_symbols live_list;
+    struct symbol_list saved_list; /* perf's copy of /proc/kallsyms. */
+    struct symbol_list live_list;
     bool has_read_live_list;
+    struct table generated;          /* struct generated_code, by pid. */
     struct module_symbols modules[]; /* By number. */
 };
 
@@ -36,6 +44,7 @@ struct perf_symbols *perf_symbols_create(const struct perf_recording *recording,
     }
     symbols->recording = recording;
     symbols->finder = finder;
+    symbols->generated.value_size = sizeof(struct generated_code);
     uname(&symbols->host);
     return symbols;
 }
@@ -44,8 +53,9 @@ void perf_symbols_free(struct perf_symbols *symbols)
 {
     if (!symbols)
         return;
-    kernel_symbols_release(&symbols->saved_list);
-    kernel_symbols_release(&symbols->live_list);
+    symbol_list_release(&symbols->saved_list);
+    symbol_list_release(&symbols->live_list);
+    table_release(&symbols->generated);
     elf_file_close(symbols->vdso);
     free(symbols);
 }
@@ -121,15 +131,16 @@ static struct elf_file *find_elf(struct perf_symbols *symbols, const struct perf
     return !elf && strcmp(path, "[vdso]") == 0 ? find_vdso(symbols, module) : elf;
 }
 
-static void read_list(struct perf_symbols *symbols, struct kernel_symbols *list, const char *path)
+static void read_list(struct perf_symbols *symbols, struct symbol_list *list, const char *path)
 {
-    if (!kernel_symbols_read(list, path, symbols->recording->kernel.anchor_name)) {
+    if (!symbol_list_load(list, path) ||
+        !symbol_list_parse_kallsyms(list, symbols->recording->kernel.anchor_name)) {
         diag_no_memory(symbols->recording->diag);
-        kernel_symbols_release(list);
+        symbol_list_release(list);
     }
 }
 
-static const struct kernel_symbols *live_list(struct perf_symbols *symbols)
+static const struct symbol_list *live_list(struct perf_symbols *symbols)
 {
     const struct perf_module *kernel = symbols->recording->kernel.module;
     if (!symbols->has_read_live_list && kernel) {
@@ -143,7 +154,7 @@ static const struct kernel_symbols *live_list(struct perf_symbols *symbols)
 }
 
 /* `perf record` saves the list by build id. The copy outlasts an upgrade, and is far quicker to read. */
-static const struct kernel_symbols *kernel_list(struct perf_symbols *symbols, const char *build_id)
+static const struct symbol_list *kernel_list(struct perf_symbols *symbols, const char *build_id)
 {
     const char *home = getenv("HOME");
     char path[PATH_MAX];
@@ -161,8 +172,10 @@ static void place_kernel(struct perf_symbols *symbols, const struct perf_module 
     uint64_t anchor_address = 0;
     if (loaded->elf) {
         anchor_address = elf_file_symbol_address(loaded->elf, kernel->anchor_name);
+    } else if (kernel->list.table.count > 0) {
+        loaded->table = &kernel->list.table;
     } else if (module->symbols.count == 0) {
-        const struct kernel_symbols *list = kernel_list(symbols, module->build_id);
+        const struct symbol_list *list = kernel_list(symbols, module->build_id);
         /* A list from some earlier boot is of no use without an anchor. */
         if (kernel->anchor_address == 0)
             list = live_list(symbols);
@@ -206,7 +219,8 @@ static void name_from_kernel_list(struct perf_symbols *symbols, const struct per
     const struct perf_kernel *kernel = &symbols->recording->kernel;
     if (!kernel->module)
         return;
-    const struct symbol_table *table = &kernel->module->symbols;
+    const struct symbol_table *table =
+        kernel->list.table.count > 0 ? &kernel->list.table : &kernel->module->symbols;
     if (table->count == 0 && live_list(symbols)->anchor_address == kernel->anchor_address)
         table = &symbols->live_list.table;
     const struct symbol *symbol = symbol_table_find(table, address);
@@ -226,7 +240,12 @@ static struct perf_place locate_in_map(struct perf_symbols *symbols, const struc
         in_kernel && map->module->described_by ? map->module->described_by : map->module;
     const struct module_symbols *loaded = load(symbols, module);
     place.elf = loaded->elf;
-    if (!in_kernel) {
+    if (module->exec_offset == UINT64_MAX && symbols->recording->is_simpleperf) {
+        place.file_address += module->exec_address;
+    } else if (in_kernel) {
+        if (symbols->recording->is_simpleperf && module->is_embedded)
+            place.file_address += module->exec_address - module->exec_offset;
+    } else {
         place.file_address += map->file_offset;
         if (module->exec_address != UINT64_MAX)
             place.file_address += module->exec_address - module->exec_offset;
@@ -239,17 +258,53 @@ static struct perf_place locate_in_map(struct perf_symbols *symbols, const struc
     return place;
 }
 
+static const struct symbol_table *find_perf_map(struct perf_symbols *symbols, uint32_t pid, const char *path)
+{
+    const struct perf_recording *recording = symbols->recording;
+    for (size_t i = 0; recording->is_simpleperf && i < recording->embedded.count; i++) {
+        if (strcmp(basename(recording->embedded.items[i]->path), basename(path)) == 0)
+            return &recording->embedded.items[i]->symbols;
+    }
+    return elf_finder_perf_map(symbols->finder, pid,
+                               feature_is(symbols, FEATURE_HOSTNAME, symbols->host.nodename),
+                               recording->modified.tv_sec);
+}
+
+static void name_generated_code(struct perf_symbols *symbols, uint32_t pid, uint64_t address,
+                                struct perf_place *place)
+{
+    struct generated_code *code = table_put(&symbols->generated, &pid, sizeof pid);
+    if (!code) {
+        diag_no_memory(symbols->recording->diag);
+        return;
+    }
+    if (!code->module.path) {
+        snprintf(code->path, sizeof code->path, PERF_MAP_PATH, pid);
+        code->module.path = code->path;
+        code->module.number = table_count(&symbols->recording->modules) + table_count(&symbols->generated);
+        code->table = find_perf_map(symbols, pid, code->path);
+    }
+    const struct symbol *symbol = code->table ? symbol_table_find(code->table, address) : NULL;
+    if (symbol)
+        *place = (struct perf_place){&code->module, address, NULL, symbol->name, symbol->start};
+}
+
 struct perf_place perf_symbols_locate(struct perf_symbols *symbols, const struct perf_view *view,
                                       enum perf_side side, uint64_t address)
 {
     const struct perf_map *map = side & SIDE_USER ? address_space_find(view->user, address) : NULL;
     if (!map && side & SIDE_KERNEL)
         map = address_space_find(view->kernel, address);
-    if (map)
-        return map->module ? locate_in_map(symbols, map, address) : (struct perf_place){0};
     const struct perf_kernel *kernel = &symbols->recording->kernel;
-    if (!(side & SIDE_KERNEL) || !kernel->module || address < kernel->start || address >= kernel->end)
-        return (struct perf_place){0};
+    if (map || !(side & SIDE_KERNEL) || !kernel->module || address < kernel->start ||
+        address >= kernel->end) {
+        struct perf_place place =
+            map && map->module ? locate_in_map(symbols, map, address) : (struct perf_place){0};
+        /* Generated code may lie in anonymous memory, or in a file that is no binary, such as a memfd. */
+        if (!place.function && !place.elf && side & SIDE_USER && view->user.space)
+            name_generated_code(symbols, view->pid, address, &place);
+        return place;
+    }
     const struct module_symbols *loaded = load(symbols, kernel->module);
     struct perf_place place = {.module = kernel->module, .file_address = address};
     name_place(&place, symbol_table_find(loaded->table, address + loaded->shift), address + loaded->shift);

@@ -204,7 +204,7 @@ static struct space_state state_at(const struct address_space *space, uint64_t m
 
 struct perf_view perf_tasks_view(const struct perf_tasks *tasks, uint32_t pid, uint32_t tid, uint64_t moment)
 {
-    struct perf_view view = {.to = UINT64_MAX};
+    struct perf_view view = {.to = UINT64_MAX, .pid = pid};
     const struct period *name = period_at(&tasks->names, tid, moment, &view);
     const struct period *space = period_at(&tasks->spaces, pid, moment, &view);
     view.name = name ? name->name : tid == 0 ? "swapper" : NULL;

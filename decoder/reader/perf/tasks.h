@@ -12,6 +12,7 @@
 struct perf_view {
     uint64_t from;
     uint64_t to;
+    uint32_t pid;
     const char *name; /* Null if it never had one. */
     struct space_state user;
     struct space_state kernel; /* Without the kernel's own image. */

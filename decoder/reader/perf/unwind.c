@@ -4,21 +4,16 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#include "decoder/reader/perf/frame_rules.h"
+#include "decoder/reader/symbols/frame_rules.h"
 
 enum {
-    CACHED_RULES = 1 << 13,
-    NO_REGISTER = 63,
+    CACHED_RULES = 1 << 13
 };
 
 struct architecture {
     const char *names; /* A pattern for what uname says. */
-    unsigned word_size;
-    unsigned register_count;
-    unsigned stack_pointer;      /* DWARF's numbers. */
-    unsigned frame_pointer;      /* NO_REGISTER if frames need not be chained in the usual way. */
+    const struct unwind_machine *machine;
     unsigned perf_pc;            /* perf's number. */
-    uint64_t code_mask;          /* Takes off a pointer signature or the Thumb bit. */
     const uint8_t *perf_numbers; /* By DWARF's; null where they are the same. */
 };
 
@@ -26,12 +21,12 @@ static const uint8_t x86_64_numbers[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19,
 static const uint8_t i386_numbers[] = {0, 2, 3, 1, 7, 6, 4, 5, 8};
 
 static const struct architecture architectures[] = {
-    {"x86_64", 8, COUNT_OF(x86_64_numbers), 7, 6, 8, UINT64_MAX, x86_64_numbers},
-    {"@(x86_64|i?86)", 4, COUNT_OF(i386_numbers), 4, 5, 8, UINT32_MAX, i386_numbers},
-    {"@(aarch64|arm64)", 8, 32, 31, 29, 32, (UINT64_C(1) << 48) - 1, NULL},
-    {"@(aarch64|arm64)", 4, 16, 13, NO_REGISTER, 32, UINT32_MAX - 1, NULL},
-    {"arm*", 4, 16, 13, NO_REGISTER, 15, UINT32_MAX - 1, NULL},
-    {"riscv64", 8, 32, 2, NO_REGISTER, 0, UINT64_MAX, NULL},
+    {"x86_64", &unwind_x86_64, 8, x86_64_numbers},
+    {"@(x86_64|i?86)", &unwind_i386, 8, i386_numbers},
+    {"@(aarch64|arm64)", &unwind_aarch64, 32, NULL},
+    {"@(aarch64|arm64)", &unwind_arm, 32, NULL},
+    {"arm*", &unwind_arm, 15, NULL},
+    {"riscv64", &unwind_riscv64, 0, NULL},
 };
 
 struct cached_rules {
@@ -66,7 +61,8 @@ struct perf_unwinder *perf_unwinder_create(const struct perf_recording *recordin
         recording->feature_texts[FEATURE_ARCH] ? recording->feature_texts[FEATURE_ARCH] : host.machine;
     for (size_t i = COUNT_OF(architectures); i-- > 0;) {
         if (fnmatch(architectures[i].names, name, FNM_EXTMATCH) == 0)
-            *(architectures[i].word_size == 4 ? &unwinder->narrow : &unwinder->wide) = &architectures[i];
+            *(architectures[i].machine->word_size == 4 ? &unwinder->narrow : &unwinder->wide) =
+                &architectures[i];
     }
     return unwinder;
 }
@@ -90,15 +86,16 @@ static bool read_register(const struct perf_sample *sample, unsigned perf_number
 static bool read_first_frame(const struct architecture *architecture, const struct perf_sample *sample,
                              struct unwind_state *state)
 {
-    *state = (struct unwind_state){.word_size = architecture->word_size,
-                                   .register_count = architecture->register_count,
-                                   .stack = sample->stack};
-    for (unsigned i = 0; i < architecture->register_count; i++) {
+    *state = (struct unwind_state){.machine = architecture->machine,
+                                   .stack = sample->stack.next,
+                                   .stack_size = sample->stack.left,
+                                   .is_swapped = sample->stack.swapped};
+    for (unsigned i = 0; i < architecture->machine->register_count; i++) {
         if (read_register(sample, architecture->perf_numbers ? architecture->perf_numbers[i] : i,
                           &state->registers[i]))
             state->known |= UINT64_C(1) << i;
     }
-    state->stack_address = state->registers[architecture->stack_pointer];
+    state->stack_address = state->registers[architecture->machine->stack_pointer];
     return read_register(sample, architecture->perf_pc, &state->pc);
 }
 
@@ -116,21 +113,6 @@ static const struct cached_rules *rules_at(struct perf_unwinder *unwinder, const
                                   place.elf ? elf_file_frame_rules(place.elf, place.file_address) : NULL};
     }
     return cached;
-}
-
-/* For code with no rules, such as a JIT's: the frame pointer points at the caller's, and the return address.
- */
-static bool follow_frame_pointer(const struct architecture *architecture, struct unwind_state *state)
-{
-    const unsigned pointer = architecture->frame_pointer;
-    if (!(state->known >> pointer & 1))
-        return false;
-    const uint64_t frame = state->registers[pointer];
-    state->known = UINT64_C(1) << pointer | UINT64_C(1) << architecture->stack_pointer;
-    state->registers[architecture->stack_pointer] = frame + 2 * state->word_size;
-    state->is_interrupted = false;
-    return unwind_read_word(state, frame, &state->registers[pointer]) &&
-           unwind_read_word(state, frame + state->word_size, &state->pc);
 }
 
 size_t perf_unwind(struct perf_unwinder *unwinder, const struct perf_view *view,
@@ -151,16 +133,7 @@ size_t perf_unwind(struct perf_unwinder *unwinder, const struct perf_view *view,
     size_t count = 0;
     addresses[count++] = state.pc;
     const struct cached_rules *cached = rules_at(unwinder, view, state.pc);
-    while (count < capacity) {
-        const uint64_t old_pc = state.pc, old_stack = state.registers[architecture->stack_pointer];
-        if (cached->rules ? !unwind_step(&state, cached->rules, architecture->stack_pointer)
-                          : !follow_frame_pointer(architecture, &state))
-            break;
-        state.pc &= architecture->code_mask;
-        /* Only a leaf may leave the stack pointer where it was. */
-        const uint64_t stack = state.registers[architecture->stack_pointer];
-        if (stack < old_stack || (stack == old_stack && state.pc == old_pc))
-            break;
+    while (count < capacity && unwind_step(&state, cached->rules) == UNWIND_STEPPED) {
         const uint64_t address = state.pc - !state.is_interrupted;
         cached = rules_at(unwinder, view, address);
         if (!cached->is_mapped)

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decoder/reader/symbols/elf_finder.h"
+#include "decoder/reader/symbols/binaries.h"
+#include "decoder/reader/symbols/packed_frames.h"
 
 enum {
     RECENT_BITS = 12
@@ -28,15 +29,12 @@ struct call_sites {
     _Atomic(const struct caller *) recent[1 << RECENT_BITS];
     pthread_mutex_t lock; /* Guards all that follows. */
     struct diag *diag;
-    struct elf_finder *finder;
+    struct binaries *binaries;
     struct table callers;   /* caller_key -> caller */
     struct table by_module; /* caller_key -> const struct call_site * */
     struct table packed;    /* caller_key -> const struct trace_entry * */
     struct table indexed;   /* The processes that `packed` covers. */
-    struct table resolved;  /* ELF file and offset -> call_site: ranks that run one binary share the work. */
     struct table sites;     /* Each distinct call_site. */
-    struct table strings;
-    struct table missing; /* The modules warned about. */
 };
 
 struct call_sites *call_sites_create(char *const *symbol_dirs, size_t symbol_dir_count, struct diag *diag)
@@ -49,17 +47,13 @@ struct call_sites *call_sites_create(char *const *symbol_dirs, size_t symbol_dir
     *sites = (struct call_sites){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .diag = diag,
-        .finder = elf_finder_create(diag),
+        .binaries = binaries_create(symbol_dirs, symbol_dir_count, diag),
         .callers = {.value_size = sizeof(struct caller)},
         .by_module = {.value_size = sizeof(struct call_site *)},
         .packed = {.value_size = sizeof(struct trace_entry *)},
-        .resolved = {.value_size = sizeof(struct call_site)},
         .sites = {.value_size = sizeof(struct call_site)},
     };
-    bool ready = sites->finder != NULL;
-    for (size_t i = 0; ready && i < symbol_dir_count; i++)
-        ready = elf_finder_add_folders(sites->finder, symbol_dirs[i]);
-    if (ready)
+    if (sites->binaries)
         return sites;
     call_sites_free(sites);
     return NULL;
@@ -69,20 +63,22 @@ void call_sites_free(struct call_sites *sites)
 {
     if (!sites)
         return;
-    struct table *const tables[] = {&sites->callers,  &sites->by_module, &sites->packed,  &sites->indexed,
-                                    &sites->resolved, &sites->sites,     &sites->strings, &sites->missing};
+    struct table *const tables[] = {&sites->callers, &sites->by_module, &sites->packed, &sites->indexed,
+                                    &sites->sites};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_release(tables[i]);
-    if (sites->finder)
-        elf_finder_free(sites->finder);
+    binaries_free(sites->binaries);
     free(sites);
 }
 
-/* Equal strings become one pointer. Null for want of memory. */
-static const char *keep(struct call_sites *sites, const char *text)
+struct binaries *call_sites_binaries(const struct call_sites *sites)
 {
-    const uint32_t number = table_add(&sites->strings, text, strnlen(text, UT_CALL_SITE_TEXT_MAX));
-    return number == TABLE_NONE ? NULL : table_key(&sites->strings, number, NULL);
+    return sites->binaries;
+}
+
+struct diag *call_sites_diag(const struct call_sites *sites)
+{
+    return sites->diag;
 }
 
 static const char *packed_function(const struct trace_entry *entry)
@@ -110,83 +106,67 @@ static bool index_packed(struct call_sites *sites, const struct trace_process *p
         if (!slot)
             return false;
         /* A pack that was packed again, with debug files at hand, holds both. */
-        if (!*slot || site->line != 0 || *packed_function(*slot) == '\0')
+        const struct ut_call_site *rival = *slot ? (const void *)(*slot)->body : NULL;
+        if (!rival || (site->line != 0 && site->inlined_count >= rival->inlined_count) ||
+            *packed_function(*slot) == '\0')
             *slot = entry;
     }
     return table_add(&sites->indexed, &process, sizeof process) != TABLE_NONE;
 }
 
-static bool read_binary(struct call_sites *sites, struct elf_file *file, struct call_site *site)
+/* Returns the number of frames. */
+static size_t unpack(const struct trace_entry *entry, struct source_frame frames[INLINE_DEPTH_MAX])
 {
-    /* The return address may already belong to the next line, or the next function. */
-    const uint64_t address = elf_file_address(file, site->offset) - 1;
-    const struct symbol_table *symbols = elf_file_symbols(file);
-    if (!symbols)
-        return false;
-    const struct symbol *symbol = symbol_table_find(symbols, address);
-    struct source_place place = {0};
-    elf_file_source_place(file, address, &place);
-    char *function = demangle(place.function ? place.function : symbol ? symbol->name : "");
-    site->function = function ? keep(sites, function) : NULL;
-    site->file = keep(sites, place.file ? place.file : "");
-    site->line = place.line;
-    free(function);
-    return site->function && site->file;
-}
-
-/* Fills in what the binary says, if it is here. False for want of memory. */
-static bool resolve(struct call_sites *sites, const struct ut_module *module, struct call_site *site)
-{
-    char build_id[BUILD_ID_TEXT_SIZE];
-    build_id_format(build_id, module->build_id,
-                    module->build_id_size < UT_BUILD_ID_MAX ? module->build_id_size : UT_BUILD_ID_MAX);
-    struct elf_file *file = elf_finder_find(sites->finder, site->module, build_id, ELF_SEARCH_ALL);
-    if (!file) {
-        if (site->is_resolved ||
-            table_find(&sites->missing, &site->module, sizeof site->module) != TABLE_NONE)
-            return true;
-        diag_warning(sites->diag, "no binary for %s (build id %s); name its folder with --symbol-dir",
-                     site->module, *build_id ? build_id : "none");
-        return table_add(&sites->missing, &site->module, sizeof site->module) != TABLE_NONE;
-    }
-    const uint64_t key[] = {(uintptr_t)file, site->offset};
-    struct call_site *known = table_put(&sites->resolved, key, sizeof key);
-    if (!known)
-        return false;
-    if (!known->function || !known->file) {
-        known->offset = site->offset;
-        if (!read_binary(sites, file, known))
-            return false;
-    }
-    site->is_resolved = true;
-    if (known->line != 0 || !*site->function) {
-        site->function = known->function;
-        site->file = known->file;
-        site->line = known->line;
-    }
-    return true;
+    const struct ut_call_site *site = (const void *)entry->body;
+    const char *function = packed_function(entry), *end = (const char *)entry->body + entry->size;
+    frames[0] = (struct source_frame){function, function + strlen(function) + 1, site->line};
+    const char *next = memchr(frames[0].file, '\0', (size_t)(end - frames[0].file));
+    size_t count = 1;
+    for (next = next ? next + 1 : end; count <= site->inlined_count && count < INLINE_DEPTH_MAX &&
+                                       (next = packed_frame_read(next, end, &frames[count]));)
+        count++;
+    return count;
 }
 
 static const struct call_site *describe(struct call_sites *sites, const struct caller_key *key,
                                         const struct ut_module *module, const char *path)
 {
     const struct trace_entry *const *packed = table_get(&sites->packed, key, sizeof *key);
-    const char *function = packed ? packed_function(*packed) : "";
     struct call_site site = {
-        .line = packed ? ((const struct ut_call_site *)(const void *)(*packed)->body)->line : 0,
         .offset = module ? key->caller - module->start + module->file_offset : key->caller,
-        .module = keep(sites, module ? path : ""),
-        .function = keep(sites, function),
-        .file = keep(sites, packed ? function + strlen(function) + 1 : ""),
+        .module = binaries_keep_text(sites->binaries, module ? path : ""),
         .is_resolved = packed != NULL,
     };
-    if (!site.module || !site.function || !site.file)
+    struct source_frame unpacked[INLINE_DEPTH_MAX] = {{"", "", 0}};
+    const struct source_frame *frames = unpacked;
+    size_t count = packed ? unpack(*packed, unpacked) : 1;
+    if (!module && !packed) {
+        unpacked[0].function = binaries_generated_name(sites->binaries, key->process, key->caller - 1);
+        site.is_resolved = *unpacked[0].function != '\0';
+    }
+    struct elf_file *file = module && frames->line == 0
+                                ? binaries_find(sites->binaries, key->process, module, path, !packed)
+                                : NULL;
+    if (file) {
+        /* The return address may already belong to the next line, or the next function. */
+        const struct code_place *place =
+            binaries_describe(sites->binaries, file, elf_file_address(file, site.offset - 1));
+        if (!place)
+            return NULL;
+        site.is_resolved = true;
+        if (place->frames[place->wrappers].line != 0 || !*frames->function) {
+            frames = place->frames + place->wrappers;
+            count = place->count - place->wrappers;
+        }
+    }
+    if (!site.module || !(frames = binaries_keep_frames(sites->binaries, frames, count)))
         return NULL;
-    if (module && site.line == 0 && !resolve(sites, module, &site))
-        return NULL;
-    const uint64_t identity[] = {
-        site.line,       site.offset, (uintptr_t)site.module, (uintptr_t)site.function, (uintptr_t)site.file,
-        site.is_resolved};
+    site.function = frames->function;
+    site.file = frames->file;
+    site.line = frames->line;
+    site.inlined_into = frames + 1;
+    site.inlined_count = (uint32_t)count - 1;
+    const uint64_t identity[] = {site.offset, (uintptr_t)site.module, (uintptr_t)frames, site.is_resolved};
     const uint32_t number = table_add(&sites->sites, identity, sizeof identity);
     if (number == TABLE_NONE)
         return NULL;
@@ -260,7 +240,7 @@ uint32_t call_sites_caller_count(const struct call_sites *sites)
     return table_count(&sites->by_module);
 }
 
-uint32_t call_sites_encode(const struct call_sites *sites, uint32_t index, char body[UT_CALL_SITE_MAX])
+uint32_t call_sites_encode(const struct call_sites *sites, uint32_t index, char body[UT_ENTRY_MAX])
 {
     const struct caller_key *key = table_key(&sites->by_module, index, NULL);
     const struct call_site *site = *(const struct call_site **)table_value(&sites->by_module, index);
@@ -268,8 +248,12 @@ uint32_t call_sites_encode(const struct call_sites *sites, uint32_t index, char 
     /* A site of which the binary says nothing is stored too, so that readers do not ask for that binary. */
     if (!site || !site->is_resolved)
         return 0;
-    const struct ut_call_site fixed = {key->caller, key->seen_counter, site->line, 0};
-    char *end = stpcpy(stpcpy(mempcpy(body, &fixed, sizeof fixed), site->function) + 1, site->file) + 1;
+    struct ut_call_site fixed = {key->caller, key->seen_counter, site->line, 0};
+    char *end = stpcpy(stpcpy(body + sizeof fixed, site->function) + 1, site->file) + 1;
+    while (fixed.inlined_count < site->inlined_count &&
+           packed_frame_size(&site->inlined_into[fixed.inlined_count]) <= (size_t)(body + UT_ENTRY_MAX - end))
+        end = packed_frame_write(end, &site->inlined_into[fixed.inlined_count++]);
+    memcpy(body, &fixed, sizeof fixed);
     const uint32_t size = (uint32_t)(end - body);
     return packed && (*packed)->size == size && memcmp((*packed)->body, body, size) == 0 ? 0 : size;
 }

@@ -3,6 +3,7 @@
 #define UTRACE_READER_SYMBOLS_CALL_SITES_H
 
 #include "decoder/reader/query/merge.h"
+#include "decoder/reader/symbols/source_lines.h"
 #include "schema/call_site_format.h"
 
 /* The strings are recorded text, and empty where unknown. */
@@ -13,6 +14,9 @@ struct call_site {
     const char *module;   /* The path that the process loaded. */
     const char *function; /* Demangled. */
     const char *file;
+    /* If `function` was inlined: where it was called, where that function was, and so on outwards. */
+    const struct source_frame *inlined_into;
+    uint32_t inlined_count;
     bool is_resolved; /* Its binary was read, here or by `utrace pack`. */
 };
 
@@ -28,6 +32,10 @@ void call_sites_free(struct call_sites *sites);
  */
 const struct call_site *call_sites_find(struct call_sites *sites, const struct record *record);
 
+/* For stacks.h, which shares them. */
+struct binaries *call_sites_binaries(const struct call_sites *sites);
+struct diag *call_sites_diag(const struct call_sites *sites);
+
 /* For `utrace pack`: how many callers have been looked up so far, each of one process and one module. */
 uint32_t call_sites_caller_count(const struct call_sites *sites);
 
@@ -35,6 +43,6 @@ uint32_t call_sites_caller_count(const struct call_sites *sites);
  * Writes the body of the UT_ENTRY_CALL_SITE entry for the caller of that index, and returns its size. 0 if
  * nothing is known of it beyond what its dumps hold already.
  */
-uint32_t call_sites_encode(const struct call_sites *sites, uint32_t index, char body[UT_CALL_SITE_MAX]);
+uint32_t call_sites_encode(const struct call_sites *sites, uint32_t index, char body[UT_ENTRY_MAX]);
 
 #endif

@@ -7,8 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decoder/reader/symbols/debug_data.h"
+#include "decoder/reader/symbols/demangle.h"
 #include "decoder/reader/symbols/elf_symbols.h"
-#include "decoder/reader/symbols/source_lines.h"
 
 struct elf_file {
     Elf *elf;
@@ -18,12 +19,12 @@ struct elf_file {
     uint16_t machine;
     ARRAY_OF(GElf_Phdr) segments;
     struct elf_file *debug;
+    struct elf_file *supplement;
     bool has_symbols;
     struct elf_symbols symbols;
     struct source_lines *lines;
     Dwarf_CFI *eh_frame;
-    Dwarf *dwarf;
-    bool has_read_dwarf;
+    struct debug_data debug_data;
 };
 
 bool build_id_matches(const char *recorded, const char *actual)
@@ -119,24 +120,41 @@ struct elf_file *elf_file_open_image(const char *name, const void *image, size_t
 
 void elf_file_close(struct elf_file *file)
 {
-    while (file) {
-        struct elf_file *debug = file->debug;
-        source_lines_free(file->lines);
-        dwarf_cfi_end(file->eh_frame);
-        dwarf_end(file->dwarf);
-        elf_symbols_release(&file->symbols);
-        elf_end(file->elf);
-        free(file->segments.items);
-        free(file->image);
-        free(file->path);
-        free(file);
-        file = debug;
-    }
+    if (!file)
+        return;
+    source_lines_free(file->lines);
+    dwarf_cfi_end(file->eh_frame);
+    debug_data_release(&file->debug_data);
+    elf_symbols_release(&file->symbols);
+    elf_end(file->elf);
+    elf_file_close(file->debug);
+    elf_file_close(file->supplement);
+    free(file->segments.items);
+    free(file->image);
+    free(file->path);
+    free(file);
 }
 
 void elf_file_attach_debug(struct elf_file *file, struct elf_file *debug)
 {
     file->debug = debug;
+}
+
+/* The section holds a path, a NUL and the id. */
+void elf_file_supplement_id(const struct elf_file *file, char build_id[BUILD_ID_TEXT_SIZE])
+{
+    GElf_Shdr header;
+    const Elf_Data *link = elf_getdata(
+        elf_section_named(file->debug ? file->debug->elf : file->elf, ".gnu_debugaltlink", &header), NULL);
+    const size_t start = link && link->d_buf ? strnlen(link->d_buf, link->d_size) + 1 : SIZE_MAX;
+    *build_id = '\0';
+    if (link && start < link->d_size)
+        build_id_format(build_id, (const char *)link->d_buf + start, link->d_size - start);
+}
+
+void elf_file_attach_supplement(struct elf_file *file, struct elf_file *supplement)
+{
+    file->supplement = supplement;
 }
 
 const char *elf_file_path(const struct elf_file *file)
@@ -202,13 +220,15 @@ uint64_t elf_file_symbol_address(const struct elf_file *file, const char *name)
     return 0;
 }
 
-/* Opening it unpacks all compressed debug sections, so it waits until it is needed. Null if there is none. */
+/* Null if there is none. */
 static Dwarf *dwarf_of(struct elf_file *file)
 {
-    if (!file->has_read_dwarf)
-        file->dwarf = dwarf_begin_elf(file->debug ? file->debug->elf : file->elf, DWARF_C_READ, NULL);
-    file->has_read_dwarf = true;
-    return file->dwarf;
+    if (file->debug_data.was_sought || file->image)
+        return file->debug_data.dwarf;
+    Dwarf *dwarf = debug_data_open(&file->debug_data, (file->debug ? file->debug : file)->path);
+    if (dwarf && file->supplement)
+        dwarf_setalt(dwarf, dwarf_of(file->supplement));
+    return dwarf;
 }
 
 Dwarf_Frame *elf_file_frame_rules(struct elf_file *file, uint64_t address)
@@ -223,9 +243,17 @@ Dwarf_Frame *elf_file_frame_rules(struct elf_file *file, uint64_t address)
     return dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(file)), address, &rules) == 0 ? rules : NULL;
 }
 
-bool elf_file_source_place(struct elf_file *file, uint64_t address, struct source_place *place)
+bool elf_file_source_chain(struct elf_file *file, uint64_t address, struct source_chain *chain)
 {
     if (!file->lines)
         file->lines = source_lines_read(dwarf_of(file));
-    return file->lines && source_lines_find(file->lines, address, place);
+    const struct symbol_table *symbols = elf_file_symbols(file);
+    if (!file->lines || !symbols || !source_lines_find(file->lines, address, chain))
+        return false;
+    /* Of a C++ function that no other file can call, gcc's DWARF has only the last part of the name. */
+    const struct symbol *symbol = symbol_table_find(symbols, address);
+    const char **function = &chain->frames[chain->count - 1].function;
+    if (symbol && (**function == '\0' || (is_mangled(symbol->name) && !is_mangled(*function))))
+        *function = symbol->name;
+    return true;
 }

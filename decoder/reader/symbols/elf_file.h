@@ -5,19 +5,11 @@
 #ifndef UTRACE_READER_SYMBOLS_ELF_FILE_H
 #define UTRACE_READER_SYMBOLS_ELF_FILE_H
 
-#include <elfutils/libdw.h>
-
+#include "decoder/reader/symbols/source_lines.h"
 #include "decoder/reader/symbols/symbol_table.h"
 #include "schema/build_id.h"
 
 struct elf_file;
-
-/* An inlined wrapper counts as the place that calls it. The strings last as long as the file. */
-struct source_place {
-    const char *function; /* The innermost inlined function, perhaps mangled; null outside inlined code. */
-    const char *file;
-    uint32_t line;
-};
 
 /* Whether two ids in hex are the same. Older perf pads a short id with zeros, and cuts a long one to 20
  * bytes. */
@@ -33,6 +25,13 @@ void elf_file_close(struct elf_file *file);
 
 /* `file` takes over `debug`, and from then on reads symbols and lines there. */
 void elf_file_attach_debug(struct elf_file *file, struct elf_file *debug);
+
+/* The build id of the file in which dwz has put what this one's debug information shares with others, or "".
+ */
+void elf_file_supplement_id(const struct elf_file *file, char build_id[BUILD_ID_TEXT_SIZE]);
+
+/* `file` takes over `supplement`. */
+void elf_file_attach_supplement(struct elf_file *file, struct elf_file *supplement);
 
 const char *elf_file_path(const struct elf_file *file);
 const char *elf_file_build_id(const struct elf_file *file); /* "" if it has none. */
@@ -52,7 +51,10 @@ uint64_t elf_file_symbol_address(const struct elf_file *file, const char *name);
 /* The call frame information for an address, to be freed before the file is closed; or null. */
 Dwarf_Frame *elf_file_frame_rules(struct elf_file *file, uint64_t address);
 
-/* False if there is no line for the address. For a return address, pass one less. */
-bool elf_file_source_place(struct elf_file *file, uint64_t address, struct source_place *place);
+/*
+ * The functions and lines at an address; for a return address, pass one less. Functions may be mangled, and
+ * the strings last as long as the file. False for want of memory.
+ */
+bool elf_file_source_chain(struct elf_file *file, uint64_t address, struct source_chain *chain);
 
 #endif

@@ -2,13 +2,17 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "decoder/reader/symbols/debuginfod.h"
+#include "decoder/reader/symbols/symbol_list.h"
 #include "decoder/support/table.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -22,6 +26,7 @@ struct elf_finder {
     struct diag *diag;
     ARRAY_OF(char *) folders;
     struct table answers; /* Of struct answer, by request. */
+    struct table maps;    /* Of struct symbol_list, by path. */
 };
 
 /* One file is sought, or two where code and debug information have been split. */
@@ -36,7 +41,9 @@ struct elf_finder *elf_finder_create(struct diag *diag)
 {
     struct elf_finder *finder = calloc(1, sizeof *finder);
     if (finder)
-        *finder = (struct elf_finder){.diag = diag, .answers.value_size = sizeof(struct answer)};
+        *finder = (struct elf_finder){.diag = diag,
+                                      .answers.value_size = sizeof(struct answer),
+                                      .maps.value_size = sizeof(struct symbol_list)};
     else
         diag_no_memory(diag);
     return finder;
@@ -49,6 +56,9 @@ void elf_finder_free(struct elf_finder *finder)
     for (uint32_t i = 0; i < table_count(&finder->answers); i++)
         elf_file_close(((struct answer *)table_value(&finder->answers, i))->file);
     table_release(&finder->answers);
+    for (uint32_t i = 0; i < table_count(&finder->maps); i++)
+        symbol_list_release(table_value(&finder->maps, i));
+    table_release(&finder->maps);
     for (size_t i = 0; i < finder->folders.count; i++)
         free(finder->folders.items[i]);
     free(finder->folders.items);
@@ -130,6 +140,33 @@ static void try_build_id(struct hunt *hunt, const char *folder)
         try_path(hunt, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, endings[i]);
 }
 
+static void try_debuginfod(struct hunt *hunt, enum debuginfod_part part)
+{
+    const struct elf_file *known = hunt->code ? hunt->code : hunt->debug;
+    struct elf_file *file = debuginfod_open(known ? elf_file_build_id(known) : hunt->build_id, part);
+    if (file)
+        consider(hunt, file);
+}
+
+/* libdw finds a supplement by itself only in the system's debug folder, and at the path that it was made at.
+ */
+static void attach_supplement(const struct elf_finder *finder, struct elf_file *file)
+{
+    char build_id[BUILD_ID_TEXT_SIZE];
+    elf_file_supplement_id(file, build_id);
+    if (*build_id == '\0')
+        return;
+    struct hunt hunt = {.build_id = build_id};
+    for (size_t i = 0; i < finder->folders.count; i++)
+        try_build_id(&hunt, finder->folders.items[i]);
+    try_build_id(&hunt, SYSTEM_DEBUG_FOLDER);
+    if (!hunt.debug)
+        try_debuginfod(&hunt, DEBUGINFOD_DEBUG_FILE);
+    elf_file_attach_supplement(file, hunt.debug);
+    elf_file_close(hunt.code);
+    elf_file_close(hunt.refused);
+}
+
 static void try_debug_link(struct hunt *hunt, const struct elf_finder *finder)
 {
     GElf_Word checksum;
@@ -175,10 +212,16 @@ static struct elf_file *seek(const struct elf_finder *finder, const char *path, 
     if (search != ELF_SEARCH_FOLDERS_ONLY || hunt.code) {
         try_build_id(&hunt, SYSTEM_DEBUG_FOLDER);
         try_debug_link(&hunt, finder);
+        if (!hunt.code && *path != '[')
+            try_debuginfod(&hunt, DEBUGINFOD_BINARY);
+        if (!has_debug_information(hunt.code) && !has_debug_information(hunt.debug))
+            try_debuginfod(&hunt, DEBUGINFOD_DEBUG_FILE);
     }
     struct elf_file *file = hunt.code ? hunt.code : hunt.debug;
     if (hunt.code)
         elf_file_attach_debug(hunt.code, hunt.debug);
+    if (file)
+        attach_supplement(finder, file);
     /* A stale file among the user's own is worth a word even when another serves. */
     if (hunt.refused && (!file || strcmp(elf_file_path(hunt.refused), path) != 0)) {
         const char *found = elf_file_build_id(hunt.refused);
@@ -205,4 +248,38 @@ struct elf_file *elf_finder_find(struct elf_finder *finder, const char *path, co
     if (!answer->searched)
         *answer = (struct answer){.searched = true, .file = seek(finder, path, build_id, search)};
     return answer->file;
+}
+
+static const struct symbol_table *read_map(struct elf_finder *finder, const char *path)
+{
+    struct symbol_list *list = table_put(&finder->maps, path, strlen(path));
+    if (list && (list->text.count > 0 || (symbol_list_load(list, path) && symbol_list_parse_perf_map(list))))
+        return &list->table;
+    diag_no_memory(finder->diag);
+    return NULL;
+}
+
+const struct symbol_table *elf_finder_perf_map(struct elf_finder *finder, uint32_t pid, bool ran_here,
+                                               time_t ran_until)
+{
+    char name[PERF_MAP_PATH_SIZE], path[PATH_MAX];
+    snprintf(name, sizeof name, PERF_MAP_PATH, pid);
+    for (size_t i = 0; i < 2 * finder->folders.count; i++) {
+        if (snprintf(path, sizeof path, "%s/%s", finder->folders.items[i / 2],
+                     i % 2 ? basename(name) : name) < PATH_MAX &&
+            access(path, R_OK) == 0)
+            return read_map(finder, path);
+    }
+    struct statx status;
+    if (!ran_here || statx(AT_FDCWD, name, 0, STATX_UID | STATX_BTIME, &status) != 0)
+        return NULL;
+    /* Anybody can write in that folder, and pids are used again. */
+    const char *fault = status.stx_uid != 0 && status.stx_uid != geteuid() ? "it belongs to another user"
+                        : status.stx_mask & STATX_BTIME && status.stx_btime.tv_sec > ran_until
+                            ? "it was made after the recording"
+                            : NULL;
+    if (!fault)
+        return read_map(finder, name);
+    diag_warning(finder->diag, "%s is not used: %s; to use it anyway, pass --symbol-dir /tmp", name, fault);
+    return NULL;
 }

@@ -1,13 +1,22 @@
 /*
  * Finds the ELF file that a recording names. It tries, in this order: DIR/path in each symbol folder,
- * DIR/name in each, DIR/.build-id/ in each, the recorded path, and the system's debug folder. A file with
- * another build id is never taken, and draws a warning.
+ * DIR/name in each, DIR/.build-id/ in each, the recorded path, the system's debug folder, and debuginfod. A
+ * file with another build id is never taken, and draws a warning.
  */
 #ifndef UTRACE_READER_SYMBOLS_ELF_FINDER_H
 #define UTRACE_READER_SYMBOLS_ELF_FINDER_H
 
+#include <inttypes.h>
+#include <time.h>
+
 #include "decoder/reader/symbols/elf_file.h"
 #include "decoder/support/diag.h"
+
+#define PERF_MAP_PATH "/tmp/perf-%" PRIu32 ".map"
+
+enum {
+    PERF_MAP_PATH_SIZE = 32
+};
 
 enum elf_search {
     ELF_SEARCH_ALL,
@@ -30,5 +39,12 @@ bool elf_finder_add_folders(struct elf_finder *finder, const char *list);
  */
 struct elf_file *elf_finder_find(struct elf_finder *finder, const char *path, const char *build_id,
                                  enum elf_search search);
+
+/*
+ * The names that a process gave its generated code, by address: from its map in a symbol folder, or else from
+ * this machine's if it ran here. The finder owns the table. Null if there is none.
+ */
+const struct symbol_table *elf_finder_perf_map(struct elf_finder *finder, uint32_t pid, bool ran_here,
+                                               time_t ran_until);
 
 #endif

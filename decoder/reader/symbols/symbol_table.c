@@ -1,11 +1,6 @@
 #include "decoder/reader/symbols/symbol_table.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-/* From the C++ ABI. Its header is not C. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 static bool is_sized(const struct symbol *symbol)
 {
@@ -71,23 +66,4 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
         return NULL;
     const struct symbol *symbol = &table->items[low - 1];
     return symbol->size == 0 || address - symbol->start < symbol->size ? symbol : NULL;
-}
-
-char *demangle(const char *name)
-{
-    if (strncmp(name, "_Z", 2) != 0)
-        return strdup(name);
-    /* "@plt" and "@@VERSION" are no part of the mangled name. */
-    const char *suffix = name + strcspn(name, "@");
-    char *mangled = strndup(name, (size_t)(suffix - name));
-    if (!mangled)
-        return NULL;
-    int status;
-    char *plain = __cxa_demangle(mangled, NULL, NULL, &status);
-    char *result;
-    if (asprintf(&result, "%s%s", plain ? plain : mangled, suffix) < 0)
-        result = NULL;
-    free(plain);
-    free(mangled);
-    return result;
 }

@@ -33,7 +33,4 @@ void symbol_table_finish(struct symbol_table *table);
 /* The last symbol that starts at or below `address`, if it covers it; else null. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 
-/* A new string: the C++ name demangled, or else a copy. Null for want of memory. */
-char *demangle(const char *name);
-
 #endif
