@@ -35,6 +35,8 @@ bool output_open(struct output *output, const char *path, struct diag *diag)
 
 void output_flush(struct output *output)
 {
+    if (output->before_flush)
+        output->before_flush(output);
     if (output->is_terminal)
         progress_clear();
     for (const char *from = output->buffer; from < output->next && output->error == 0;) {

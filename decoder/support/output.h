@@ -22,7 +22,8 @@ struct output {
     int fd;
     bool owns_fd;
     bool is_terminal;
-    int error; /* An errno value. Long loops should stop once it is set. */
+    int error;                                   /* An errno value. Long loops should stop once it is set. */
+    void (*before_flush)(struct output *output); /* Or null. */
     struct new_file file;
     uint64_t errors_before;
 };

@@ -163,11 +163,6 @@ bool record_printer_print(struct record_printer *printer, const struct record *r
     return record_printer_prepare(printer, record, &event) && record_printer_line(printer, record, event);
 }
 
-bool record_printer_met_argument(const struct record_printer *printer, size_t index)
-{
-    return printer->arguments_met[index];
-}
-
 bool record_printer_fields(struct record_printer *printer, const struct record *record)
 {
     const struct track_event *event;

@@ -62,9 +62,6 @@ bool record_printer_prepare(struct record_printer *printer, const struct record 
 bool record_printer_line(struct record_printer *printer, const struct record *record,
                          const struct track_event *event);
 
-/* Whether a track event that was printed had the chosen field of that index as an argument. */
-bool record_printer_met_argument(const struct record_printer *printer, size_t index);
-
 /* In text, only the fields, each after a space, with no line end: ` id=7 op=launch`. */
 bool record_printer_fields(struct record_printer *printer, const struct record *record);
 

@@ -1,0 +1,221 @@
+/* The threads take turns to read a batch of records, format their batches side by side, and write in turn. */
+#include "decoder/export/records/print_selection.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "decoder/export/records/printer_state.h"
+#include "decoder/reader/query/name_list.h"
+
+enum {
+    /* Reading is a good part of the work and is done in turns, so more would only wait. */
+    WORKERS_MAX = 8,
+    BATCH_RECORDS = 1024,
+    BATCH_BYTES = 128 << 10,
+    /* A track event's bytes, and its arguments, of which each takes four bytes or more. */
+    COPY_MAX = UT_SPANNING_MAX + UT_SPANNING_MAX / 4 * sizeof(struct value_item) + 4096,
+};
+
+struct printing {
+    const struct trace *trace;
+    struct print_options options;
+    struct output *output;
+
+    pthread_mutex_t reading_lock;
+    struct selection *selection;
+    struct record_printer *preparer;
+    uint64_t batches_read;
+    uint64_t spare_threads;
+    bool has_ended;
+
+    pthread_mutex_t writing_lock;
+    pthread_cond_t turn_changed;
+    uint64_t batches_written;
+    _Atomic bool has_failed;
+};
+
+struct worker {
+    struct output output; /* First, so that await_turn finds the rest. */
+    struct printing *printing;
+    uint64_t batch;
+    size_t count;
+    struct record records[BATCH_RECORDS];
+    const struct track_event *events[BATCH_RECORDS];
+    size_t copied;
+    _Alignas(16) uint8_t copies[BATCH_BYTES + COPY_MAX];
+    char text[1 << 20];
+};
+
+static void *copy(struct worker *worker, const void *bytes, size_t size)
+{
+    uint8_t *to = worker->copies + worker->copied;
+    worker->copied += (size + 15) / 16 * 16;
+    return size > 0 ? memcpy(to, bytes, size) : to;
+}
+
+/* The parser reuses its event, and learns more of a track as it goes. */
+static const struct track_event *copy_event(struct worker *worker, const struct track_event *parsed)
+{
+    struct track_event *event = copy(worker, parsed, sizeof *parsed);
+    event->track = copy(worker, parsed->track, sizeof *parsed->track);
+    event->args.items = copy(worker, parsed->args.items, parsed->args.count * sizeof *parsed->args.items);
+    event->flows.items = copy(worker, parsed->flows.items, parsed->flows.count * sizeof *parsed->flows.items);
+    return event;
+}
+
+/* False if the records have ended. */
+static bool read_batch(struct worker *worker)
+{
+    struct printing *printing = worker->printing;
+    for (; worker->count < BATCH_RECORDS && worker->copied < BATCH_BYTES; worker->count++) {
+        const struct record *next = selection_next(printing->selection);
+        if (!next)
+            return false;
+        struct record *record = &worker->records[worker->count];
+        const struct track_event **event = &worker->events[worker->count];
+        *record = *next;
+        record->payload = copy(worker, next->payload, next->size);
+        if (!record_printer_prepare(printing->preparer, record, event))
+            return false;
+        if (*event)
+            *event = copy_event(worker, *event);
+    }
+    return true;
+}
+
+static void await_turn(struct output *output)
+{
+    struct worker *worker = (struct worker *)output;
+    struct printing *printing = worker->printing;
+    pthread_mutex_lock(&printing->writing_lock);
+    while (printing->batches_written != worker->batch)
+        pthread_cond_wait(&printing->turn_changed, &printing->writing_lock);
+    pthread_mutex_unlock(&printing->writing_lock);
+    if (printing->has_failed)
+        output->next = output->buffer;
+}
+
+static void write_batch(struct worker *worker, struct record_printer *printer)
+{
+    struct printing *printing = worker->printing;
+    bool is_printed = printer != NULL;
+    for (size_t i = 0; is_printed && i < worker->count; i++)
+        is_printed = record_printer_line(printer, &worker->records[i], worker->events[i]);
+    output_flush(&worker->output);
+    pthread_mutex_lock(&printing->writing_lock);
+    if (worker->output.error != 0)
+        printing->output->error = worker->output.error;
+    if (!is_printed || worker->output.error != 0)
+        printing->has_failed = true;
+    printing->batches_written++;
+    pthread_mutex_unlock(&printing->writing_lock);
+    pthread_cond_broadcast(&printing->turn_changed);
+}
+
+/* Each worker starts the next once it has filled a batch, so a small input starts none. */
+static void *work(void *argument)
+{
+    struct printing *printing = argument;
+    struct worker *worker = calloc(1, sizeof *worker);
+    if (!worker) {
+        printing->has_failed = !diag_no_memory(printing->trace->diag);
+        return NULL;
+    }
+    worker->printing = printing;
+    worker->output = (struct output){.next = worker->text,
+                                     .end = worker->text + sizeof worker->text,
+                                     .buffer = worker->text,
+                                     .fd = printing->output->fd,
+                                     .is_terminal = printing->output->is_terminal,
+                                     .before_flush = await_turn};
+    struct record_printer *printer =
+        record_printer_create(printing->trace, &printing->options, &worker->output);
+    pthread_t next;
+    bool has_next = false;
+    for (bool has_more = true; has_more; write_batch(worker, printer)) {
+        worker->count = worker->copied = 0;
+        pthread_mutex_lock(&printing->reading_lock);
+        worker->batch = printing->batches_read++;
+        has_more = !printing->has_ended && !printing->has_failed && read_batch(worker);
+        printing->has_ended = !has_more;
+        if (has_more && !has_next && printing->spare_threads > 0) {
+            printing->spare_threads--;
+            has_next = pthread_create(&next, NULL, work, printing) == 0;
+        }
+        pthread_mutex_unlock(&printing->reading_lock);
+    }
+    if (has_next)
+        pthread_join(next, NULL);
+    for (size_t i = 0; printer && i < printing->options.field_count; i++)
+        printing->preparer->arguments_met[i] |= printer->arguments_met[i];
+    record_printer_free(printer);
+    free(worker);
+    return NULL;
+}
+
+static bool is_field(const char *path, const struct layout_list *layouts)
+{
+    struct record_types types = {0};
+    bool is_found = false;
+    for (size_t i = 0; !is_found && i < layouts->count; i++) {
+        const struct record_type *type = record_types_get(&types, layouts->items[i]);
+        is_found = !type || column_find(type, path, &(struct column){0});
+    }
+    record_types_release(&types);
+    return is_found;
+}
+
+/* A pager or grep at the other end would share the terminal with the progress line. */
+static bool is_pipe(const struct output *output)
+{
+    struct stat status;
+    return fstat(output->fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+void print_selection(const struct trace *trace, struct selection *selection, struct print_options options,
+                     uint64_t threads, struct output *output)
+{
+    const struct selection_scope *scope = selection_scope(selection);
+    const struct layout_list *all = &scope->all;
+    /* A track event can have an argument of any name, so with those the check must wait for the end. */
+    for (size_t i = 0; i < options.field_count && !all->has_track_events; i++) {
+        if (!is_field(options.fields[i], all)) {
+            refuse_unknown_field("--fields", options.fields[i], all->items, all->count, trace->diag);
+            diag_blame_usage(trace->diag);
+            return;
+        }
+    }
+    if (scope->spans_hosts)
+        diag_warning(
+            trace->diag,
+            "records of different hosts or boots are merged by their wall clocks, which "
+            "are assumed to agree; any skew shifts the order between hosts, never within one thread");
+    options.origin_ns = scope->fault_ns;
+    options.layouts = scope->taken.items;
+    options.layout_count = scope->taken.count;
+    options.has_track_events = scope->taken.has_track_events;
+    /* Each worker keeps the head of a line for each lane. */
+    const uint64_t workers_max = MIN(WORKERS_MAX, 2 + 100000 / (scope->lanes.count + 1));
+    struct printing printing = {trace,
+                                options,
+                                output,
+                                PTHREAD_MUTEX_INITIALIZER,
+                                selection,
+                                .preparer = record_printer_create(trace, &options, output),
+                                .spare_threads = MIN(threads, workers_max) - 1,
+                                .writing_lock = PTHREAD_MUTEX_INITIALIZER,
+                                .turn_changed = PTHREAD_COND_INITIALIZER};
+    printing.options.omits_header = true;
+    output_flush(output);
+    if (printing.preparer && output->error == 0 && selection_start(selection, !is_pipe(output))) {
+        work(&printing);
+        for (size_t i = 0; i < options.field_count && !printing.has_failed; i++) {
+            if (!printing.preparer->arguments_met[i] && !is_field(options.fields[i], all))
+                diag_warning(trace->diag,
+                             "--fields: no struct, and no track event that was printed, has '%s'",
+                             options.fields[i]);
+        }
+    }
+    record_printer_free(printing.preparer);
+}
