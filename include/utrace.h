@@ -8,6 +8,15 @@
 #include "utrace_pub.h"
 #include "utrace_record.h"
 
+#define UTRACE_VERSION_MAJOR 0
+#define UTRACE_VERSION_MINOR 2
+#define UTRACE_VERSION_PATCH 0
+#define UTRACE_VERSION_STRING "0.2.0"
+
+/* For #if, as in UTRACE_VERSION >= UTRACE_MAKE_VERSION(0, 2, 0). */
+#define UTRACE_MAKE_VERSION(major, minor, patch) (10000 * (major) + 100 * (minor) + (patch))
+#define UTRACE_VERSION UTRACE_MAKE_VERSION(UTRACE_VERSION_MAJOR, UTRACE_VERSION_MINOR, UTRACE_VERSION_PATCH)
+
 #define TRACE_STRUCT_ARRAY_TYPE_FLOAT32 132
 #define TRACE_STRUCT_ARRAY_TYPE_FLOAT64 133
 
@@ -62,7 +71,7 @@ UTRACE_API TraStatus UtraceInstallCrashHandler(void);
 
 static inline bool UtraceIsPresent(void)
 {
-    return UtraceCreate != UTRACE_NULL_;
+    return UTRACE_HAS_(UtraceCreate);
 }
 
 /* Forms that need no library. Without it they give TRACE_UNSUPPORTED or TRACE_UNSUPPORTED_HANDLE. */
@@ -79,7 +88,7 @@ static inline __attribute__((always_inline, artificial)) TraStatus
 UtraceTrySubmit(TraHandle handle, uint8_t bufferType, const void *buffer, uint32_t size)
 {
     TraStatus status = TRACE_UNSUPPORTED;
-    if (UtraceSubmitByType != UTRACE_NULL_)
+    if (UTRACE_HAS_(UtraceSubmitByType))
         status = UtraceSubmitByType(handle, bufferType, buffer, size);
     __asm__ volatile(""); /* A tail call would record the caller's caller as the call site. */
     return status;
@@ -112,46 +121,32 @@ static inline void UtraceTryEventDestroy(TraEventHandle event)
 
 /*
  * Appends `member` of the struct `type`, with the type, size and offset that the compiler gives it: an
- * integer, enum, bool, pointer, float or double, or an array of integers or floats. Any other type spoils the
- * entry.
+ * integer, enum, bool, pointer, float or double, or an array of integers or floats. Any other type draws a
+ * warning, and spoils the entry.
  */
-#define TRACE_STRUCT_DEFINE_MEMBER(en, type, member, mode)                                                   \
-    UTRACE_IF_PRESENT_(UtraceStructItemSetAt, &(en), #member, UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)), \
-                       mode, UtraceLength_(sizeof(__typeof__(UTRACE_MEMBER_(type, member)))),                \
-                       offsetof(type, member))
+#define TRACE_STRUCT_DEFINE_MEMBER(en, type, member, mode) \
+    do { \
+        UTRACE_CAST_(void, sizeof(UTRACE_JUDGE_(UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)))->typeOfMember)); \
+        UTRACE_IF_PRESENT_(UtraceStructItemSetAt, &(en), #member, UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)), mode, UtraceLength_(sizeof(__typeof__(UTRACE_MEMBER_(type, member)))), offsetof(type, member)); \
+    } while (0)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a type. */
 #define UTRACE_MEMBER_(type, member) UTRACE_CAST_(type *, UTRACE_NULL_)->member
-#define UTRACE_UNKNOWN_TYPE_ 99
-#define UTRACE_INTEGER_TYPE_(size, isSigned)                                                                 \
-    (((size) == 1   ? 2                                                                                      \
-      : (size) == 2 ? 4                                                                                      \
-      : (size) == 4 ? 6                                                                                      \
-      : (size) == 8 ? 8                                                                                      \
-                    : UTRACE_UNKNOWN_TYPE_) -                                                                \
-     ((isSigned) ? 1 : 0))
+
+/* Only the second's member is deprecated, so naming it through the type that a member's code chooses warns. */
+struct UtraceRecordable_ {
+    char typeOfMember;
+};
+struct UtraceUnrecordable_ {
+    char typeOfMember __attribute__((deprecated("utrace cannot record a member of this type, and the create will fail")));
+};
+#define UTRACE_IS_KNOWN_(code) ((code) % TRACE_STRUCT_ARRAY_TYPE_CHAR != UTRACE_UNKNOWN_TYPE_)
 
 #ifdef __cplusplus
-extern "C++" {
-#include <type_traits>
-
-template <typename T, bool = std::is_enum<T>::value> struct UtraceType_ {
-    static const int value = std::is_same<T, char>::value     ? TRACE_STRUCT_FIELD_TYPE_CHAR
-                             : std::is_same<T, float>::value  ? TRACE_STRUCT_FIELD_TYPE_FLOAT32
-                             : std::is_same<T, double>::value ? TRACE_STRUCT_FIELD_TYPE_FLOAT64
-                             : std::is_integral<T>::value || std::is_pointer<T>::value
-                                 ? UTRACE_INTEGER_TYPE_(sizeof(T), std::is_signed<T>::value)
-                                 : UTRACE_UNKNOWN_TYPE_;
-};
-template <typename T> struct UtraceType_<T, true> : UtraceType_<typename std::underlying_type<T>::type> {
-};
-template <typename T, size_t N> struct UtraceType_<T[N], false> {
-    static const int value =
-        TRACE_STRUCT_ARRAY_TYPE_CHAR + UtraceType_<T>::value % TRACE_STRUCT_ARRAY_TYPE_CHAR;
-};
-}
+#define UTRACE_JUDGE_(code) static_cast<typename std::conditional<UTRACE_IS_KNOWN_(code), UtraceRecordable_, UtraceUnrecordable_>::type *>(nullptr)
 #define UTRACE_TYPE_OF_(member) UtraceType_<typename std::remove_cv<decltype(member)>::type>::value
 #else
+#define UTRACE_JUDGE_(code) __builtin_choose_expr(UTRACE_IS_KNOWN_(code), (struct UtraceRecordable_ *)0, (struct UtraceUnrecordable_ *)0)
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type. */
 #define UTRACE_MATCH_(member, type, code)                                                                    \
     __builtin_types_compatible_p(__typeof__(member), type)     ? (code)                                      \

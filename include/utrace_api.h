@@ -41,9 +41,15 @@ UTRACE_API void UtraceStructItemSet(TraceStructEntry *entry, const char *name, u
 #define UTRACE_CAST_(type, value) ((type)(value))
 #endif
 
+#ifdef UTRACE_STRONG
+#define UTRACE_HAS_(function) true
+#else
+#define UTRACE_HAS_(function) (function != UTRACE_NULL_)
+#endif
+
 #define UTRACE_IF_PRESENT_(function, ...)                                                                    \
     do {                                                                                                     \
-        if (function != UTRACE_NULL_)                                                                        \
+        if (UTRACE_HAS_(function))                                                                        \
             function(__VA_ARGS__);                                                                           \
     } while (0)
 
@@ -57,7 +63,7 @@ static inline TraceStructEntry *UtraceSetAttr_(TraceStructEntry *entry, size_t b
 {
     if (bufferType >= TRACE_STRUCT_ENTRY_MAX_NUM || attr == UTRACE_NULL_)
         return UTRACE_NULL_;
-    if (UtraceStructSetAttr != UTRACE_NULL_)
+    if (UTRACE_HAS_(UtraceStructSetAttr))
         attr->handle[bufferType] = entry;
     return entry;
 }
@@ -68,7 +74,7 @@ static inline TraceStructEntry *UtraceSetAttr_(TraceStructEntry *entry, size_t b
 
 #define TRACE_STRUCT_INIT_ENTRY                                                                              \
     {                                                                                                        \
-        "", UtraceStructEntryListInit != UTRACE_NULL_ ? UtraceStructEntryListInit() : UTRACE_NULL_           \
+        "", UTRACE_HAS_(UtraceStructEntryListInit) ? UtraceStructEntryListInit() : UTRACE_NULL_           \
     }
 #define TRACE_STRUCT_DEFINE_ENTRY(en) TraceStructEntry en = TRACE_STRUCT_INIT_ENTRY
 #define TRACE_STRUCT_UNDEFINE_ENTRY(en) UTRACE_IF_PRESENT_(UtraceStructEntryExit, &(en))

@@ -10,6 +10,18 @@
 
 #include "utrace_api.h"
 
+/* Define UTRACE_PERFETTO_WEAK for a program that also runs without the library. The macros then do nothing. */
+#ifdef UTRACE_PERFETTO_WEAK
+#define UTRACE_TE_API_ TRACE_EXPORT __attribute__((weak))
+#define UTRACE_TE_IS_PRESENT_ (PerfettoTeInit != UTRACE_NULL_)
+#define UTRACE_TE_OFF_ &UtraceCategoryOff_
+static const bool UtraceCategoryOff_ __attribute__((unused)) = false;
+#else
+#define UTRACE_TE_API_ TRACE_EXPORT
+#define UTRACE_TE_IS_PRESENT_ true
+#define UTRACE_TE_OFF_ &perfetto_atomic_false
+#endif
+
 #ifdef __cplusplus
 #include <initializer_list>
 
@@ -169,47 +181,47 @@ typedef void (*PerfettoTeCategoryImplCallback)(struct PerfettoTeCategoryImpl *ca
                                                bool enabled, bool globalChange, void *argument);
 
 /* Other threads and processes change the flags, so read them with __atomic_load_n. */
-extern TRACE_EXPORT bool perfetto_atomic_false;
-extern TRACE_EXPORT bool *perfetto_te_any_categories_enabled;
-extern TRACE_EXPORT struct PerfettoTeCategoryImpl *perfetto_te_any_categories;
-extern TRACE_EXPORT uint64_t perfetto_te_process_track_uuid;
+extern UTRACE_TE_API_ bool perfetto_atomic_false;
+extern UTRACE_TE_API_ bool *perfetto_te_any_categories_enabled;
+extern UTRACE_TE_API_ struct PerfettoTeCategoryImpl *perfetto_te_any_categories;
+extern UTRACE_TE_API_ uint64_t perfetto_te_process_track_uuid;
 
 /* Creates the object UTRACE_TRACK_EVENTS. Calling it again does nothing. */
-TRACE_EXPORT void PerfettoTeInit(void);
+UTRACE_TE_API_ void PerfettoTeInit(void);
 
-TRACE_EXPORT struct PerfettoTeCategoryImpl *
+UTRACE_TE_API_ struct PerfettoTeCategoryImpl *
 PerfettoTeCategoryImplCreate(struct PerfettoTeCategoryDescriptor *descriptor);
-TRACE_EXPORT void PerfettoTeCategoryImplDestroy(struct PerfettoTeCategoryImpl *category);
-TRACE_EXPORT bool *PerfettoTeCategoryImplGetEnabled(struct PerfettoTeCategoryImpl *category);
-TRACE_EXPORT uint64_t PerfettoTeCategoryImplGetIid(struct PerfettoTeCategoryImpl *category);
-TRACE_EXPORT void PerfettoTePublishCategories(void);
+UTRACE_TE_API_ void PerfettoTeCategoryImplDestroy(struct PerfettoTeCategoryImpl *category);
+UTRACE_TE_API_ bool *PerfettoTeCategoryImplGetEnabled(struct PerfettoTeCategoryImpl *category);
+UTRACE_TE_API_ uint64_t PerfettoTeCategoryImplGetIid(struct PerfettoTeCategoryImpl *category);
+UTRACE_TE_API_ void PerfettoTePublishCategories(void);
 
 /* While any category has a callback, a thread watches for `utrace enable` and `utrace disable`. */
-TRACE_EXPORT void PerfettoTeCategoryImplSetCallback(struct PerfettoTeCategoryImpl *category,
+UTRACE_TE_API_ void PerfettoTeCategoryImplSetCallback(struct PerfettoTeCategoryImpl *category,
                                                     PerfettoTeCategoryImplCallback callback, void *argument);
 
-TRACE_EXPORT struct PerfettoTeTimestamp PerfettoTeGetTimestamp(void);
+UTRACE_TE_API_ struct PerfettoTeTimestamp PerfettoTeGetTimestamp(void);
 
 /* Records one event, and copies all that it is given. Never blocks, and leaves errno alone. */
-TRACE_EXPORT void PerfettoTeHlEmitImpl(struct PerfettoTeCategoryImpl *category, int32_t type,
+UTRACE_TE_API_ void PerfettoTeHlEmitImpl(struct PerfettoTeCategoryImpl *category, int32_t type,
                                        const char *name, struct PerfettoTeHlExtra *const *extras);
 
 /* Writes one dump of all objects, named after the triggers. `names` ends in null. */
-TRACE_EXPORT void PerfettoProducerActivateTriggers(const char *names[], uint32_t ttlMs);
+UTRACE_TE_API_ void PerfettoProducerActivateTriggers(const char *names[], uint32_t ttlMs);
 
 /* Optional. Before PerfettoTeInit, either init sets how many KiB of events each thread keeps. */
 struct PerfettoProducerBackendInitArgs;
-TRACE_EXPORT struct PerfettoProducerBackendInitArgs *PerfettoProducerBackendInitArgsCreate(void);
-TRACE_EXPORT void PerfettoProducerBackendInitArgsDestroy(struct PerfettoProducerBackendInitArgs *args);
-TRACE_EXPORT void
+UTRACE_TE_API_ struct PerfettoProducerBackendInitArgs *PerfettoProducerBackendInitArgsCreate(void);
+UTRACE_TE_API_ void PerfettoProducerBackendInitArgsDestroy(struct PerfettoProducerBackendInitArgs *args);
+UTRACE_TE_API_ void
 PerfettoProducerBackendInitArgsSetShmemSizeHintKb(struct PerfettoProducerBackendInitArgs *args,
                                                   uint32_t size);
-TRACE_EXPORT void PerfettoProducerBackendInitArgsSetMachineId(struct PerfettoProducerBackendInitArgs *args,
+UTRACE_TE_API_ void PerfettoProducerBackendInitArgsSetMachineId(struct PerfettoProducerBackendInitArgs *args,
                                                               uint32_t id);
-TRACE_EXPORT void PerfettoProducerSystemInit(const struct PerfettoProducerBackendInitArgs *args);
-TRACE_EXPORT void PerfettoProducerInProcessInit(const struct PerfettoProducerBackendInitArgs *args);
+UTRACE_TE_API_ void PerfettoProducerSystemInit(const struct PerfettoProducerBackendInitArgs *args);
+UTRACE_TE_API_ void PerfettoProducerInProcessInit(const struct PerfettoProducerBackendInitArgs *args);
 
-TRACE_EXPORT pid_t PerfettoGetThreadIdImpl(void);
+UTRACE_TE_API_ pid_t PerfettoGetThreadIdImpl(void);
 
 /* For encoding a registered track's descriptor. The client fills the current chunk, and calls in when it is
  * full. */
@@ -222,17 +234,17 @@ struct PerfettoStreamWriter {
     size_t written_previously;
 };
 
-TRACE_EXPORT struct PerfettoHeapBuffer *PerfettoHeapBufferCreate(struct PerfettoStreamWriter *writer);
-TRACE_EXPORT void PerfettoHeapBufferCopyInto(struct PerfettoHeapBuffer *heap,
+UTRACE_TE_API_ struct PerfettoHeapBuffer *PerfettoHeapBufferCreate(struct PerfettoStreamWriter *writer);
+UTRACE_TE_API_ void PerfettoHeapBufferCopyInto(struct PerfettoHeapBuffer *heap,
                                              struct PerfettoStreamWriter *writer, void *to, size_t size);
-TRACE_EXPORT void PerfettoHeapBufferDestroy(struct PerfettoHeapBuffer *heap,
+UTRACE_TE_API_ void PerfettoHeapBufferDestroy(struct PerfettoHeapBuffer *heap,
                                             struct PerfettoStreamWriter *writer);
-TRACE_EXPORT void PerfettoStreamWriterAppendBytesSlowpath(struct PerfettoStreamWriter *writer,
+UTRACE_TE_API_ void PerfettoStreamWriterAppendBytesSlowpath(struct PerfettoStreamWriter *writer,
                                                           const uint8_t *bytes, size_t size);
-TRACE_EXPORT void PerfettoStreamWriterReserveBytesSlowpath(struct PerfettoStreamWriter *writer, size_t size);
-TRACE_EXPORT uint8_t *PerfettoStreamWriterAnnotatePatch(struct PerfettoStreamWriter *writer, uint8_t *patch);
-TRACE_EXPORT void PerfettoStreamWriterNewChunk(struct PerfettoStreamWriter *writer);
-TRACE_EXPORT void PerfettoStreamWriterUpdateWritePtr(struct PerfettoStreamWriter *writer);
+UTRACE_TE_API_ void PerfettoStreamWriterReserveBytesSlowpath(struct PerfettoStreamWriter *writer, size_t size);
+UTRACE_TE_API_ uint8_t *PerfettoStreamWriterAnnotatePatch(struct PerfettoStreamWriter *writer, uint8_t *patch);
+UTRACE_TE_API_ void PerfettoStreamWriterNewChunk(struct PerfettoStreamWriter *writer);
+UTRACE_TE_API_ void PerfettoStreamWriterUpdateWritePtr(struct PerfettoStreamWriter *writer);
 
 #ifdef __cplusplus
 }
@@ -249,12 +261,14 @@ typedef struct UtraceCategory {
 } UtraceCategory;
 
 /* clang-format off */
-#define UTRACE_CATEGORY_INIT(name) {&perfetto_atomic_false, UTRACE_NULL_, {name, UTRACE_NULL_, UTRACE_NULL_, 0}}
+#define UTRACE_CATEGORY_INIT(name) {UTRACE_TE_OFF_, UTRACE_NULL_, {name, UTRACE_NULL_, UTRACE_NULL_, 0}}
 /* clang-format on */
 
 /* Call it once, before other threads use the category. */
 static inline void UtraceCategoryRegister(UtraceCategory *category)
 {
+    if (!UTRACE_TE_IS_PRESENT_)
+        return;
     PerfettoTeInit();
     category->impl = PerfettoTeCategoryImplCreate(&category->descriptor);
     category->enabled = PerfettoTeCategoryImplGetEnabled(category->impl);
@@ -269,6 +283,9 @@ static inline void UtraceCategoryRegister(UtraceCategory *category)
 #define UTRACE_SLICE_BEGIN(category, ...)                                                                    \
     UTRACE_EMIT_(category, PERFETTO_TE_TYPE_SLICE_BEGIN, __VA_ARGS__, UTRACE_NULL_)
 #define UTRACE_SLICE_END(...) UTRACE_END_(__VA_ARGS__, UTRACE_NULL_)
+
+/* A declaration: a slice that begins here and ends with the block, on the same track. */
+#define UTRACE_SCOPE(category, ...) UTRACE_SCOPE_(__COUNTER__, category, __VA_ARGS__, UTRACE_NULL_)
 
 /* A new value of the process's counter of that name. */
 #define UTRACE_COUNTER(category, name, value)                                                                \
@@ -294,7 +311,7 @@ static inline void UtraceCategoryRegister(UtraceCategory *category)
 #define UTRACE_FLOW_END(id) UTRACE_EXTRA_(Flow, TERMINATING_FLOW, UTRACE_CAST_(uint64_t, id))
 
 /* A flow id that means something else in each process. */
-#define UTRACE_LOCAL_ID(id) (perfetto_te_process_track_uuid ^ UTRACE_CAST_(uint64_t, id))
+#define UTRACE_LOCAL_ID(id) ((UTRACE_TE_IS_PRESENT_ ? perfetto_te_process_track_uuid : 0) ^ UTRACE_CAST_(uint64_t, id))
 
 /* Puts the event on the process's track of that name and id, such as a device queue, not on its thread's. */
 #define UTRACE_ON_TRACK(name, id)                                                                            \
@@ -331,6 +348,47 @@ extern "C++" template <typename T> inline PerfettoTeHlExtra *UtraceHeader_(T &&e
     UTRACE_EMIT_(category, PERFETTO_TE_TYPE_SLICE_END, UTRACE_NULL_, __VA_ARGS__)
 #define UTRACE_COUNT_(category, name, value)                                                                 \
     UTRACE_IF_ON_(category, UtraceCount_((category).impl, name, value))
+
+#define UTRACE_SCOPE_NAME_(number) utraceScope##number##_
+#define UTRACE_SCOPE_(number, category, name, ...) \
+    const UtraceScope_ UTRACE_SCOPE_NAME_(number) __attribute__((cleanup(UtraceScopeEnd_), unused)) = \
+        __atomic_load_n((category).enabled, __ATOMIC_RELAXED) ? UtraceScopeBegin_((category).impl, name, UTRACE_EXTRAS_(__VA_ARGS__)) : UtraceNoScope_()
+
+typedef struct UtraceScope_ {
+    struct PerfettoTeCategoryImpl *category; /* Null if the slice did not begin. */
+    struct PerfettoTeHlExtraNamedTrack track; /* All zeros for the thread's. */
+} UtraceScope_;
+
+static inline UtraceScope_ UtraceNoScope_(void)
+{
+    UtraceScope_ scope;
+    __builtin_memset(&scope, 0, sizeof scope);
+    return scope;
+}
+
+static inline __attribute__((always_inline, artificial)) UtraceScope_
+UtraceScopeBegin_(struct PerfettoTeCategoryImpl *category, const char *name, struct PerfettoTeHlExtra *const *extras)
+{
+    UtraceScope_ scope = UtraceNoScope_();
+    struct PerfettoTeHlExtra *const *extra;
+    scope.category = category;
+    for (extra = extras; *extra != UTRACE_NULL_; extra++) {
+        if ((*extra)->type == PERFETTO_TE_HL_EXTRA_TYPE_NAMED_TRACK)
+            scope.track = *UTRACE_CAST_(struct PerfettoTeHlExtraNamedTrack *, UTRACE_CAST_(void *, *extra));
+    }
+    PerfettoTeHlEmitImpl(category, PERFETTO_TE_TYPE_SLICE_BEGIN, name, extras);
+    return scope;
+}
+
+static inline __attribute__((always_inline, artificial)) void UtraceScopeEnd_(const UtraceScope_ *scope)
+{
+    if (scope->category != UTRACE_NULL_) {
+        struct PerfettoTeHlExtraNamedTrack track = scope->track;
+        struct PerfettoTeHlExtra *extras[] = {track.header.type == PERFETTO_TE_HL_EXTRA_TYPE_NAMED_TRACK ? &track.header : UTRACE_NULL_, UTRACE_NULL_};
+        PerfettoTeHlEmitImpl(scope->category, PERFETTO_TE_TYPE_SLICE_END, UTRACE_NULL_, extras);
+        __asm__ volatile(""); /* A tail call would record the caller's caller as the call site. */
+    }
+}
 
 /* The 64-bit FNV-1a hash of a track's name, from which its uuid is made. */
 static inline uint64_t UtraceNameHash_(const char *name)

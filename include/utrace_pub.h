@@ -8,13 +8,20 @@
 
 #include "atrace_types.h"
 
+/* Saves a jump in every submit. */
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__)
+#define UTRACE_NO_PLT_ __attribute__((noplt))
+#else
+#define UTRACE_NO_PLT_
+#endif
+
+/* Define UTRACE_STRONG to make a missing library a link error. */
 #ifdef UTRACE_BUILDING_LIBRARY
 #define UTRACE_API TRACE_EXPORT
-#elif defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__)
-/* noplt saves a jump in every submit. */
-#define UTRACE_API TRACE_EXPORT __attribute__((weak, noplt))
+#elif defined(UTRACE_STRONG)
+#define UTRACE_API TRACE_EXPORT UTRACE_NO_PLT_
 #else
-#define UTRACE_API TRACE_EXPORT __attribute__((weak))
+#define UTRACE_API TRACE_EXPORT UTRACE_NO_PLT_ __attribute__((weak))
 #endif
 
 #ifdef __cplusplus
