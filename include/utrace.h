@@ -124,29 +124,56 @@ static inline void UtraceTryEventDestroy(TraEventHandle event)
  * integer, enum, bool, pointer, float or double, or an array of integers or floats. Any other type draws a
  * warning, and spoils the entry.
  */
-#define TRACE_STRUCT_DEFINE_MEMBER(en, type, member, mode) \
-    do { \
-        UTRACE_CAST_(void, sizeof(UTRACE_JUDGE_(UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)))->typeOfMember)); \
-        UTRACE_IF_PRESENT_(UtraceStructItemSetAt, &(en), #member, UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)), mode, UtraceLength_(sizeof(__typeof__(UTRACE_MEMBER_(type, member)))), offsetof(type, member)); \
+#define TRACE_STRUCT_DEFINE_MEMBER(en, type, member, mode)                                                   \
+    do {                                                                                                     \
+        UTRACE_CAST_(void,                                                                                   \
+                     sizeof(UTRACE_JUDGE_(UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)))->typeOfMember));    \
+        UTRACE_IF_PRESENT_(UtraceStructItemSetAt, &(en), #member,                                            \
+                           UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)), mode,                              \
+                           UtraceLength_(UTRACE_SIZE_OF_(type, member)), offsetof(type, member));            \
     } while (0)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a type. */
 #define UTRACE_MEMBER_(type, member) UTRACE_CAST_(type *, UTRACE_NULL_)->member
 
-/* Only the second's member is deprecated, so naming it through the type that a member's code chooses warns. */
+/* For the headers of `utrace schema gen`, to check an existing type. */
+#define UTRACE_SIZE_OF_(type, member) sizeof(__typeof__(UTRACE_MEMBER_(type, member)))
+#define UTRACE_IS_OF_TYPE_(type, member, code)                                                               \
+    UTRACE_AGREES_(UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)) % TRACE_STRUCT_ARRAY_TYPE_CHAR, code)
+#define UTRACE_AGREES_(actual, code)                                                                         \
+    ((actual) == (code) || (actual) == TRACE_STRUCT_FIELD_TYPE_CHAR || (actual) == UTRACE_UNKNOWN_TYPE_)
+#if defined(__clang__) && __clang_major__ < 14
+#define UTRACE_ERROR_(message)
+#else
+#define UTRACE_ERROR_(message) __attribute__((error(message)))
+#endif
+#if defined(__clang__) || defined(__OPTIMIZE__)
+#define UTRACE_FOLDED_ __attribute__((used))
+#else
+#define UTRACE_FOLDED_ __attribute__((used, optimize("O2")))
+#endif
+
+/* Only the second's member is deprecated, so naming it through the type that a member's code chooses warns.
+ */
 struct UtraceRecordable_ {
     char typeOfMember;
 };
 struct UtraceUnrecordable_ {
-    char typeOfMember __attribute__((deprecated("utrace cannot record a member of this type, and the create will fail")));
+    char typeOfMember
+        __attribute__((deprecated("utrace cannot record a member of this type, and the create will fail")));
 };
 #define UTRACE_IS_KNOWN_(code) ((code) % TRACE_STRUCT_ARRAY_TYPE_CHAR != UTRACE_UNKNOWN_TYPE_)
 
 #ifdef __cplusplus
-#define UTRACE_JUDGE_(code) static_cast<typename std::conditional<UTRACE_IS_KNOWN_(code), UtraceRecordable_, UtraceUnrecordable_>::type *>(nullptr)
+#define UTRACE_JUDGE_(code)                                                                                  \
+    static_cast<                                                                                             \
+        typename std::conditional<UTRACE_IS_KNOWN_(code), UtraceRecordable_, UtraceUnrecordable_>::type *>(  \
+        nullptr)
 #define UTRACE_TYPE_OF_(member) UtraceType_<typename std::remove_cv<decltype(member)>::type>::value
 #else
-#define UTRACE_JUDGE_(code) __builtin_choose_expr(UTRACE_IS_KNOWN_(code), (struct UtraceRecordable_ *)0, (struct UtraceUnrecordable_ *)0)
+#define UTRACE_JUDGE_(code)                                                                                  \
+    __builtin_choose_expr(UTRACE_IS_KNOWN_(code), (struct UtraceRecordable_ *)0,                             \
+                          (struct UtraceUnrecordable_ *)0)
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type. */
 #define UTRACE_MATCH_(member, type, code)                                                                    \
     __builtin_types_compatible_p(__typeof__(member), type)     ? (code)                                      \

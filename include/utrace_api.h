@@ -49,7 +49,7 @@ UTRACE_API void UtraceStructItemSet(TraceStructEntry *entry, const char *name, u
 
 #define UTRACE_IF_PRESENT_(function, ...)                                                                    \
     do {                                                                                                     \
-        if (UTRACE_HAS_(function))                                                                        \
+        if (UTRACE_HAS_(function))                                                                           \
             function(__VA_ARGS__);                                                                           \
     } while (0)
 
@@ -74,7 +74,7 @@ static inline TraceStructEntry *UtraceSetAttr_(TraceStructEntry *entry, size_t b
 
 #define TRACE_STRUCT_INIT_ENTRY                                                                              \
     {                                                                                                        \
-        "", UTRACE_HAS_(UtraceStructEntryListInit) ? UtraceStructEntryListInit() : UTRACE_NULL_           \
+        "", UTRACE_HAS_(UtraceStructEntryListInit) ? UtraceStructEntryListInit() : UTRACE_NULL_              \
     }
 #define TRACE_STRUCT_DEFINE_ENTRY(en) TraceStructEntry en = TRACE_STRUCT_INIT_ENTRY
 #define TRACE_STRUCT_UNDEFINE_ENTRY(en) UTRACE_IF_PRESENT_(UtraceStructEntryExit, &(en))

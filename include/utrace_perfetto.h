@@ -10,7 +10,8 @@
 
 #include "utrace_api.h"
 
-/* Define UTRACE_PERFETTO_WEAK for a program that also runs without the library. The macros then do nothing. */
+/* Define UTRACE_PERFETTO_WEAK for a program that also runs without the library. The macros then do nothing.
+ */
 #ifdef UTRACE_PERFETTO_WEAK
 #define UTRACE_TE_API_ TRACE_EXPORT __attribute__((weak))
 #define UTRACE_TE_IS_PRESENT_ (PerfettoTeInit != UTRACE_NULL_)
@@ -198,13 +199,14 @@ UTRACE_TE_API_ void PerfettoTePublishCategories(void);
 
 /* While any category has a callback, a thread watches for `utrace enable` and `utrace disable`. */
 UTRACE_TE_API_ void PerfettoTeCategoryImplSetCallback(struct PerfettoTeCategoryImpl *category,
-                                                    PerfettoTeCategoryImplCallback callback, void *argument);
+                                                      PerfettoTeCategoryImplCallback callback,
+                                                      void *argument);
 
 UTRACE_TE_API_ struct PerfettoTeTimestamp PerfettoTeGetTimestamp(void);
 
 /* Records one event, and copies all that it is given. Never blocks, and leaves errno alone. */
 UTRACE_TE_API_ void PerfettoTeHlEmitImpl(struct PerfettoTeCategoryImpl *category, int32_t type,
-                                       const char *name, struct PerfettoTeHlExtra *const *extras);
+                                         const char *name, struct PerfettoTeHlExtra *const *extras);
 
 /* Writes one dump of all objects, named after the triggers. `names` ends in null. */
 UTRACE_TE_API_ void PerfettoProducerActivateTriggers(const char *names[], uint32_t ttlMs);
@@ -217,7 +219,7 @@ UTRACE_TE_API_ void
 PerfettoProducerBackendInitArgsSetShmemSizeHintKb(struct PerfettoProducerBackendInitArgs *args,
                                                   uint32_t size);
 UTRACE_TE_API_ void PerfettoProducerBackendInitArgsSetMachineId(struct PerfettoProducerBackendInitArgs *args,
-                                                              uint32_t id);
+                                                                uint32_t id);
 UTRACE_TE_API_ void PerfettoProducerSystemInit(const struct PerfettoProducerBackendInitArgs *args);
 UTRACE_TE_API_ void PerfettoProducerInProcessInit(const struct PerfettoProducerBackendInitArgs *args);
 
@@ -236,13 +238,15 @@ struct PerfettoStreamWriter {
 
 UTRACE_TE_API_ struct PerfettoHeapBuffer *PerfettoHeapBufferCreate(struct PerfettoStreamWriter *writer);
 UTRACE_TE_API_ void PerfettoHeapBufferCopyInto(struct PerfettoHeapBuffer *heap,
-                                             struct PerfettoStreamWriter *writer, void *to, size_t size);
+                                               struct PerfettoStreamWriter *writer, void *to, size_t size);
 UTRACE_TE_API_ void PerfettoHeapBufferDestroy(struct PerfettoHeapBuffer *heap,
-                                            struct PerfettoStreamWriter *writer);
+                                              struct PerfettoStreamWriter *writer);
 UTRACE_TE_API_ void PerfettoStreamWriterAppendBytesSlowpath(struct PerfettoStreamWriter *writer,
-                                                          const uint8_t *bytes, size_t size);
-UTRACE_TE_API_ void PerfettoStreamWriterReserveBytesSlowpath(struct PerfettoStreamWriter *writer, size_t size);
-UTRACE_TE_API_ uint8_t *PerfettoStreamWriterAnnotatePatch(struct PerfettoStreamWriter *writer, uint8_t *patch);
+                                                            const uint8_t *bytes, size_t size);
+UTRACE_TE_API_ void PerfettoStreamWriterReserveBytesSlowpath(struct PerfettoStreamWriter *writer,
+                                                             size_t size);
+UTRACE_TE_API_ uint8_t *PerfettoStreamWriterAnnotatePatch(struct PerfettoStreamWriter *writer,
+                                                          uint8_t *patch);
 UTRACE_TE_API_ void PerfettoStreamWriterNewChunk(struct PerfettoStreamWriter *writer);
 UTRACE_TE_API_ void PerfettoStreamWriterUpdateWritePtr(struct PerfettoStreamWriter *writer);
 
@@ -311,7 +315,8 @@ static inline void UtraceCategoryRegister(UtraceCategory *category)
 #define UTRACE_FLOW_END(id) UTRACE_EXTRA_(Flow, TERMINATING_FLOW, UTRACE_CAST_(uint64_t, id))
 
 /* A flow id that means something else in each process. */
-#define UTRACE_LOCAL_ID(id) ((UTRACE_TE_IS_PRESENT_ ? perfetto_te_process_track_uuid : 0) ^ UTRACE_CAST_(uint64_t, id))
+#define UTRACE_LOCAL_ID(id)                                                                                  \
+    ((UTRACE_TE_IS_PRESENT_ ? perfetto_te_process_track_uuid : 0) ^ UTRACE_CAST_(uint64_t, id))
 
 /* Puts the event on the process's track of that name and id, such as a device queue, not on its thread's. */
 #define UTRACE_ON_TRACK(name, id)                                                                            \
@@ -350,12 +355,14 @@ extern "C++" template <typename T> inline PerfettoTeHlExtra *UtraceHeader_(T &&e
     UTRACE_IF_ON_(category, UtraceCount_((category).impl, name, value))
 
 #define UTRACE_SCOPE_NAME_(number) utraceScope##number##_
-#define UTRACE_SCOPE_(number, category, name, ...) \
-    const UtraceScope_ UTRACE_SCOPE_NAME_(number) __attribute__((cleanup(UtraceScopeEnd_), unused)) = \
-        __atomic_load_n((category).enabled, __ATOMIC_RELAXED) ? UtraceScopeBegin_((category).impl, name, UTRACE_EXTRAS_(__VA_ARGS__)) : UtraceNoScope_()
+#define UTRACE_SCOPE_(number, category, name, ...)                                                           \
+    const UtraceScope_ UTRACE_SCOPE_NAME_(number) __attribute__((cleanup(UtraceScopeEnd_), unused)) =        \
+        __atomic_load_n((category).enabled, __ATOMIC_RELAXED)                                                \
+            ? UtraceScopeBegin_((category).impl, name, UTRACE_EXTRAS_(__VA_ARGS__))                          \
+            : UtraceNoScope_()
 
 typedef struct UtraceScope_ {
-    struct PerfettoTeCategoryImpl *category; /* Null if the slice did not begin. */
+    struct PerfettoTeCategoryImpl *category;  /* Null if the slice did not begin. */
     struct PerfettoTeHlExtraNamedTrack track; /* All zeros for the thread's. */
 } UtraceScope_;
 
@@ -367,7 +374,8 @@ static inline UtraceScope_ UtraceNoScope_(void)
 }
 
 static inline __attribute__((always_inline, artificial)) UtraceScope_
-UtraceScopeBegin_(struct PerfettoTeCategoryImpl *category, const char *name, struct PerfettoTeHlExtra *const *extras)
+UtraceScopeBegin_(struct PerfettoTeCategoryImpl *category, const char *name,
+                  struct PerfettoTeHlExtra *const *extras)
 {
     UtraceScope_ scope = UtraceNoScope_();
     struct PerfettoTeHlExtra *const *extra;
@@ -384,7 +392,9 @@ static inline __attribute__((always_inline, artificial)) void UtraceScopeEnd_(co
 {
     if (scope->category != UTRACE_NULL_) {
         struct PerfettoTeHlExtraNamedTrack track = scope->track;
-        struct PerfettoTeHlExtra *extras[] = {track.header.type == PERFETTO_TE_HL_EXTRA_TYPE_NAMED_TRACK ? &track.header : UTRACE_NULL_, UTRACE_NULL_};
+        struct PerfettoTeHlExtra *extras[] = {
+            track.header.type == PERFETTO_TE_HL_EXTRA_TYPE_NAMED_TRACK ? &track.header : UTRACE_NULL_,
+            UTRACE_NULL_};
         PerfettoTeHlEmitImpl(scope->category, PERFETTO_TE_TYPE_SLICE_END, UTRACE_NULL_, extras);
         __asm__ volatile(""); /* A tail call would record the caller's caller as the call site. */
     }

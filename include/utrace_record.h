@@ -50,23 +50,27 @@ UTRACE_API void UtraceSitePrintf_(TraHandle handle, UtraceSite_ *site, const cha
 
 /*
  * UTRACE_RECORD(handle, "name", values...) records up to 16 values, each named after its variable: integers,
- * bools, enums, floats, pointers, C strings, std::string and std::string_view. Each is evaluated once, in order,
- * and not at all if the library is absent or the object is off. Never blocks; async-signal-safe; keeps errno.
+ * bools, enums, floats, pointers, C strings, std::string and std::string_view. Each is evaluated once, in
+ * order, and not at all if the library is absent or the object is off. Never blocks; async-signal-safe; keeps
+ * errno.
  */
-#define UTRACE_RECORD(handle, ...) UTRACE_RECORD_(handle, #__VA_ARGS__, UTRACE_VALUES_(__VA_ARGS__), __VA_ARGS__, ~)
+#define UTRACE_RECORD(handle, ...)                                                                           \
+    UTRACE_RECORD_(handle, #__VA_ARGS__, UTRACE_VALUES_(__VA_ARGS__), __VA_ARGS__, ~)
 
-/* Around a value: another name, or another way to show it. They nest. A char * in the last two is an address. */
+/* Around a value: another name, or another way to show it. They nest. A char * in the last two is an address.
+ */
 #define UTRACE_AS(name, value) UTRACE_APPLY_(UTRACE_RENAME_, #name, UTRACE_PARTS_("", value))
 #define UTRACE_HEX(value) UTRACE_APPLY_(UTRACE_RESHOW_, 2, UTRACE_PARTS_(#value, value))
 #define UTRACE_SYMBOL(value) UTRACE_APPLY_(UTRACE_RESHOW_, 4, UTRACE_PARTS_(#value, value))
 
 /* UTRACE_PRINTF(handle, "format", arguments...) likewise records the arguments, for the decoder to format. */
-#define UTRACE_PRINTF(handle, ...) \
-    do { \
-        static UtraceSite_ utraceSite_ = UTRACE_SITE_(UTRACE_FIRST_(__VA_ARGS__, ~), UTRACE_NULL_, UTRACE_NULL_); \
-        const TraHandle utraceHandle_ = (handle); \
-        if (UtraceIsOn_(utraceHandle_, &utraceSite_)) \
-            UtraceSitePrintf_(utraceHandle_, &utraceSite_, __VA_ARGS__); \
+#define UTRACE_PRINTF(handle, ...)                                                                           \
+    do {                                                                                                     \
+        static UtraceSite_ utraceSite_ =                                                                     \
+            UTRACE_SITE_(UTRACE_FIRST_(__VA_ARGS__, ~), UTRACE_NULL_, UTRACE_NULL_);                         \
+        const TraHandle utraceHandle_ = (handle);                                                            \
+        if (UtraceIsOn_(utraceHandle_, &utraceSite_))                                                        \
+            UtraceSitePrintf_(utraceHandle_, &utraceSite_, __VA_ARGS__);                                     \
     } while (0)
 
 static inline __attribute__((always_inline)) bool UtraceIsOn_(TraHandle handle, UtraceSite_ *site)
@@ -97,24 +101,27 @@ static inline UtraceString_ UtraceCString_(const char *bytes, size_t arraySize)
 #define UTRACE_SITE_(name, text, labels) {UTRACE_NULL_, UTRACE_NULL_, "" name, text, labels, __FILE__, __func__, __LINE__}
 /* clang-format on */
 
-#define UTRACE_RECORD_(handle, text, count, name, ...) \
-    do { \
-        static UtraceSite_ utraceSite_ = UTRACE_SITE_(name, text, "" UTRACE_EACH_(count, UTRACE_LABEL_, __VA_ARGS__)); \
-        const TraHandle utraceHandle_ = (handle); \
-        UTRACE_ASSERT_(count <= 16, "UTRACE_RECORD takes at most 16 values"); \
-        if (UtraceIsOn_(utraceHandle_, &utraceSite_)) { \
-            UTRACE_SUBMIT_(count, __VA_ARGS__) \
-        } \
+#define UTRACE_RECORD_(handle, text, count, name, ...)                                                       \
+    do {                                                                                                     \
+        static UtraceSite_ utraceSite_ =                                                                     \
+            UTRACE_SITE_(name, text, "" UTRACE_EACH_(count, UTRACE_LABEL_, __VA_ARGS__));                    \
+        const TraHandle utraceHandle_ = (handle);                                                            \
+        UTRACE_ASSERT_(count <= 16, "UTRACE_RECORD takes at most 16 values");                                \
+        if (UtraceIsOn_(utraceHandle_, &utraceSite_)) {                                                      \
+            UTRACE_SUBMIT_(count, __VA_ARGS__)                                                               \
+        }                                                                                                    \
     } while (0)
 
-/* A wrapped value is (mode, "name", (value), UTRACE_WRAPPED_). UTRACE_PARTS_ gives those four of any value. */
+/* A wrapped value is (mode, "name", (value), UTRACE_WRAPPED_). UTRACE_PARTS_ gives those four of any value.
+ */
 #define UTRACE_APPLY_(macro, ...) macro(__VA_ARGS__)
 #define UTRACE_CALL_(macro, ...) macro(__VA_ARGS__)
 #define UTRACE_OPEN_(...) __VA_ARGS__
 #define UTRACE_FIRST_(first, ...) first
 #define UTRACE_FOURTH_(...) UTRACE_FOURTH_OF_(__VA_ARGS__)
 #define UTRACE_FOURTH_OF_(a, b, c, fourth, ...) fourth
-#define UTRACE_PARTS_(name, x) UTRACE_FOURTH_(UTRACE_OPEN_ x, UTRACE_PLAIN_, UTRACE_PLAIN_, UTRACE_PLAIN_, ~)(name, x)
+#define UTRACE_PARTS_(name, x)                                                                               \
+    UTRACE_FOURTH_(UTRACE_OPEN_ x, UTRACE_PLAIN_, UTRACE_PLAIN_, UTRACE_PLAIN_, ~)(name, x)
 #define UTRACE_PLAIN_(name, x) 0, name, (x), ~
 #define UTRACE_WRAPPED_(name, x) UTRACE_UNWRAP_ x
 #define UTRACE_UNWRAP_(mode, name, x, mark) mode, name, x, ~
@@ -153,9 +160,16 @@ static inline UtraceString_ UtraceCString_(const char *bytes, size_t arraySize)
 #define UTRACE_BOOL_ 254
 #define UTRACE_POINTER_ 255
 #define UTRACE_UNKNOWN_TYPE_ 99
-#define UTRACE_INTEGER_TYPE_(size, isSigned) \
-    (((size) == 1 ? 2 : (size) == 2 ? 4 : (size) == 4 ? 6 : (size) == 8 ? 8 : UTRACE_UNKNOWN_TYPE_ + ((isSigned) ? 1 : 0)) - ((isSigned) ? 1 : 0))
-#define UTRACE_UNRECORDABLE_ "utrace cannot record a value of this type: it takes integers, bools, enums, float, double, pointers and strings"
+#define UTRACE_INTEGER_TYPE_(size, isSigned)                                                                 \
+    (((size) == 1   ? 2                                                                                      \
+      : (size) == 2 ? 4                                                                                      \
+      : (size) == 4 ? 6                                                                                      \
+      : (size) == 8 ? 8                                                                                      \
+                    : UTRACE_UNKNOWN_TYPE_ + ((isSigned) ? 1 : 0)) -                                         \
+     ((isSigned) ? 1 : 0))
+#define UTRACE_UNRECORDABLE_                                                                                 \
+    "utrace cannot record a value of this type: it takes integers, bools, enums, float, double, pointers "   \
+    "and strings"
 
 #ifdef __cplusplus
 #include "utrace_record_cxx.h"

@@ -4,9 +4,11 @@
 
 #define UTRACE_ASSERT_(condition, message) static_assert(condition, message)
 
-/* One expression, so that a temporary string lives until it is copied; braces, so that it runs left to right. */
-#define UTRACE_SUBMIT_(count, ...) \
-    static_cast<void>(UtraceSubmission_{utraceHandle_, &utraceSite_ UTRACE_EACH_(count, UTRACE_PASS_, __VA_ARGS__)});
+/* One expression, so that a temporary string lives until it is copied; braces, so that it runs left to right.
+ */
+#define UTRACE_SUBMIT_(count, ...)                                                                           \
+    static_cast<void>(                                                                                       \
+        UtraceSubmission_{utraceHandle_, &utraceSite_ UTRACE_EACH_(count, UTRACE_PASS_, __VA_ARGS__)});
 #define UTRACE_PASS_(i, x) UTRACE_CALL_(UTRACE_PASS_AS_, UTRACE_PARTS_("", x))
 #define UTRACE_PASS_AS_(mode, name, x, mark) , UtraceValue_<mode>(x)
 
@@ -24,7 +26,8 @@ template <typename T, bool = std::is_enum<T>::value> struct UtraceType_ {
 template <typename T> struct UtraceType_<T, true> : UtraceType_<typename std::underlying_type<T>::type> {
 };
 template <typename T, size_t N> struct UtraceType_<T[N], false> {
-    static const int value = TRACE_STRUCT_ARRAY_TYPE_CHAR + UtraceType_<T>::value % TRACE_STRUCT_ARRAY_TYPE_CHAR;
+    static const int value =
+        TRACE_STRUCT_ARRAY_TYPE_CHAR + UtraceType_<T>::value % TRACE_STRUCT_ARRAY_TYPE_CHAR;
 };
 
 /* Unnamed, because gcc makes a template's static data unique in the process, which disables dlclose. */
@@ -33,8 +36,8 @@ namespace
 
 template <typename T> struct UtraceNumber_ {
     static const uint8_t type = std::is_same<T, bool>::value ? UTRACE_BOOL_
-                                : std::is_pointer<T>::value ? UTRACE_POINTER_
-                                                                                     : UtraceType_<T>::value;
+                                : std::is_pointer<T>::value  ? UTRACE_POINTER_
+                                                             : UtraceType_<T>::value;
     static_assert(type != UTRACE_UNKNOWN_TYPE_, UTRACE_UNRECORDABLE_);
     T value;
 
@@ -57,24 +60,30 @@ struct UtraceText_ {
 };
 
 template <int Mode, typename T> struct UtraceIsCString_ {
-    static const bool value = Mode == 0 && (std::is_same<T, char *>::value || std::is_same<T, const char *>::value);
+    static const bool value =
+        Mode == 0 && (std::is_same<T, char *>::value || std::is_same<T, const char *>::value);
 };
 
 /* Like std::string and std::string_view, whose headers need not be included for this. */
 template <typename T, typename = char> struct UtraceIsString_ : std::false_type {
 };
-template <typename T> struct UtraceIsString_<T, typename T::traits_type::char_type> : std::is_same<typename T::value_type, char> {
+template <typename T>
+struct UtraceIsString_<T, typename T::traits_type::char_type> : std::is_same<typename T::value_type, char> {
 };
 
 /* By value, which suits bit-fields, packed members and constants that have no definition. */
-template <int Mode, typename T, typename std::enable_if<!std::is_class<T>::value && !UtraceIsCString_<Mode, T>::value && !std::is_same<T, decltype(nullptr)>::value, int>::type = 0>
+template <int Mode, typename T,
+          typename std::enable_if<!std::is_class<T>::value && !UtraceIsCString_<Mode, T>::value &&
+                                      !std::is_same<T, decltype(nullptr)>::value,
+                                  int>::type = 0>
 inline UtraceNumber_<T> UtraceValue_(T value)
 {
     return {value};
 }
 
 /* The bytes of a nullptr_t are unspecified. */
-template <int Mode, typename T, typename std::enable_if<std::is_same<T, decltype(nullptr)>::value, int>::type = 0>
+template <int Mode, typename T,
+          typename std::enable_if<std::is_same<T, decltype(nullptr)>::value, int>::type = 0>
 inline UtraceNumber_<void *> UtraceValue_(T)
 {
     return {nullptr};

@@ -63,15 +63,11 @@ double ut_type_load_float(enum ut_type type, const void *bytes)
     return value;
 }
 
-uint64_t ut_field_load(const struct ut_field *field, const void *bytes)
+uint64_t ut_field_narrow(const struct ut_field *field, uint64_t value)
 {
-    if (field->bits == 0)
-        return ut_type_load(field->type, bytes);
-    unsigned __int128 touched = 0;
-    memcpy(&touched, bytes, field->element_size);
-    const unsigned spare = 64U - field->bits;
-    const uint64_t at_top = (uint64_t)(touched >> field->bit_offset) << spare;
-    return ut_type_is_signed(field->type) ? (uint64_t)((int64_t)at_top >> spare) : at_top >> spare;
+    const uint32_t spare = 64 - ut_field_bits(field);
+    return ut_type_is_signed(field->type) ? (uint64_t)((int64_t)(value << spare) >> spare)
+                                          : value << spare >> spare;
 }
 
 bool ut_layout_string(const struct ut_layout *layout, const struct ut_field *field, const uint8_t *payload,
@@ -132,6 +128,7 @@ void ut_layout_free(struct ut_layout *layout)
     free(layout->fields);
     free(layout->name);
     free(layout->format);
+    free(layout->c_type);
     free(layout);
 }
 

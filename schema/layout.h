@@ -107,7 +107,8 @@ struct ut_field {
 
 struct ut_layout {
     char *name;
-    char *format;           /* Or null. The fields are its arguments, as printf_format.h lists them. */
+    char *format; /* Or null. The fields are its arguments, as printf_format.h lists them. */
+    char *c_type; /* Or null. The existing C type that it describes. Schemas have this, and dumps do not. */
     uint32_t declared_size; /* With tail padding; 0 if not declared. */
     struct ut_field *fields;
     uint32_t field_count;
@@ -156,8 +157,15 @@ static inline bool ut_type_is_float(enum ut_type type)
 uint64_t ut_type_load(enum ut_type type, const void *bytes);
 double ut_type_load_float(enum ut_type type, const void *bytes);
 
-/* As ut_type_load, for bit-fields too. Reads field->element_size bytes. */
-uint64_t ut_field_load(const struct ut_field *field, const void *bytes);
+/* The width of one element. */
+static inline uint32_t ut_field_bits(const struct ut_field *field)
+{
+    return field->bits != 0 ? field->bits : 8 * ut_type_size(field->type);
+}
+
+/* What an integer field gives back once `value` is stored in it: its low bits, sign-extended if it is signed.
+ */
+uint64_t ut_field_narrow(const struct ut_field *field, uint64_t value);
 
 struct ut_string {
     const char *bytes; /* Null for a null pointer. */

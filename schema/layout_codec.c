@@ -5,12 +5,13 @@
 
 enum {
     FIELD_IS_ARRAY = 1,
-    FIELD_IS_SYMBOL = 2,      /* Its show mode says hex, which the first release knows. */
-    FIELD_HAS_SUPPLEMENT = 4, /* Its nested layout has. */
-    FIELD_HAS_BITS = 8,
-    FIELD_IS_BOOL = 16, /* Its show mode says decimal. */
+    FIELD_IS_SYMBOL = 2, /* Its show mode says hex, which the first release knows. */
+    FIELD_HAS_BITS = 4,
+    FIELD_IS_BOOL = 8, /* Its show mode says decimal. */
     NAMED_VALUE_SIZE_MIN = 10,
 };
+
+static const uint8_t supplement_mark[] = {'M', 'O', 'R', 'E'};
 
 struct encoder {
     uint8_t *bytes;
@@ -56,7 +57,6 @@ static uint32_t count_supplementary(const struct ut_layout *layout)
 static uint8_t flags_of(const struct ut_field *field)
 {
     return (field->is_array ? FIELD_IS_ARRAY : 0) | (field->show == UT_SHOW_SYMBOL ? FIELD_IS_SYMBOL : 0) |
-           (field->nested && count_supplementary(field->nested) > 0 ? FIELD_HAS_SUPPLEMENT : 0) |
            (field->bits != 0 ? FIELD_HAS_BITS : 0) | (field->show == UT_SHOW_BOOL ? FIELD_IS_BOOL : 0);
 }
 
@@ -107,6 +107,8 @@ static void put_layout(struct encoder *encoder, const struct ut_layout *layout)
     }
     if (supplementary == 0 && !layout->format)
         return;
+    put_at(encoder, encoder->size, supplement_mark, sizeof supplement_mark);
+    encoder->size += sizeof supplement_mark;
     put_text(encoder, layout->format);
     put_integer(encoder, supplementary, 4);
     for (uint32_t i = 0; i < layout->field_count; i++) {
@@ -193,7 +195,7 @@ static void take_values(struct decoder *decoder, struct ut_field *field)
     }
 }
 
-static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth, bool may_have_supplement);
+static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth);
 
 /* Bytes after the parts known here, and unknown roles and namings, are a later release's and are ignored. */
 static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t depth)
@@ -219,7 +221,7 @@ static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t
     field.enum_name = take_text(&decoder);
     take_values(&decoder, &field);
     if (field.type == UT_TYPE_STRUCT)
-        field.nested = take_layout(&decoder, depth + 1, flags & FIELD_HAS_SUPPLEMENT);
+        field.nested = take_layout(&decoder, depth + 1);
     if (flags & FIELD_HAS_BITS) {
         field.bits = (uint8_t)take_integer(&decoder, 1);
         field.bit_offset = (uint8_t)take_integer(&decoder, 1);
@@ -229,14 +231,15 @@ static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t
 }
 
 /* Each field of the supplement says its place among all. */
-static void take_fields(struct decoder *decoder, struct ut_layout *layout, uint32_t depth,
-                        bool may_have_supplement)
+static void take_fields(struct decoder *decoder, struct ut_layout *layout, uint32_t depth)
 {
     uint64_t plain_left = take_integer(decoder, 4), supplementary_left = 0;
     struct decoder plain = *decoder;
     for (uint64_t i = 0; i < plain_left && !decoder->refusal; i++)
         take(decoder, take_integer(decoder, 4));
-    if (may_have_supplement && decoder->left > 0) {
+    if (!decoder->refusal && decoder->left >= sizeof supplement_mark &&
+        memcmp(decoder->bytes, supplement_mark, sizeof supplement_mark) == 0) {
+        take(decoder, sizeof supplement_mark);
         layout->format = take_text(decoder);
         supplementary_left = take_integer(decoder, 4);
     }
@@ -252,7 +255,7 @@ static void take_fields(struct decoder *decoder, struct ut_layout *layout, uint3
     }
 }
 
-static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth, bool may_have_supplement)
+static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth)
 {
     if (depth >= UT_LAYOUT_DEPTH_MAX)
         refuse(decoder, "structs nest more than 16 deep");
@@ -266,7 +269,7 @@ static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth, bo
     layout->declared_size = (uint32_t)take_integer(decoder, 4);
     if (layout->declared_size > UT_LAYOUT_SIZE_MAX)
         refuse(decoder, "the struct is larger than 1 MiB");
-    take_fields(decoder, layout, depth, may_have_supplement);
+    take_fields(decoder, layout, depth);
     if (decoder->refusal) {
         ut_layout_free(layout);
         return NULL;
@@ -277,7 +280,7 @@ static struct ut_layout *take_layout(struct decoder *decoder, uint32_t depth, bo
 struct ut_layout *ut_layout_decode(const void *bytes, size_t size, const char **refusal)
 {
     struct decoder decoder = {bytes, size, NULL};
-    struct ut_layout *layout = take_layout(&decoder, 0, true);
+    struct ut_layout *layout = take_layout(&decoder, 0);
     *refusal = decoder.refusal;
     return layout;
 }

@@ -8,11 +8,13 @@
 #include "decoder/reader/query/selection.h"
 #include "schema/cgen/c_header.h"
 #include "schema/cgen/c_names.h"
+#include "schema/dwarf/import.h"
 
 static const char help[] =
     "usage: utrace schema check FILE...\n"
     "       utrace schema gen [-o HEADER] [--prefix NAME] FILE\n"
     "       utrace schema export [OPTION...] PATH...\n"
+    "       utrace schema import [-o FILE] BINARY STRUCT...\n"
     "\n"
     "A schema is a YAML file that describes records: their fields, enums, flags, units and roles.\n"
     "\n"
@@ -20,6 +22,7 @@ static const char help[] =
     "  gen      Writes a C header with the structs, and functions that register and submit them.\n"
     "  export   Writes the layouts of dumps, ring files or core files as a schema. Only this\n"
     "           takes the options for input and records, which choose lanes.\n"
+    "  import   Writes a schema of C or C++ structs, from a binary that was compiled with -g.\n"
     "\n"
     "  -o, --output FILE   write to FILE, not to stdout\n"
     "      --prefix NAME   start the header's names with NAME; the default is FILE's base name\n"
@@ -97,7 +100,7 @@ static bool generate(struct request *request)
     return request->diag->errors == 0;
 }
 
-static void write_export(struct request *request, const char *text, size_t size)
+static void write_text(struct request *request, const char *text, size_t size)
 {
     struct output output;
     if (!open_output(request, &output))
@@ -112,23 +115,51 @@ static void write_export(struct request *request, const char *text, size_t size)
     ut_schema_free(schema);
 }
 
+/* Takes over the text, which is null for want of memory. */
+static void write_export(struct request *request, char *text, size_t size)
+{
+    if (text)
+        write_text(request, text, size);
+    else
+        diag_no_memory(request->diag);
+    free(text);
+}
+
 static bool export_layouts(struct request *request)
 {
     struct input *input = input_open(&request->reading, INPUT_RECORDS, request->diag);
     struct selection *selection =
         input ? selection_create(input->trace, &request->reading.filter, NULL) : NULL;
     if (selection) {
-        size_t size;
+        size_t size = 0;
         const struct selection_scope *scope = selection_scope(selection);
         char *text = schema_export(scope->lanes.items, scope->lanes.count, &size);
-        if (text)
-            write_export(request, text, size);
-        else
-            diag_no_memory(request->diag);
-        free(text);
+        write_export(request, text, size);
     }
     selection_free(selection);
     input_close(input);
+    return request->diag->errors == 0;
+}
+
+static bool import_structs(struct request *request)
+{
+    char *const *operands = request->reading.paths.items;
+    const size_t count = request->reading.paths.count - 1;
+    if (count == 0)
+        return diag_usage(request->diag, "import needs a STRUCT after the BINARY");
+    struct ut_layout **layouts = calloc(count, sizeof *layouts);
+    if (!layouts)
+        return diag_no_memory(request->diag);
+    request->reading.paths.count = 1; /* The names are no files, so the output may be called like one. */
+    if (dwarf_import(operands[0], operands + 1, count, layouts, request->diag)) {
+        size_t size = 0;
+        char *text = schema_of_layouts(layouts, count, &size);
+        write_export(request, text, size);
+    }
+    request->reading.paths.count += count;
+    for (size_t i = 0; i < count; i++)
+        ut_layout_free(layouts[i]);
+    free(layouts);
     return request->diag->errors == 0;
 }
 
@@ -142,6 +173,7 @@ static bool act(struct request *request, const char *action)
         {"check", "FILE", check},
         {"gen", "FILE", generate},
         {"export", "PATH", export_layouts},
+        {"import", "BINARY", import_structs},
     };
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
         if (strcmp(action, actions[i].name) != 0)
@@ -152,7 +184,7 @@ static bool act(struct request *request, const char *action)
             return diag_usage(request->diag, "--prefix goes with gen only");
         return actions[i].run(request);
     }
-    return diag_usage(request->diag, "unknown action '%s'; expected check, gen or export", action);
+    return diag_usage(request->diag, "unknown action '%s'; expected check, gen, export or import", action);
 }
 
 static void run(char *const *words, size_t count, struct diag *diag)
@@ -170,12 +202,12 @@ static void run(char *const *words, size_t count, struct diag *diag)
     for (size_t i = 1; is_ready && i < operands.count; i++)
         is_ready = ARRAY_PUSH(&request.reading.paths, operands.items[i]) || diag_no_memory(diag);
     if (is_ready && operands.count == 0)
-        diag_usage(diag, "say what to do: check, gen or export");
+        diag_usage(diag, "say what to do: check, gen, export or import");
     else if (is_ready)
         act(&request, operands.items[0]);
     free(operands.items);
     read_options_release(&request.reading);
 }
 
-const struct command schema_command = {"schema", "Check a YAML schema, make a C header of it, or export one",
-                                       help, run, true};
+const struct command schema_command = {
+    "schema", "Check a YAML schema, make a C header of it, or export or import one", help, run, true};

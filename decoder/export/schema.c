@@ -38,7 +38,7 @@ static struct ut_schema_constant constant_of(const struct ut_field *field, const
 {
     struct ut_schema_constant constant = {.name = named->name, .value = named->value};
     if (field->naming == UT_NAMING_FLAGS)
-        constant.value &= UINT64_MAX >> (64 - 8 * field->element_size);
+        constant.value &= UINT64_MAX >> (64 - ut_field_bits(field));
     else
         constant.is_negative = ut_type_is_signed(field->type) && (int64_t)named->value < 0;
     constant.is_bits = field->naming == UT_NAMING_FLAGS || field->show == UT_SHOW_HEX;
@@ -215,7 +215,8 @@ static char *write_plan(struct export_plan *plan, size_t *size)
     return ut_schema_write(&schema, is_plain_text, size);
 }
 
-char *schema_export(struct trace_lane *const *lanes, size_t count, size_t *size)
+static char *export_all(struct trace_lane *const *lanes, size_t count, struct ut_layout *const *layouts,
+                        size_t layout_count, size_t *size)
 {
     struct export_plan plan = {
         .by_encoding = {.value_size = sizeof(struct ut_schema_struct)},
@@ -228,6 +229,8 @@ char *schema_export(struct trace_lane *const *lanes, size_t count, size_t *size)
     bool planned = true;
     for (size_t i = 0; planned && i < count; i++)
         planned = add_lane(&plan, lanes[i]);
+    for (size_t i = 0; planned && i < layout_count; i++)
+        planned = add_layout(&plan, layouts[i]) != NULL;
     char *text = planned && choose_keys(&plan) ? write_plan(&plan, size) : NULL;
     struct table *tables[] = {&plan.by_encoding, &plan.by_address, &plan.enums,
                               &plan.objects,     &plan.keys,       &plan.label_counts};
@@ -238,4 +241,14 @@ char *schema_export(struct trace_lane *const *lanes, size_t count, size_t *size)
     free(plan.owned.items);
     free(plan.structs.items);
     return text;
+}
+
+char *schema_export(struct trace_lane *const *lanes, size_t count, size_t *size)
+{
+    return export_all(lanes, count, NULL, 0, size);
+}
+
+char *schema_of_layouts(struct ut_layout *const *layouts, size_t count, size_t *size)
+{
+    return export_all(NULL, 0, layouts, count, size);
 }

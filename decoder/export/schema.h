@@ -7,4 +7,7 @@
 /* The YAML for the layouts of these lanes, in a new buffer. Null for want of memory. */
 char *schema_export(struct trace_lane *const *lanes, size_t count, size_t *size);
 
+/* The same for layouts from elsewhere. */
+char *schema_of_layouts(struct ut_layout *const *layouts, size_t count, size_t *size);
+
 #endif

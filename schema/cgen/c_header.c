@@ -1,5 +1,6 @@
 #include "schema/cgen/c_header.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "schema/cgen/c_writer.h"
@@ -36,6 +37,8 @@ bool c_header_check(const struct ut_schema *schema, const char *path, struct dia
                            path, surplus->place.line, surplus->place.column, UT_BUFFER_TYPES);
     for (size_t i = 0; i < schema->struct_count; i++) {
         const struct ut_schema_struct *source = &schema->structs[i];
+        if (source->layout->c_type)
+            good &= c_checks_are_possible(source, path, diag);
         if (ut_layout_encode(source->layout, NULL, 0) > UT_ENTRY_MAX)
             good = diag_error(
                 diag, "%s:%u:%u: the names in struct '%.80s' pass the %d KiB that a dump can carry", path,
@@ -61,6 +64,22 @@ static const char *claim_global(struct c_writer *writer, struct c_name name)
     const char *claimed = unique_name(&writer->globals, name.text);
     writer->lacks_memory |= !claimed;
     return claimed ? claimed : "";
+}
+
+const char *c_writer_claim(struct c_writer *writer, const char *first, const char *second)
+{
+    return claim_global(writer, joined(writer->prefix, first, second));
+}
+
+static const char *name_type(struct c_writer *writer, const struct ut_schema_struct *source)
+{
+    if (source->layout->c_type)
+        return source->layout->c_type;
+    char type[sizeof "struct " + sizeof(struct c_name) + 16];
+    snprintf(type, sizeof type, "struct %s", c_writer_claim(writer, source->key, ""));
+    const uint32_t number = table_add(&writer->types, type, strlen(type));
+    writer->lacks_memory |= number == TABLE_NONE;
+    return number != TABLE_NONE ? table_key(&writer->types, number, NULL) : "struct ";
 }
 
 static const char *claim_macro(struct c_writer *writer, struct c_name name)
@@ -144,8 +163,15 @@ static void write_register_function(struct c_writer *writer, const struct ut_sch
     for (size_t i = 0; i < size; i++)
         output_format(output, "%s0x%02x,", i % BYTES_PER_LINE == 0 ? "\n        " : " ", bytes[i]);
     output_string(output, "\n    };\n"
-                          "    if (UtraceStructEntryLoad)\n"
-                          "        UtraceStructEntryLoad(entry, layout, sizeof layout);\n}\n\n");
+                          "    UTRACE_IF_PRESENT_(UtraceStructEntryLoad, entry, layout, sizeof layout);\n");
+    if (c_struct_of(writer, source)->bits_function)
+        output_format(
+            output,
+            "    if (!%s())\n"
+            "        UTRACE_ITEM_(*entry, \"(the bit-fields of the C type differ from the schema)\", "
+            "UTRACE_UNKNOWN_TYPE_, 0, 0);\n",
+            c_struct_of(writer, source)->bits_function);
+    output_string(output, "}\n\n");
     free(bytes);
 }
 
@@ -190,10 +216,10 @@ static void write_object(struct c_writer *writer, const struct ut_schema_object 
             continue;
         output_format(writer->output,
                       "static inline __attribute__((unused, always_inline, artificial)) TraStatus\n"
-                      "%s(TraHandle handle, const struct %s *record)\n"
+                      "%s(TraHandle handle, const %s *record)\n"
                       "{\n    return UtraceTrySubmit(handle, %d, record, sizeof *record);\n}\n\n",
                       claim_global(writer, joined(stem, "submit", source->key)),
-                      c_struct_of(writer, source)->tag, type);
+                      c_struct_of(writer, source)->type, type);
     }
 }
 
@@ -203,7 +229,7 @@ static void write_header(struct c_writer *writer)
     write_opening(writer);
     write_all_constants(writer);
     for (size_t i = 0; i < schema->struct_count; i++)
-        writer->structs[i].tag = claim_global(writer, joined(writer->prefix, schema->structs[i].key, ""));
+        writer->structs[i].type = name_type(writer, &schema->structs[i]);
     for (size_t i = 0; i < schema->struct_count; i++)
         c_struct_write(writer, &schema->structs[i]);
     for (size_t i = 0; i < schema->struct_count; i++)
@@ -232,6 +258,7 @@ bool c_header_write(const struct ut_schema *schema, const char *path, const char
     write_header(&writer);
     table_release(&writer.globals);
     table_release(&writer.macros);
+    table_release(&writer.types);
     free(writer.structs);
     return !writer.lacks_memory || diag_no_memory(diag);
 }

@@ -1,4 +1,4 @@
-/* What the two halves of c_header_write share. */
+/* What the parts of c_header_write share. */
 #ifndef UTRACE_SCHEMA_CGEN_C_WRITER_H
 #define UTRACE_SCHEMA_CGEN_C_WRITER_H
 
@@ -8,7 +8,8 @@
 #include "schema/yaml/schema.h"
 
 struct c_struct {
-    const char *tag;
+    const char *type;          /* As in a declaration. */
+    const char *bits_function; /* Or null. Tells whether the bit-fields of a c_type agree with the schema. */
     const char *register_function;
     uint32_t alignment; /* The compiler's. 0 until the struct is written. */
 };
@@ -22,6 +23,7 @@ struct c_writer {
     struct table globals;     /* Unique names of macros, tags and functions. */
     struct table macros;      /* Those that a member's name must also avoid. */
     struct c_struct *structs; /* In step with the schema's. */
+    struct table types;       /* Holds the text of each. */
     const char *assert_macro;
     bool lacks_memory;
 };
@@ -31,6 +33,14 @@ static inline struct c_struct *c_struct_of(const struct c_writer *writer,
 {
     return &writer->structs[source - writer->schema->structs];
 }
+
+/* A name for the whole header: the prefix and two words. */
+const char *c_writer_claim(struct c_writer *writer, const char *first, const char *second);
+
+/* For a struct with a c_type: reports the fields that no member can be named after; and writes the
+ * assertions. */
+bool c_checks_are_possible(const struct ut_schema_struct *source, const char *path, struct diag *diag);
+void c_checks_write(struct c_writer *writer, const struct ut_schema_struct *source);
 
 /* Writes the struct and its assertions, after those nested in it, unless that has been done. */
 void c_struct_write(struct c_writer *writer, const struct ut_schema_struct *source);

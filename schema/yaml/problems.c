@@ -43,7 +43,6 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Insertions, deletions, changes and swaps of neighbours, whatever the case. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
     size_t rows[3][GUESSED_LENGTH_MAX + 1] = {0};
@@ -63,6 +62,11 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
         }
     }
     return rows[a_length % 3][b_length];
+}
+
+size_t ut_edit_distance(const char *a, const char *b)
+{
+    return edit_distance(a, strnlen(a, GUESSED_LENGTH_MAX), b, strnlen(b, GUESSED_LENGTH_MAX));
 }
 
 void ut_guess_consider(struct ut_guess *guess, const char *spelling, const char *meaning)

@@ -25,6 +25,10 @@ bool ut_problem(struct ut_problems *problems, struct ut_place place, const char 
     __attribute__((format(printf, 3, 4)));
 bool ut_problem_no_memory(struct ut_problems *problems);
 
+/* Insertions, deletions, changes and swaps of neighbours, whatever the case. Of long texts, the start counts.
+ */
+size_t ut_edit_distance(const char *a, const char *b);
+
 /* Finds the likeliest of several candidates for a mistyped word. Initialise with `{.word = ...}`. */
 struct ut_guess {
     const char *word;

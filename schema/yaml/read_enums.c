@@ -1,4 +1,5 @@
 /* Enums and flags: lists of named values, and the copy of one that a field takes. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,12 +102,12 @@ static const struct ut_schema_enum *find_enum(struct ut_reader *reader, const st
 
 static bool fits(const struct ut_schema_constant *constant, const struct ut_field *field)
 {
-    const uint64_t loaded = ut_type_load(field->type, &constant->value);
+    const uint64_t loaded = ut_field_narrow(field, constant->value);
     const bool is_signed = ut_type_is_signed(field->type);
     if (constant->is_negative)
         return is_signed && loaded == constant->value;
     const bool may_set_sign = constant->is_bits || field->naming == UT_NAMING_FLAGS;
-    const uint64_t most = UINT64_MAX >> (64 - 8 * ut_type_size(field->type) + (is_signed && !may_set_sign));
+    const uint64_t most = UINT64_MAX >> (64 - ut_field_bits(field)) >> (is_signed && !may_set_sign);
     return constant->value <= most;
 }
 
@@ -120,14 +121,17 @@ static bool copy_values(struct ut_reader *reader, const struct ut_schema_enum *n
     for (uint32_t i = 0; i < names->count; i++) {
         const struct ut_schema_constant *constant = &names->constants[i];
         ut_number_text text;
+        char bits[16] = "";
+        if (field->bits != 0)
+            snprintf(bits, sizeof bits, "%u bits of ", field->bits);
         if (!fits(constant, field))
             return ut_problem(reader->problems, names->name ? use : constant->place,
-                              "'%.80s' is %s, which does not fit in %s", constant->name,
-                              ut_schema_spell(constant, text), ut_type_name(field->type));
+                              "'%.80s' is %s, which does not fit in %s%s", constant->name,
+                              ut_schema_spell(constant, text), bits, ut_type_name(field->type));
         if (!ut_reader_charge(reader, use, sizeof *field->values + strlen(constant->name)))
             return false;
         struct ut_named_value *named = &field->values[field->value_count++];
-        *named = (struct ut_named_value){ut_type_load(field->type, &constant->value), strdup(constant->name)};
+        *named = (struct ut_named_value){ut_field_narrow(field, constant->value), strdup(constant->name)};
         if (!named->name)
             return ut_problem_no_memory(reader->problems);
     }

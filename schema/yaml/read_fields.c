@@ -110,6 +110,26 @@ static bool read_show(struct ut_reader *reader, const struct ut_node *node, stru
     int show = field->type == UT_TYPE_CHAR ? UT_SHOW_CHAR : UT_SHOW_DEC;
     const bool good = ut_read_word(reader, node, &ut_show_words, &show);
     field->show = (enum ut_show)show;
+    if (show == UT_SHOW_SYMBOL && (field->type > UT_TYPE_UINT64 || ut_field_bits(field) != 64))
+        return ut_problem(reader->problems, node->place, "'show: symbol' needs an address, of type uint64");
+    if (show == UT_SHOW_BOOL && (field->type > UT_TYPE_UINT64 || field->type == UT_TYPE_CHAR))
+        return ut_problem(reader->problems, node->place, "'show: bool' needs an integer type");
+    return good;
+}
+
+static bool read_bits(struct ut_reader *reader, const struct ut_node *node, struct ut_field *field)
+{
+    if (!node)
+        return true;
+    if (node->kind != UT_NODE_SCALAR)
+        return ut_problem(reader->problems, node->place,
+                          "'bits' is the width of a bit-field; name bits under 'flags'");
+    if (field->type > UT_TYPE_UINT64 || field->type == UT_TYPE_CHAR || field->is_array)
+        return ut_problem(reader->problems, node->place, "'bits' needs a single integer, not %s",
+                          field->is_array ? "an array" : ut_type_name(field->type));
+    uint32_t bits = 0;
+    const bool good = ut_read_number(reader, node, "'bits'", 1, 8 * ut_type_size(field->type), &bits);
+    field->bits = (uint8_t)bits;
     return good;
 }
 
@@ -125,7 +145,8 @@ bool ut_read_field(struct ut_reader *reader, const struct ut_keyed *keys, struct
     good &= copy_text(reader, label ? label : name, label ? "'label'" : "'name'", &field->name);
     good &= copy_text(reader, keys->at[UT_KEY_UNIT], "'unit'", &field->unit);
     good &= ut_read_number(reader, keys->at[UT_KEY_COUNT], "'count'", 1, UT_LAYOUT_SIZE_MAX, &field->count);
-    if (!read_type(reader, keys->at[UT_KEY_TYPE], field, details))
+    if (!read_type(reader, keys->at[UT_KEY_TYPE], field, details) ||
+        !read_bits(reader, keys->at[UT_KEY_BITS], field))
         return false;
     good &= read_show(reader, keys->at[UT_KEY_SHOW], field);
     good &= read_role(reader, keys->at[UT_KEY_ROLE], field);

@@ -37,6 +37,28 @@ static bool check_unique(struct draft *draft, const struct ut_keyed *keys, enum 
     return true;
 }
 
+static bool read_position(struct draft *draft, const struct ut_keyed *keys, uint32_t alignment,
+                          struct ut_field *field)
+{
+    struct ut_reader *reader = draft->reader;
+    const struct ut_node *offset_node = keys->at[UT_KEY_OFFSET], *bit_node = keys->at[UT_KEY_BIT_OFFSET];
+    if (bit_node && (!offset_node || field->bits == 0))
+        return ut_problem(reader->problems, bit_node->place, "'bit_offset' needs '%s'",
+                          offset_node ? "bits" : "offset");
+    if (!offset_node && draft->result->arrangement == UT_ARRANGEMENT_AUTO) {
+        field->declared_offset = UT_NO_OFFSET;
+        return field->bits == 0 || ut_problem(reader->problems, keys->at[UT_KEY_BITS]->place,
+                                              "under 'layout: auto' a bit-field needs an 'offset'");
+    }
+    uint32_t offset = 0, bit = offset_node ? 0 : ut_placer_start(&draft->placer, alignment, field->bits);
+    if (!ut_read_number(reader, offset_node, "'offset'", 0, UT_LAYOUT_SIZE_MAX - 1, &offset) ||
+        !ut_read_number(reader, bit_node, "'bit_offset'", 0, 8 * UT_LAYOUT_SIZE_MAX - 1, &bit))
+        return false;
+    field->declared_offset = offset + bit / 8;
+    field->bit_offset = bit % 8;
+    return true;
+}
+
 static bool place_field(struct draft *draft, const struct ut_keyed *keys, struct ut_field *field,
                         const struct ut_schema_field *details)
 {
@@ -44,11 +66,8 @@ static bool place_field(struct draft *draft, const struct ut_keyed *keys, struct
     struct ut_layout *layout = draft->layout;
     const struct ut_place place = keys->at[keys->at[UT_KEY_OFFSET] ? UT_KEY_OFFSET : UT_KEY_NAME]->place;
     const uint32_t alignment = details->nested ? details->nested->alignment : ut_type_size(field->type);
-    const bool is_auto = draft->result->arrangement == UT_ARRANGEMENT_AUTO;
-    field->declared_offset = is_auto ? UT_NO_OFFSET : ut_placer_offset(&draft->placer, alignment);
     int may_overlap = false;
-    if (!ut_read_number(reader, keys->at[UT_KEY_OFFSET], "'offset'", 0, UT_LAYOUT_SIZE_MAX - 1,
-                        &field->declared_offset) ||
+    if (!read_position(draft, keys, alignment, field) ||
         !ut_read_word(reader, keys->at[UT_KEY_OVERLAPS], &ut_truth_words, &may_overlap))
         return false;
     const uint32_t index = layout->field_count;
@@ -58,18 +77,21 @@ static bool place_field(struct draft *draft, const struct ut_keyed *keys, struct
     draft->result->fields[index] = *details;
 
     const struct ut_field *added = &layout->fields[index];
-    const uint32_t offset = added->offset[UT_READING_PACKED];
+    const struct ut_bit_range range = ut_field_range(added, UT_READING_PACKED);
     /* After a failure the implied offsets are off, and an overlap would be a false alarm. */
-    const bool is_suspect = offset < draft->placer.end && !may_overlap && !draft->failed;
+    const bool is_suspect = range.start < draft->placer.end_bit && !may_overlap && !draft->failed;
     const struct ut_field *other = is_suspect ? ut_overlapped_field(layout, index) : NULL;
-    ut_placer_add(&draft->placer, offset, added->element_size * added->count, alignment);
-    return !other ||
-           ut_problem(reader->problems, place,
-                      "field '%.80s' at offset %u overlaps '%.80s', bytes %u to %u; for a union, add "
-                      "'overlaps: true'",
-                      details->name, offset, draft->result->fields[other - layout->fields].name,
-                      other->offset[UT_READING_PACKED],
-                      other->offset[UT_READING_PACKED] + other->element_size * other->count - 1);
+    ut_placer_add(&draft->placer, range, alignment, added->bits);
+    if (!other)
+        return true;
+    const struct ut_bit_range taken = ut_field_range(other, UT_READING_PACKED);
+    const uint32_t unit = added->bits != 0 || other->bits != 0 ? 1 : 8;
+    return ut_problem(
+        reader->problems, place,
+        "field '%.80s' at %s %u overlaps '%.80s', %s %u to %u; for a union, add 'overlaps: true'",
+        details->name, unit == 1 ? "bit" : "offset", range.start / unit,
+        draft->result->fields[other - layout->fields].name, unit == 1 ? "bits" : "bytes", taken.start / unit,
+        taken.end / unit - 1);
 }
 
 static bool add_field(struct draft *draft, const struct ut_node *node)
@@ -142,6 +164,20 @@ static bool read_size(struct draft *draft, const struct ut_node *node)
                       layout->declared_size, end);
 }
 
+static bool read_c_type(struct draft *draft, const struct ut_node *node)
+{
+    if (!node)
+        return true;
+    if (!ut_read_text(draft->reader, node, "'c_type'", false))
+        return false;
+    if (!ut_schema_is_c_type(node->text))
+        return ut_problem(
+            draft->reader->problems, node->place,
+            "'c_type' must be a type's name, such as 'struct hw_cqe', 'cqe_t' or 'hw::Cqe', not '%.80s'",
+            node->text);
+    return (draft->layout->c_type = strdup(node->text)) || ut_problem_no_memory(draft->reader->problems);
+}
+
 static bool read_body(struct ut_reader *reader, const struct ut_node *node, struct ut_schema_struct *result)
 {
     struct ut_keyed keys;
@@ -168,6 +204,7 @@ static bool read_body(struct ut_reader *reader, const struct ut_node *node, stru
     result->layout = draft.layout = ut_layout_create(label ? label->text : result->key);
     if (!draft.layout)
         return ut_problem_no_memory(reader->problems);
+    draft.failed |= !read_c_type(&draft, keys.at[UT_KEY_C_TYPE]);
     return read_fields(&draft, keys.at[UT_KEY_FIELDS]) && read_size(&draft, keys.at[UT_KEY_SIZE]);
 }
 

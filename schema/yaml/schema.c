@@ -16,12 +16,39 @@ bool ut_schema_place(const struct ut_schema_struct *placed, enum ut_arrangement 
     for (uint32_t i = 0; i < placed->layout->field_count; i++) {
         const struct ut_field *field = &placed->layout->fields[i];
         const uint32_t alignment = ut_schema_field_alignment(placed, i);
-        implied &= field->declared_offset ==
-                   (arrangement == UT_ARRANGEMENT_AUTO ? UT_NO_OFFSET : ut_placer_offset(placer, alignment));
-        ut_placer_add(placer, field->offset[UT_READING_PACKED], field->element_size * field->count,
-                      alignment);
+        const struct ut_bit_range range = ut_field_range(field, UT_READING_PACKED);
+        if (field->declared_offset == UT_NO_OFFSET || arrangement == UT_ARRANGEMENT_AUTO)
+            implied &= field->declared_offset == UT_NO_OFFSET && arrangement == UT_ARRANGEMENT_AUTO;
+        else
+            implied &= range.start == ut_placer_start(placer, alignment, field->bits);
+        ut_placer_add(placer, range, alignment, field->bits);
     }
     return implied;
+}
+
+/* Null if `text` starts with none. */
+static const char *after_identifier(const char *text)
+{
+    const size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+    return length > 0 && (text[0] < '0' || text[0] > '9') ? text + length : NULL;
+}
+
+bool ut_schema_is_identifier(const char *text)
+{
+    const char *end = after_identifier(text);
+    return end && *end == '\0';
+}
+
+bool ut_schema_is_c_type(const char *text)
+{
+    if (strncmp(text, "struct ", 7) == 0 || strncmp(text, "union ", 6) == 0 ||
+        strncmp(text, "class ", 6) == 0) {
+        text = strchr(text, ' ');
+        text += strspn(text, " ");
+    }
+    while ((text = after_identifier(text)) && strncmp(text, "::", 2) == 0)
+        text += 2;
+    return text && *text == '\0';
 }
 
 const char *ut_schema_spell(const struct ut_schema_constant *constant, ut_number_text text)

@@ -75,6 +75,10 @@ static inline bool ut_schema_is_glob(const char *name)
     return strpbrk(name, "*?[") != NULL;
 }
 
+/* Whether it is an identifier; and whether it is the name of a type, with its keyword or its namespaces. */
+bool ut_schema_is_identifier(const char *text);
+bool ut_schema_is_c_type(const char *text);
+
 /* The text is untrusted. Null after reporting problems. */
 struct ut_schema *ut_schema_read(const void *text, size_t size, struct ut_problems *problems);
 

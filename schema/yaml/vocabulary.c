@@ -23,6 +23,7 @@ VOCABULARY(ut_struct_keys, "key",
     {UT_KEY_LAYOUT, "layout", "", "packed packing align alignment"},
     {UT_KEY_SIZE, "size", "", "length bytes"},
     {UT_KEY_LABEL, "label", "", "name"},
+    {UT_KEY_C_TYPE, "c_type", "", "type ctype typedef"},
     {UT_KEY_REPLACES, "replaces", "", ""});
 
 VOCABULARY(ut_field_keys, "key",
@@ -30,10 +31,12 @@ VOCABULARY(ut_field_keys, "key",
     {UT_KEY_TYPE, "type", "", "struct"},
     {UT_KEY_COUNT, "count", "", "len length size array elements"},
     {UT_KEY_OFFSET, "offset", "", "at position"},
+    {UT_KEY_BITS, "bits", "", "width bitfield bit_size"},
+    {UT_KEY_BIT_OFFSET, "bit_offset", "", "bit shift lsb"},
     {UT_KEY_OVERLAPS, "overlaps", "", "union"},
     {UT_KEY_SHOW, "show", "", "format display mode base radix"},
     {UT_KEY_ENUM, "enum", "", "values"},
-    {UT_KEY_FLAGS, "flags", "", "bits mask"},
+    {UT_KEY_FLAGS, "flags", "", "mask"},
     {UT_KEY_UNIT, "unit", "", ""},
     {UT_KEY_ROLE, "role", "", ""},
     {UT_KEY_LABEL, "label", "", ""});
@@ -57,7 +60,9 @@ VOCABULARY(ut_show_words, "show mode",
     {UT_SHOW_DEC, "dec", "decimal", ""},
     {UT_SHOW_HEX, "hex", "hexadecimal", ""},
     {UT_SHOW_BIN, "bin", "binary", ""},
-    {UT_SHOW_CHAR, "char", "", "string str text ascii"});
+    {UT_SHOW_CHAR, "char", "", "string str text ascii"},
+    {UT_SHOW_SYMBOL, "symbol", "", "sym function pointer"},
+    {UT_SHOW_BOOL, "bool", "boolean", ""});
 
 VOCABULARY(ut_role_words, "role",
     {UT_ROLE_GROUP, "group", "", "comm communicator"},

@@ -127,7 +127,14 @@ static void write_field(struct writer *writer, const struct ut_schema_struct *ho
     write_name_pair(writer, "label", strcmp(details->name, field->name) != 0 ? field->name : NULL);
     write_name_pair(writer, "type", details->nested ? details->nested->key : ut_type_name(field->type));
     write_number_pair(writer, "count", field->is_array ? &field->count : NULL);
-    write_number_pair(writer, "offset", has_offset ? &field->declared_offset : NULL);
+    write_number_pair(writer, "bits", field->bits != 0 ? &(uint32_t){field->bits} : NULL);
+    /* A bit-field is placed as data sheets do it, within the word that holds it. */
+    const uint32_t bytes_into_word =
+        field->bits != 0 ? field->declared_offset % ut_type_size(field->type) : 0;
+    const uint32_t offset = field->declared_offset - bytes_into_word,
+                   bit = 8 * bytes_into_word + field->bit_offset;
+    write_number_pair(writer, "offset", has_offset ? &offset : NULL);
+    write_number_pair(writer, "bit_offset", has_offset && field->bits != 0 ? &bit : NULL);
     if (states_offsets && ut_overlapped_field(holder->layout, index))
         write_word_pair(writer, "overlaps", "true");
     if (field->show != usual_show && !field->nested)
@@ -154,6 +161,7 @@ static void write_struct(struct writer *writer, const struct ut_schema_struct *w
     write_name(writer, written->key);
     open_mapping(writer, YAML_BLOCK_MAPPING_STYLE);
     write_name_pair(writer, "label", strcmp(written->key, layout->name) != 0 ? layout->name : NULL);
+    write_name_pair(writer, "c_type", layout->c_type);
     if (written->has_fingerprint) {
         write_word(writer, "replaces");
         write_number(writer, (struct ut_schema_constant){.value = written->fingerprint, .is_bits = true});

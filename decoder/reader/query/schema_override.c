@@ -164,9 +164,11 @@ static void check_packing(const struct application *application, const struct ut
     for (uint32_t i = 0; i < layout->field_count; i++) {
         const struct ut_field *field = &layout->fields[i];
         const uint32_t alignment = ut_schema_field_alignment(chosen, i);
-        const uint32_t offset = ut_placer_offset(&other, alignment);
-        offsets_differ |= offset != field->declared_offset;
-        ut_placer_add(&other, offset, field->element_size * field->count, alignment);
+        const struct ut_bit_range own = ut_field_range(field, UT_READING_PACKED);
+        const uint32_t start = ut_placer_start(&other, alignment, field->bits);
+        offsets_differ |= start != own.start;
+        ut_placer_add(&other, (struct ut_bit_range){start, start + own.end - own.start}, alignment,
+                      field->bits);
     }
     const uint32_t size = ut_placer_size(&other);
     if (chosen->arrangement == UT_ARRANGEMENT_AUTO || !offsets_differ || size == layout->declared_size ||
