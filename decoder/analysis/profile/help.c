@@ -12,6 +12,8 @@ const char report_help[] =
     "                     for dumps also object, struct, rank, host, slice, any field\n"
     "  --weight FIELD     sum this field of the records; 'duration' sums slices' time\n"
     "  --diff PATH        compare the input with this later one; most growth first\n"
+    "  --absolute         with --diff: changes of weight, not of share\n"
+    "  --inline           count inlined functions as frames of their own\n"
     "  --branch           count the entries of branch stacks, not samples\n"
     "\n"
     "Filters, each a list of exact values between commas:\n"

@@ -84,6 +84,8 @@ static const struct option_row rows[] = {
     {"--folded", option_switch, AT(formats[FORMAT_FOLDED]), NULL},
     {"-s --call-stack", option_switch, AT(call_stack), NULL},
     {"--branch", option_switch, AT(branch), NULL},
+    {"--inline", option_switch, AT(counts_inlined), NULL},
+    {"--absolute", option_switch, AT(is_absolute), NULL},
     {"--hide-count", option_switch, AT(hide_count), NULL},
     {"--dumpoptions", option_switch, AT(dump_options), NULL},
     {"--debug", option_switch, AT(debug), NULL},
@@ -158,6 +160,8 @@ bool report_options_parse(struct report_options *options, char *const *words, si
     if (!read_options_parse(&options->reading, (struct option_table){rows, options}, words, count, diag) ||
         !choose_format(options, diag))
         return false;
+    if (options->is_absolute && !report_is_diff(options))
+        return diag_usage(diag, "--absolute needs --diff");
     settle_conflicts(options, diag);
     if (!options->output || *options->output == '\0')
         options->output = default_outputs[options->format];

@@ -58,6 +58,8 @@ struct report_options {
     float stack_limit_percent;
     bool call_stack;
     bool branch;
+    bool counts_inlined;
+    bool is_absolute; /* A diff compares weights, and not shares. */
     bool hide_count;
     bool dump_options;
     bool debug;

@@ -18,13 +18,22 @@ struct cached_address {
     uint32_t comm; /* Where it names the frame; else 0. */
 };
 
+/* A run of `inlined_pool`. */
+struct inlined_frames {
+    uint32_t first;
+    uint32_t count;
+};
+
 struct perf_frames {
     const struct perf_recording *recording;
     struct perf_symbols *symbols;
     struct profile *profile;
     struct table by_symbol; /* A frame, by module and function start: each name is demangled once. */
+    struct table by_place;  /* struct inlined_frames, by module and file address. */
+    ARRAY_OF(uint32_t) inlined_pool;
     struct perf_thread threads[1 << THREAD_BITS];
     struct cached_address addresses[1 << ADDRESS_BITS];
+    struct inlined_frames inlined[1 << ADDRESS_BITS]; /* For each of those. */
 };
 
 struct perf_frames *perf_frames_create(const struct perf_recording *recording, struct perf_symbols *symbols,
@@ -37,13 +46,17 @@ struct perf_frames *perf_frames_create(const struct perf_recording *recording, s
     frames->symbols = symbols;
     frames->profile = profile;
     frames->by_symbol.value_size = sizeof(uint32_t);
+    frames->by_place.value_size = sizeof(struct inlined_frames);
     return frames;
 }
 
 void perf_frames_free(struct perf_frames *frames)
 {
-    if (frames)
-        table_release(&frames->by_symbol);
+    if (!frames)
+        return;
+    table_release(&frames->by_symbol);
+    table_release(&frames->by_place);
+    free(frames->inlined_pool.items);
     free(frames);
 }
 
@@ -93,10 +106,38 @@ static uint32_t frame_of_symbol(struct perf_frames *frames, const struct perf_pl
     return frame ? *frame : 0;
 }
 
+static struct inlined_frames find_inlined(struct perf_frames *frames, const struct perf_place *place)
+{
+    if (!place->elf)
+        return (struct inlined_frames){0};
+    const uint64_t key[] = {place->module->number, place->file_address};
+    struct inlined_frames *known = table_get(&frames->by_place, key, sizeof key);
+    if (known)
+        return *known;
+    struct source_chain chain;
+    if (!elf_file_source_chain(place->elf, place->file_address, &chain) ||
+        !(known = table_put(&frames->by_place, key, sizeof key))) {
+        frames->profile->failed = true;
+        return (struct inlined_frames){0};
+    }
+    known->first = (uint32_t)frames->inlined_pool.count;
+    for (size_t i = 0; i + 1 < chain.count; i++) {
+        if (*chain.frames[i].function == '\0')
+            continue;
+        const uint32_t frame =
+            add_symbol(frames->profile, place->module, chain.frames[i].function, place->function_start);
+        frames->profile->failed |= !ARRAY_PUSH(&frames->inlined_pool, frame);
+    }
+    known->count = (uint32_t)frames->inlined_pool.count - known->first;
+    return *known;
+}
+
 static void look_up(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
                     enum perf_side side, struct cached_address *cached)
 {
     const struct perf_place place = perf_symbols_locate(frames->symbols, view, side, cached->address);
+    if (frames->profile->options->counts_inlined)
+        frames->inlined[cached - frames->addresses] = find_inlined(frames, &place);
     if (!place.module) {
         cached->frame = profile_add_unmapped_frame(frames->profile, comm, cached->address);
         cached->comm = comm + 1;
@@ -108,8 +149,8 @@ static void look_up(struct perf_frames *frames, const struct perf_view *view, ui
     }
 }
 
-uint32_t perf_frames_find(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
-                          enum perf_side side, uint64_t address, uint64_t *entry)
+static inline const struct cached_address *find(struct perf_frames *frames, const struct perf_view *view,
+                                                uint32_t comm, enum perf_side side, uint64_t address)
 {
     uint64_t state = 4 | side;
     if (side & SIDE_USER && view->user.space)
@@ -122,8 +163,24 @@ uint32_t perf_frames_find(struct perf_frames *frames, const struct perf_view *vi
         *cached = (struct cached_address){.address = address, .state = state, .entry = address};
         look_up(frames, view, comm, side, cached);
     }
+    return cached;
+}
+
+uint32_t perf_frames_find(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
+                          enum perf_side side, uint64_t address, uint64_t *entry)
+{
+    const struct cached_address *cached = find(frames, view, comm, side, address);
     *entry = cached->entry;
     return cached->frame;
+}
+
+const uint32_t *perf_frames_inlined(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
+                                    enum perf_side side, uint64_t address, uint32_t *count)
+{
+    const struct inlined_frames run =
+        frames->inlined[find(frames, view, comm, side, address) - frames->addresses];
+    *count = run.count;
+    return run.count > 0 ? frames->inlined_pool.items + run.first : NULL;
 }
 
 void perf_frames_add_files(struct perf_frames *frames)

@@ -32,6 +32,11 @@ const struct perf_thread *perf_frames_thread(struct perf_frames *frames, uint32_
 uint32_t perf_frames_find(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
                           enum perf_side side, uint64_t address, uint64_t *entry);
 
+/* With --inline: the functions inlined at an address, as frames, innermost first. Valid until the next call.
+ */
+const uint32_t *perf_frames_inlined(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
+                                    enum perf_side side, uint64_t address, uint32_t *count);
+
 /* Numbers the recording's files and embedded symbols in the order that the exports promise. */
 void perf_frames_add_files(struct perf_frames *frames);
 

@@ -128,7 +128,7 @@ static bool read_stack(struct perf_source *source, const struct perf_sample *par
     const size_t depth_max = !is_flat ? PERF_DEPTH_MAX : source->recording->is_hiperf ? 2 : 1;
     const bool is_whole =
         perf_call_stack_read(stack, depth_max, source->recording, parsed, &thread->view, source->unwinder);
-    for (size_t i = 0; i < stack->depth; i++) {
+    for (size_t i = 0; i < stack->depth && sample->depth < depth_max; i++) {
         const struct perf_view *view = &thread->view;
         enum perf_side side = stack->sides[i];
         struct perf_view server;
@@ -137,10 +137,21 @@ static bool read_stack(struct perf_source *source, const struct perf_sample *par
             view = &server;
             side = SIDE_EITHER;
         }
-        source->stack_frames[i] = perf_frames_find(source->frames, view, thread->comm, side,
-                                                   stack->addresses[i], &source->stack_entries[i]);
+        uint64_t entry;
+        const uint32_t frame =
+            perf_frames_find(source->frames, view, thread->comm, side, stack->addresses[i], &entry);
+        uint32_t count = 0;
+        /* A return address may already lie past the inlined code that made the call. */
+        const bool is_return = i > 0 && stack->sides[i] == stack->sides[i - 1];
+        const uint32_t *inlined = source->options->counts_inlined
+                                      ? perf_frames_inlined(source->frames, view, thread->comm, side,
+                                                            stack->addresses[i] - is_return, &count)
+                                      : NULL;
+        for (uint32_t k = 0; k <= count && sample->depth < depth_max; k++, sample->depth++) {
+            source->stack_frames[sample->depth] = k < count ? inlined[k] : frame;
+            source->stack_entries[sample->depth] = entry;
+        }
     }
-    sample->depth = (uint32_t)stack->depth;
     if (is_flat && sample->depth > 1) {
         sample->frames += profile_sampled_index(source->profile, sample->frames, sample->depth);
         sample->depth = 1;
@@ -250,8 +261,11 @@ static bool list_events(struct perf_source *source, bool is_plain)
 {
     for (size_t i = 0; i < source->recording->events.count; i++) {
         const struct perf_event *event = &source->recording->events.items[i];
-        const struct source_event listed = {
-            .name = event->name, .type = event->type, .config = event->config};
+        const bool is_clock = event->type == EVENT_SOFTWARE && event->config <= SOFTWARE_TASK_CLOCK;
+        const struct source_event listed = {.name = event->name,
+                                            .unit = is_clock || source->source.is_time ? "ns" : NULL,
+                                            .type = event->type,
+                                            .config = event->config};
         source->event_numbers[i] = (uint32_t)source->source.events.count;
         if (!is_plain && is_dummy(event))
             source->event_numbers[i] = NO_EVENT;
@@ -273,7 +287,7 @@ static bool describe(struct perf_source *source)
             return false;
     }
     base->lost_samples = recording->lost_samples;
-    base->is_time = recording->has_feature[FEATURE_HIPERF_OFF_CPU] && !source->options->branch;
+    base->is_time = recording->is_off_cpu && !source->options->branch;
     source->event_numbers = calloc(recording->events.count, sizeof *source->event_numbers);
     return (!base->is_time || ARRAY_PUSH(&base->facts, (struct source_fact){"cpu off mode", "enabled"})) &&
            source->event_numbers && list_events(source, false) &&

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 struct profile *profile_create(const struct report_options *options)
 {
@@ -160,6 +161,8 @@ void profile_add_sample(struct profile *profile, const struct sample *sample, ui
     }
     tally->weight[side] += sample->weight;
     tally->samples[side]++;
+    tally->duration[side] += sample->duration;
+    tally->longest[side] = MAX(tally->longest[side], sample->duration);
 }
 
 void profile_add_thread(struct profile *profile, uint32_t pid, uint32_t tid, const char *name)
@@ -205,6 +208,7 @@ struct stack profile_stack(const struct profile *profile, uint32_t number)
     size_t size;
     const uint32_t *key = table_key(&profile->stacks, number, &size);
     return (struct stack){.event = key[0],
+                          .context = key[1],
                           .values = table_key(&profile->contexts, key[1], NULL),
                           .frames = key + 2,
                           .depth = (uint32_t)(size / sizeof *key) - 2,
@@ -263,6 +267,8 @@ void tally_add(struct tally *sum, const struct tally *more)
     for (unsigned side = 0; side < SIDES; side++) {
         sum->weight[side] += more->weight[side];
         sum->samples[side] += more->samples[side];
+        sum->duration[side] += more->duration[side];
+        sum->longest[side] = MAX(sum->longest[side], more->longest[side]);
     }
 }
 

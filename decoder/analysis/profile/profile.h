@@ -22,6 +22,8 @@ enum {
 struct tally {
     amount weight[SIDES];
     uint64_t samples[SIDES];
+    uint64_t duration[SIDES]; /* Of slices: the sum of their durations, and the longest. */
+    uint64_t longest[SIDES];
 };
 
 enum frame_naming {
@@ -48,6 +50,7 @@ struct sample {
     uint32_t depth; /* At least 1. */
     uint64_t time;
     amount weight;
+    uint64_t duration;       /* Of a slice, with the slices inside it. */
     const uint32_t *frames;  /* Innermost first. For a branch: its target and its source. */
     const uint64_t *entries; /* For each frame, where its function starts in the process. */
 };
@@ -55,6 +58,7 @@ struct sample {
 /* All samples of one event, context and call stack. */
 struct stack {
     uint32_t event;
+    uint32_t context;
     const uint32_t
         *values; /* Texts, by sort key, with 0 for the keys of frames. In an export: pid and tid. */
     const uint32_t *frames;

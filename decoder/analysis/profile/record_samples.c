@@ -11,10 +11,16 @@ enum {
     PROGRESS_STEP = 8192,
 };
 
+/* A call site as frames, innermost first. Only with --inline are there several. */
+struct site_frames {
+    uint32_t first; /* In the pass's `site_frame_pool`. */
+    uint32_t count; /* 0 for want of memory. */
+};
+
 struct open_slice {
-    uint32_t name;       /* A text. */
-    uint32_t frame;      /* The slice as a caller. */
-    uint32_t site_frame; /* Where it began, and below, as what it counts. */
+    uint32_t name;           /* A text. */
+    uint32_t frame;          /* The slice as a caller. */
+    struct site_frames site; /* Where it began, and below, as what it counts. */
     uint32_t context;
     uint32_t tid;
     uint64_t site_address;
@@ -38,15 +44,16 @@ struct pass {
     struct profile *profile;
     const struct sample_sink *sink;
     uint32_t no_value;
-    struct table thread_names;           /* const char *, by process and tid. */
-    struct table writers;                /* struct writer, by lane and tid. */
-    struct table site_frames;            /* uint32_t, by call site and thread name. */
+    struct table thread_names; /* const char *, by process and tid. */
+    struct table writers;      /* struct writer, by lane and tid. */
+    struct table site_frames;  /* struct site_frames, by call site and thread name. */
+    ARRAY_OF(uint32_t) site_frame_pool;
     struct table slice_frames;           /* uint32_t, by file and name. */
     ARRAY_OF(struct slice_stack) stacks; /* By track. */
     int64_t *last_ns;                    /* By process: its newest record's boot time. */
     uint64_t lone_ends;
-    uint32_t frames[1 + SLICE_DEPTH_MAX];
-    uint64_t entries[1 + SLICE_DEPTH_MAX];
+    uint32_t frames[INLINE_DEPTH_MAX + SLICE_DEPTH_MAX];
+    uint64_t entries[INLINE_DEPTH_MAX + SLICE_DEPTH_MAX];
 };
 
 /* Null for want of memory. */
@@ -115,26 +122,35 @@ static const struct writer *writer_of(struct pass *pass, const struct record *re
     return writer;
 }
 
-static uint32_t site_frame(struct pass *pass, const struct record *record, uint32_t comm)
+static struct site_frames site_frames_of(struct pass *pass, const struct record *record, uint32_t comm)
 {
+    struct profile *profile = pass->profile;
     const struct call_site *site = call_sites_find(pass->source->call_sites, record);
     bool is_new;
-    uint32_t *frame = site ? put(pass, &pass->site_frames, site->number, comm, &is_new) : NULL;
-    pass->profile->failed |= !frame;
-    if (frame && is_new)
-        *frame = !*site->module     ? profile_add_unmapped_frame(pass->profile, comm, site->offset)
-                 : !*site->function ? profile_add_unnamed_frame(pass->profile, site->module, site->offset)
-                                    : profile_add_named_frame(pass->profile, site->module, site->function, 0);
-    return frame ? *frame : 0;
+    struct site_frames *frames = site ? put(pass, &pass->site_frames, site->number, comm, &is_new) : NULL;
+    profile->failed |= !frames;
+    if (!frames || !is_new)
+        return frames ? *frames : (struct site_frames){0};
+    frames->first = (uint32_t)pass->site_frame_pool.count;
+    for (uint32_t i = 0; i <= (profile->options->counts_inlined ? site->inlined_count : 0); i++) {
+        const char *function = i == 0 ? site->function : site->inlined_into[i - 1].function;
+        const uint32_t frame = *function ? profile_add_named_frame(profile, site->module, function, 0)
+                               : *site->module
+                                   ? profile_add_unnamed_frame(profile, site->module, site->offset)
+                                   : profile_add_unmapped_frame(profile, comm, site->offset);
+        profile->failed |= !ARRAY_PUSH(&pass->site_frame_pool, frame);
+    }
+    frames->count = (uint32_t)pass->site_frame_pool.count - frames->first;
+    return *frames;
 }
 
 /* A slice is a frame of the file that began it. */
-static uint32_t slice_frame(struct pass *pass, uint32_t site, uint32_t name)
+static uint32_t slice_frame(struct pass *pass, struct site_frames site, uint32_t name)
 {
     struct profile *profile = pass->profile;
     if (profile->failed)
         return 0;
-    const uint32_t file = profile_frame_function(profile, site)->file;
+    const uint32_t file = profile_frame_function(profile, pass->site_frame_pool.items[site.first])->file;
     bool is_new;
     uint32_t *frame = put(pass, &pass->slice_frames, file, name, &is_new);
     if (frame && is_new)
@@ -159,18 +175,22 @@ static uint32_t context_of(struct pass *pass, const struct record *record, const
 }
 
 /* `sample` lacks only its stack: the call site, and then the slices from the innermost outwards. */
-static void deliver(struct pass *pass, struct sample sample, uint32_t site, uint64_t address,
+static void deliver(struct pass *pass, struct sample sample, struct site_frames site, uint64_t address,
                     const struct slice_stack *stack)
 {
     size_t callers = report_needs_stacks(pass->profile->options) ? stack->slices.count : 0;
     callers = callers < SLICE_DEPTH_MAX ? callers : SLICE_DEPTH_MAX;
-    pass->frames[0] = site;
-    pass->entries[0] = address;
-    for (size_t i = 0; i < callers; i++)
-        pass->frames[callers - i] = stack->slices.items[i].frame;
+    for (uint32_t i = 0; i < site.count; i++) {
+        pass->frames[i] = pass->site_frame_pool.items[site.first + i];
+        pass->entries[i] = address;
+    }
+    sample.depth = site.count;
+    for (size_t i = callers; i-- > 0; sample.depth++) {
+        pass->frames[sample.depth] = stack->slices.items[i].frame;
+        pass->entries[sample.depth] = 0;
+    }
     sample.frames = pass->frames;
     sample.entries = pass->entries;
-    sample.depth = (uint32_t)callers + 1;
     pass->source->source.events.items[0].samples++;
     if (!pass->profile->failed)
         pass->sink->take_sample(pass->sink->context, &sample);
@@ -184,9 +204,10 @@ static void end_slice(struct pass *pass, struct slice_stack *stack, int64_t end_
     const struct sample sample = {.context = slice->context,
                                   .tid = slice->tid,
                                   .time = (uint64_t)slice->begun_ns,
+                                  .duration = duration,
                                   .weight = duration > slice->inner_ns ? duration - slice->inner_ns : 0};
     if (pass->source->source.is_time)
-        deliver(pass, sample, slice->site_frame, slice->site_address, stack);
+        deliver(pass, sample, slice->site, slice->site_address, stack);
     if (--stack->slices.count > 0)
         stack->slices.items[stack->slices.count - 1].inner_ns += duration;
 }
@@ -202,12 +223,12 @@ static void begin_slice(struct pass *pass, const struct record *record, const st
     struct open_slice slice = {
         .name = event->name.size > 0 ? profile_add_text(pass->profile, event->name.bytes, event->name.size)
                                      : pass->no_value,
-        .site_frame = site_frame(pass, record, writer->named[KEY_COMM]),
+        .site = site_frames_of(pass, record, writer->named[KEY_COMM]),
         .tid = record->tid,
         .site_address = record->caller,
         .begun_ns = event->boot_ns,
     };
-    slice.frame = slice_frame(pass, slice.site_frame, slice.name);
+    slice.frame = slice_frame(pass, slice.site, slice.name);
     if (pass->source->source.is_time)
         slice.context = context_of(pass, record, event, writer, slice.name);
     pass->profile->failed |= !ARRAY_PUSH(&stack->slices, slice);
@@ -221,7 +242,7 @@ static void count_record(struct pass *pass, const struct record *record, const s
         !record_fields_weight(pass->source->fields, record, event, &sample.weight))
         return;
     sample.context = context_of(pass, record, event, writer, innermost_name(pass, own_track));
-    deliver(pass, sample, site_frame(pass, record, writer->named[KEY_COMM]), record->caller,
+    deliver(pass, sample, site_frames_of(pass, record, writer->named[KEY_COMM]), record->caller,
             &pass->stacks.items[writer->track]);
 }
 
@@ -280,7 +301,7 @@ bool record_samples_read(struct trace_source *source, const struct sample_sink *
         .no_value = profile_add_string(source->profile, NO_VALUE),
         .thread_names.value_size = sizeof(const char *),
         .writers.value_size = sizeof(struct writer),
-        .site_frames.value_size = sizeof(uint32_t),
+        .site_frames.value_size = sizeof(struct site_frames),
         .slice_frames.value_size = sizeof(uint32_t),
         .last_ns = calloc(trace->processes.count + 1, sizeof *pass.last_ns),
     };
@@ -305,6 +326,7 @@ bool record_samples_read(struct trace_source *source, const struct sample_sink *
     table_release(&pass.writers);
     table_release(&pass.site_frames);
     table_release(&pass.slice_frames);
+    free(pass.site_frame_pool.items);
     free(pass.stacks.items);
     free(pass.last_ns);
     return trace->diag->errors == 0 && (!pass.profile->failed || diag_no_memory(trace->diag));

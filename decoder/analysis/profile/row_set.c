@@ -15,13 +15,19 @@ static int compare_values(const struct profile *profile, const struct row *a, co
     return 0;
 }
 
+amount row_growth(const struct row *row, const struct report_options *options)
+{
+    return options->is_absolute ? row->tally.weight[1] - row->tally.weight[0]
+                                : row->percent[1] - row->percent[0];
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
     const struct profile *profile = context;
     if (a->event != b->event)
         return COMPARE(a->event, b->event);
-    const float a_growth = a->percent[1] - a->percent[0], b_growth = b->percent[1] - b->percent[0];
+    const amount a_growth = row_growth(a, profile->options), b_growth = row_growth(b, profile->options);
     if (report_is_diff(profile->options) && a_growth != b_growth)
         return COMPARE(b_growth, a_growth);
     if (a->tally.weight[0] != b->tally.weight[0])

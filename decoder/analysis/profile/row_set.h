@@ -14,7 +14,7 @@ struct row {
     float percent[SIDES];
 };
 
-/* The rows of one event: heaviest first, or in a diff those whose share grew most. */
+/* The rows of one event: heaviest first, or in a diff those that grew most. */
 struct section {
     struct tally total;
     struct row *const *rows;
@@ -31,6 +31,9 @@ struct row_set {
 /* False for want of memory. Release them in either case. */
 bool row_set_build(struct row_set *rows, const struct profile *profile, size_t event_count);
 void row_set_release(struct row_set *rows);
+
+/* In a diff: of its weight with --absolute, else of its percentage. */
+amount row_growth(const struct row *row, const struct report_options *options);
 
 /* Whether --limit-percent lets it through. */
 bool row_is_shown(const struct row *row, const struct report_options *options);

@@ -10,6 +10,7 @@ struct source_event {
     const char *name;
     uint32_t type; /* These two are perf's; a dump has neither. */
     uint64_t config;
+    const char *unit; /* Of the weights, such as "ns"; or null. */
     uint64_t samples; /* In the last reading, before any filter. */
 };
 

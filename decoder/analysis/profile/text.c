@@ -21,6 +21,7 @@ struct page {
     struct output *output;
     bool colour;
     size_t count_width;
+    size_t change_width; /* With --absolute. */
     size_t widths[KEYS_MAX];
 };
 
@@ -49,14 +50,24 @@ static void widen(size_t *width, size_t length)
     *width = length > *width ? length : *width;
 }
 
+/* Returns the length. */
+static size_t format_change(char text[1 + AMOUNT_TEXT_SIZE], amount change)
+{
+    *text = change < 0 ? '-' : '+';
+    return 1 + (size_t)amount_format(text + 1, change < 0 ? -change : change);
+}
+
 static void measure(struct page *page)
 {
     const struct row_set *rows = &page->report->rows;
     page->count_width = strlen("count");
+    page->change_width = strlen("Change");
     for (size_t key = 0; key < page->options->key_count; key++)
         page->widths[key] = strlen(page->options->keys[key].title);
     for (uint32_t i = 0; i < table_count(&rows->by_values); i++) {
-        char count[AMOUNT_TEXT_SIZE];
+        char count[1 + AMOUNT_TEXT_SIZE];
+        if (page->options->is_absolute)
+            widen(&page->change_width, format_change(count, row_growth(rows->all[i], page->options)));
         widen(&page->count_width, (size_t)amount_format(count, count_of(rows->all[i])));
         for (size_t key = 0; key < page->options->key_count; key++)
             widen(&page->widths[key], strlen(profile_safe_text(page->profile, rows->all[i]->values[key])));
@@ -149,9 +160,25 @@ static void print_change(const struct page *page, const struct row *row)
                       second > first ? GREEN : RED, second - first);
 }
 
+static void print_absolute_change(const struct page *page, const struct row *row)
+{
+    if (row->tally.samples[0] > 0)
+        output_format(page->output, "%6.2f%% ", row->percent[0]);
+    else
+        output_format(page->output, "%8s", "");
+    const amount growth = row_growth(row, page->options);
+    char change[1 + AMOUNT_TEXT_SIZE];
+    format_change(change, growth);
+    output_string(page->output, !page->colour || growth == 0 ? "" : growth > 0 ? RED : GREEN);
+    print_cell(page, change, page->change_width, true);
+    output_string(page->output, page->colour && growth != 0 ? PLAIN : "");
+}
+
 static bool print_row(const struct page *page, const struct row *row)
 {
-    if (report_is_diff(page->options))
+    if (report_is_diff(page->options) && page->options->is_absolute)
+        print_absolute_change(page, row);
+    else if (report_is_diff(page->options))
         print_change(page, row);
     else
         output_format(page->output, "%5.2f%%  ", row->percent[0]);
@@ -178,7 +205,14 @@ static void print_section_head(const struct page *page, size_t number)
     output_format(output, "\nSamples Count: %" PRIu64 "\n%s: ", event->samples,
                   source->is_time ? "Time in ns" : "Event Count");
     output_amount(output, page->report->rows.sections[number].total.weight[0]);
-    output_string(output, report_is_diff(page->options) ? "\nHeating Diff    " : "\nHeating ");
+    if (report_is_diff(page->options) && page->options->is_absolute) {
+        output_string(output, " before, ");
+        output_amount(output, page->report->rows.sections[number].total.weight[1]);
+        output_string(output, " after\nHeating ");
+        print_cell(page, "Change", page->change_width, false);
+    } else {
+        output_string(output, report_is_diff(page->options) ? "\nHeating Diff    " : "\nHeating ");
+    }
     if (!page->options->hide_count)
         print_cell(page, "count", page->count_width, false);
     for (size_t key = 0; key < page->options->key_count; key++) {
@@ -192,7 +226,7 @@ static void print_section_head(const struct page *page, size_t number)
 
 bool write_text(const struct report *report, struct output *output)
 {
-    struct page page = {report, report->options, report->profile, output, colour_suits(output), 0, {0}};
+    struct page page = {report, report->options, report->profile, output, colour_suits(output), 0, 0, {0}};
     const struct source *source = report->sources[0];
     measure(&page);
     output_string(output, report_is_diff(page.options) ? "<<Hiperf Report Diff>>\n" : "<<Hiperf Report>>\n");

@@ -62,6 +62,21 @@ static bool choose_weight(struct trace_source *source, const struct layout_list 
                                       source->source.input->name);
 }
 
+/* Null unless all structs that have the field agree. */
+static const char *unit_of(const struct layout_list *layouts, const char *name)
+{
+    const char *unit = NULL;
+    struct field_ref ref;
+    for (size_t i = 0; i < layouts->count; i++) {
+        if (!field_find(layouts->items[i], name, &ref))
+            continue;
+        if (!ref.field->unit || (unit && strcmp(unit, ref.field->unit) != 0))
+            return NULL;
+        unit = ref.field->unit;
+    }
+    return unit;
+}
+
 static bool prepare(struct trace_source *source, struct report_options *options, struct diag *diag)
 {
     struct trace *trace = source->source.input->trace;
@@ -81,7 +96,10 @@ static bool prepare(struct trace_source *source, struct report_options *options,
         !(source->fields = record_fields_create(trace, layouts, source->weighs_field ? options->weight : NULL,
                                                 source->profile, options)))
         return false;
-    const struct source_event event = {.name = options->weight ? options->weight : "records"};
+    const struct source_event event = {.name = options->weight ? options->weight : "records",
+                                       .unit = source->weighs_field     ? unit_of(layouts, options->weight)
+                                               : source->source.is_time ? "ns"
+                                                                        : NULL};
     return (ARRAY_PUSH(&source->source.events, event) && describe(source, trace)) || diag_no_memory(diag);
 }
 

@@ -57,7 +57,19 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* ` at launch_kernel (queue.c:41, libdriver.so+0x1a2b)`, less what is unknown. */
+static void print_inlined_text(struct output *output, const struct source_frame *caller)
+{
+    output_string(output, " inlined in ");
+    output_name(output, *caller->function ? caller->function : "?");
+    if (!*caller->file)
+        return;
+    output_string(output, " (");
+    output_name(output, base_name(caller->file));
+    char *to = put_unsigned(PUT_CONSTANT(output_reserve(output, NUMBER_ROOM), ":"), caller->line);
+    output_commit(output, PUT_CONSTANT(to, ")"));
+}
+
+/* ` at launch (queue.c:41, libdriver.so+0x1a2b) inlined in run (queue.c:90)`, less what is unknown. */
 static void print_site_text(struct output *output, const struct call_site *site, bool colour)
 {
     char *to =
@@ -72,12 +84,23 @@ static void print_site_text(struct output *output, const struct call_site *site,
     if (*site->module)
         to = PUT_CONSTANT(put_bare(to, base_name(site->module)), "+");
     to = put_hex(PUT_CONSTANT(to, "0x"), site->offset);
-    output_commit(output, put_colour(*site->function ? PUT_CONSTANT(to, ")") : to, COLOUR_END, colour));
+    output_commit(output, *site->function ? PUT_CONSTANT(to, ")") : to);
+    for (uint32_t i = 0; i < site->inlined_count; i++)
+        print_inlined_text(output, &site->inlined_into[i]);
+    output_commit(output, put_colour(output_reserve(output, NUMBER_ROOM), COLOUR_END, colour));
 }
 
 static struct value known_text(const char *text)
 {
     return value_from_text(text_from(*text ? text : NULL));
+}
+
+static void print_source_data(struct value_printer *printer, const struct source_frame *frame)
+{
+    value_print_member(printer, "function", known_text(frame->function));
+    value_print_member(printer, "file", known_text(frame->file));
+    value_print_member(printer, "line",
+                       value_from_bits(frame->line != 0 ? VALUE_UINT : VALUE_NONE, frame->line));
 }
 
 static void print_site_data(struct value_printer printer, const struct call_site *site)
@@ -86,11 +109,15 @@ static void print_site_data(struct value_printer printer, const struct call_site
         output_string(printer.output, ",\"site\":{");
     value_print_member(&printer, "offset", value_from_bits(VALUE_UINT, site->offset));
     value_print_member(&printer, "module", known_text(site->module));
-    value_print_member(&printer, "function", known_text(site->function));
-    value_print_member(&printer, "file", known_text(site->file));
-    value_print_member(&printer, "line",
-                       value_from_bits(site->line != 0 ? VALUE_UINT : VALUE_NONE, site->line));
-    output_string(printer.output, printer.syntax == SYNTAX_JSON ? "}" : "");
+    print_source_data(&printer, &(struct source_frame){site->function, site->file, site->line});
+    if (printer.syntax != SYNTAX_JSON)
+        return;
+    for (uint32_t i = 0; i < site->inlined_count; i++) {
+        output_string(printer.output, i == 0 ? ",\"inlined_into\":[{" : "},{");
+        printer.opens = true;
+        print_source_data(&printer, &site->inlined_into[i]);
+    }
+    output_string(printer.output, site->inlined_count > 0 ? "}]}" : "}");
 }
 
 static void print_raw(const struct value_printer *printer, const struct record *record)

@@ -80,6 +80,9 @@ static bool take_entry(struct trace *trace, struct dump_draft *draft, const stru
         draft->has_end = take_struct(&draft->dump.end, sizeof draft->dump.end, body, header->size);
         return draft->has_end;
     case UT_ENTRY_CALL_SITE:
+    case UT_ENTRY_THREAD:
+    case UT_ENTRY_STACK:
+    case UT_ENTRY_FRAMES:
     case UT_ENTRY_KIND:
     case UT_ENTRY_LAYOUT ... UT_ENTRY_TRACK:
         return take_catalog_entry(trace, draft, header, body);

@@ -102,6 +102,7 @@ enum perf_event_type {
 };
 
 enum {
+    SOFTWARE_TASK_CLOCK = 1, /* It and the one before count nanoseconds. */
     SOFTWARE_DUMMY = 9,
     REGISTERS_ABI_32 = 1,
     PROTECTION_SIMPLEPERF_JIT = 0x4000,
