@@ -105,9 +105,27 @@ static uint32_t parse_pair(char body[UT_PAIR_SIZE_MAX], const char *text, size_t
     return ut_identity_pair(body, text, key_length, value, value_length);
 }
 
+/* So that readers can put the process on the clocks of its machine. Returns 0 outside a time namespace. */
+static uint32_t time_namespace_pair(char body[UT_PAIR_SIZE_MAX])
+{
+    static const char key[] = "time_namespace";
+    char offsets[128];
+    ut_read_file("/proc/self/timens_offsets", offsets, sizeof offsets);
+    size_t length = 0;
+    for (const char *next = offsets; *next; next++) {
+        if (*next > ' ' || next[1] > ' ')
+            offsets[length++] = (char)(*next > ' ' ? *next : ' ');
+    }
+    offsets[length] = '\0';
+    return strpbrk(offsets, "123456789") ? ut_identity_pair(body, key, sizeof key - 1, offsets, length) : 0;
+}
+
 void ut_identity_from_environment(void (*add)(const void *body, uint32_t size))
 {
     char body[UT_PAIR_SIZE_MAX];
+    const uint32_t offsets_size = time_namespace_pair(body);
+    if (offsets_size > 0)
+        add(body, offsets_size);
     for (size_t i = 0; i < sizeof launcher_pairs / sizeof *launcher_pairs; i++) {
         uint32_t size = 0;
         for (const char *const *variable = launcher_pairs[i].variables; size == 0 && *variable; variable++) {

@@ -10,7 +10,7 @@ if ! has_stranger; then
     figure 'text' "skipped: Python's lz4 and xxhash modules are not installed"
     exit
 fi
-"$UTRACE_BUILD/tests/bench/many_lanes_input"
+"$UTRACE_BUILD/tests/bench/many_lanes_input" 10 1000
 mkdir job
 run_python - dumps/*.utrace <<'PYTHON'
 import struct, sys

@@ -33,6 +33,22 @@ finish
 ((${#takers[@]} > 0)) || skip "neither the kernel nor gdb can write a core here"
 echo "cores from: ${takers[*]}"
 
+if [[ ${takers[-1]} == core_by_gdb ]]; then
+    start
+    tell "submit queue 5"
+    gdb -nx -batch -iex 'set debuginfod enabled off' -p "$PID" -ex 'gcore early' >gdb.log 2>&1
+    expect_status 0 utrace decode early
+    expect_empty err
+    sleep 0.05
+    tell "submit queue 1"
+    gzip -1k early
+    for core in early early.gz; do
+        expect_status 0 utrace decode "$core"
+        expect_match err 'warning: .*\.ring: the records are not in the core, .* has been written since'
+    done
+    finish
+fi
+
 for take_core in "${takers[@]}"; do
     rm -rf taken rings moved
     mkdir taken moved

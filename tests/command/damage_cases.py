@@ -66,7 +66,8 @@ def utrace(*arguments, **options):
 
 
 def records(output):
-    return [json.loads(line) for line in output.splitlines()]
+    """Without the thread's name, which the sample's listing lacks."""
+    return [{key: value for key, value in json.loads(line).items() if key != "thread"} for line in output.splitlines()]
 
 
 class Case(unittest.TestCase):
@@ -93,6 +94,8 @@ class Case(unittest.TestCase):
         Path("input").write_bytes(data)
         self.check_commands("input", status, "input: " + message)
         self.check_commands("-", status, "stdin: " + message, data)
+        Path("packed").write_bytes(gzip.compress(data, 1))
+        self.check_commands("packed", status, "packed: " + message)
 
 
 class Dumps(Case):
@@ -325,6 +328,31 @@ class Inputs(Case):
         status, output, said = utrace("decode", "--format", "json", "gone", str(FORMATS / "dump-1.utrace"))
         self.assertEqual((status, records(output)), (3, WHOLE))
         self.assertRegex(said, "gone: cannot open: No such file")
+
+    def test_what_a_command_cannot_use_is_damage_among_others(self):
+        for name, data, message in [("text", b"text", "text: .*(not a|neither)"), ("empty", b"", "empty: it is empty")]:
+            Path(name).write_bytes(data)
+            self.check_commands(name, 1, message)
+            for command in COMMANDS:
+                status, output, said = utrace(*command, name, str(FORMATS / "dump-1.utrace"))
+                self.assertEqual((status, bool(output)), (3, True), command)
+                self.assertRegex(said, message)
+        self.decode(b"PERFILE2" + bytes(96), 1, "input: it is a perf.data file, which 'utrace report' reads", "found nothing")
+
+    def test_gzip(self):
+        packed = gzip.compress(DUMP)
+        halves = gzip.compress(DUMP[:1001]) + gzip.compress(DUMP[1001:])
+        for data in packed, gzip.compress(RING), halves, packed + bytes(700):
+            self.assertEqual(self.decode(data, 0), WHOLE)
+        for data, fault in [(packed[:-3], "cut short"), (flipped(packed, len(packed) - 6), "damaged"),
+                            (packed + OTHER, "damaged")]:
+            self.assertEqual(self.decode(data, 3, f"input: offset .*: the gzip stream is {fault}"), WHOLE)
+            self.check_commands("-", 3, f"stdin: offset .*{fault}", data)
+        self.decode(gzip.compress(packed), 1, "input: it is compressed", "found nothing")
+        Path("gzipped").mkdir()
+        Path("gzipped/any name").write_bytes(packed)
+        Path("gzipped/archive.tar.gz").write_bytes(gzip.compress(bytes(512) + OTHER))
+        self.check_commands("gzipped", 0, NO_COMPLAINT)
 
     def test_pipes(self):
         for data in DUMP, RING:

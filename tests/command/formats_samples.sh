@@ -12,7 +12,7 @@ for inputs in formats/dump-1.utrace formats/ring-1.ring 'formats/ring-1.ring for
     expect_status 0 utrace decode --format json "${paths[@]}"
     sed 's/,"thread":"format_sample"//' out | diff formats/sample-1.jsonl -
 
-    expect_status 0 utrace info "${paths[@]}"
+    expect_status 0 utrace info --modules "${paths[@]}"
     expect_match out 'process +format_sample, pid 7 \(parent 1, uid 0\) on sample \(x86_64\)$'
     expect_match out 'identity +rank=3 job=sample$'
     expect_match out 'group +7 odd, 5 ranks: 1-7 by 2,2$'

@@ -35,8 +35,11 @@ expect_equal "$(info '.lanes[] | select(.object == "dma" and .kept == 1) | .obje
 
 expect_status 0 utrace info dumps rings
 expect_empty err
-expect_match out "^  reason +event fault, by thread $PID, at 20.*; the process was alive$"
-expect_match out '^  exit +status 4$'
+expect_match out "^  reason +event fault, by thread $PID, at 20"
+expect_equal "$(sed -n '2p; 4s/ *THREAD.*//p' out)" $'  end       none: the process was alive\n  LANE  OBJECT'
+expect_match out '^  modules +[0-9]+, which --modules lists$'
+expect_no_match out 'build id'
+expect_match out '^  end +exit with status 4$'
 expect_match out '^  identity .*rank=3'
 expect_match out '^  group +7 even, 4 ranks: 0-6 by 2$'
 expect_match out "queue +$PID [a-z-]+ +1000 +$kept +$((1000 - kept)) +0 +[0-9:.]+ +[0-9.]+[num]?s "
@@ -44,6 +47,13 @@ expect_match out 'dma +shared .* object destroyed$'
 expect_no_match out $'\e'
 expect_equal "$(grep -c '^  layout .*tick {n: uint64, twice: uint64, thrice: uint64}$' out)" 1
 expect_equal "$(info .reason - <"$event")" event
+
+# Filters choose processes and lanes.
+expect_equal "$(utrace info --format json --object dma "$event" rings | jq -sc '[.[].lanes[].object] | unique')" '["dma"]'
+expect_equal "$(utrace info --format json --where 'n == 999' rings | jq -c '[.lanes[].written]')" '[1000]'
+expect_status 0 utrace info --rank 4 rings
+expect_empty out
+expect_status 2 utrace info --where 'nothing == 1' rings
 
 # A ring in a memfd, and a fault.
 ulimit -c 0
@@ -54,7 +64,7 @@ wait "$JOB" 2>/dev/null || true
 expect_equal "$(info '[.backing, .reason, .fault.signal, .fault.tid, any(.lanes[]; .survives_kill)]' crashed)" \
     "[\"memfd\",\"crash\",6,$PID,false]"
 expect_status 0 utrace info crashed
-expect_match out "^  fault +SIGABRT, .* in thread $PID"
+expect_match out "^  end +SIGABRT, .* in thread $PID"
 expect_match out 'queue .*would not have survived a kill'
 
 # Damage to the last byte of each block shows, even where another dump repeats the block's records.

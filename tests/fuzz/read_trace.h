@@ -20,7 +20,7 @@ static void describe_dumps(const struct trace *trace, struct output *output)
         const struct trace_dump *dump = trace->dumps.items[i];
         struct catalog_facts catalog;
         if (catalog_facts_gather(&catalog, dump->process, trace->diag)) {
-            info_print_text(output, dump, &catalog, trace->diag);
+            info_print_text(output, dump, &catalog, true, trace->diag);
             info_print_json(output, dump, &catalog, trace->diag);
         }
         catalog_facts_release(&catalog);

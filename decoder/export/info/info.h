@@ -3,11 +3,23 @@
 #define UTRACE_EXPORT_INFO_INFO_H
 
 #include "decoder/export/info/facts.h"
+#include "decoder/reader/input/input.h"
 #include "decoder/support/output.h"
+
+struct info_options {
+    struct read_options
+        reading; /* Its filter chooses processes, and the lanes that have a record that it takes. */
+    enum text_or_json format;
+    bool lists_modules;
+};
+
+/* Describes each dump and hiprofiler trace. It reads every block, and so finds all damage. */
+void info_print(const struct input *input, const struct info_options *options, struct output *output,
+                struct diag *diag);
 
 /* The catalog is shown with the oldest dump of a process only. */
 void info_print_text(struct output *output, const struct trace_dump *dump,
-                     const struct catalog_facts *catalog, struct diag *diag);
+                     const struct catalog_facts *catalog, bool lists_modules, struct diag *diag);
 
 /* One line, complete in itself. */
 void info_print_json(struct output *output, const struct trace_dump *dump,

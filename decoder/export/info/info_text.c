@@ -42,23 +42,29 @@ static void print_cause(struct output *output, const struct trace_dump *dump)
     if (dump->cause.tid != 0)
         output_format(output, ", by thread %" PRIu32, dump->cause.tid);
     output_format(output, ", at %s", format_time(dump->cause.taken_ns, "%F %T").text);
-    if (dump->cause.liveness != UT_LIVENESS_UNKNOWN)
-        output_format(output, "; the process was %s", liveness_word(dump->cause.liveness));
     output_char(output, '\n');
+}
 
+static void print_end(struct output *output, const struct trace_dump *dump)
+{
     const struct ut_status *status = &dump->status;
-    if (status->fault_signal != 0) {
-        start_line(output, "fault");
+    start_line(output, "end");
+    if (status->fault_signal != 0)
         output_format(
             output, "%s, code %" PRId32 ", address 0x%" PRIx64 ", in thread %" PRIu32 ", at %s\n",
             signal_word(status->fault_signal).text, status->fault_code, status->fault_address,
             status->fault_tid,
             format_time(clock_map_real_ns(&dump->process->clock, status->fault_counter), "%F %T").text);
-    }
-    if (status->exited) {
-        start_line(output, "exit");
-        output_format(output, "status %u\n", status->exit_status);
-    }
+    else if (status->exited)
+        output_format(output, "exit with status %u\n", status->exit_status);
+    else if (dump->cause.liveness == UT_LIVENESS_DEAD)
+        output_string(
+            output,
+            "without exit(): it was killed, crashed with no crash handler, or called _exit or exec\n");
+    else if (dump->cause.liveness == UT_LIVENESS_ALIVE)
+        output_string(output, "none: the process was alive\n");
+    else
+        output_string(output, "not recorded\n");
 }
 
 static void print_identity(struct output *output, const struct trace_dump *dump)
@@ -155,7 +161,7 @@ static void print_group(struct output *output, const struct group_facts *group)
     output_char(output, '\n');
 }
 
-static void print_catalog(struct output *output, const struct catalog_facts *catalog)
+static void print_catalog(struct output *output, const struct catalog_facts *catalog, bool lists_modules)
 {
     for (size_t i = 0; i < catalog->layouts.count; i++) {
         start_line(output, "layout");
@@ -171,7 +177,11 @@ static void print_catalog(struct output *output, const struct catalog_facts *cat
         output_name(output, catalog->categories.items[i]);
         output_char(output, '\n');
     }
-    for (size_t i = 0; i < catalog->modules.count; i++) {
+    if (!lists_modules && catalog->modules.count > 0) {
+        start_line(output, "modules");
+        output_format(output, "%zu, which --modules lists\n", catalog->modules.count);
+    }
+    for (size_t i = 0; lists_modules && i < catalog->modules.count; i++) {
         const struct module_facts *module = &catalog->modules.items[i];
         start_line(output, "module");
         output_name(output, module->path);
@@ -244,19 +254,21 @@ static void print_lanes(struct output *output, const struct trace_dump *dump, st
         add_lane(&table, dump->process, &dump->lanes.items[i]);
     output_char(output, '\n');
     columns_finish(&table, "  ", output, diag);
+    output_char(output, '\n');
 }
 
 void info_print_text(struct output *output, const struct trace_dump *dump,
-                     const struct catalog_facts *catalog, struct diag *diag)
+                     const struct catalog_facts *catalog, bool lists_modules, struct diag *diag)
 {
     output_name(output, dump->path);
     output_char(output, '\n');
+    print_end(output, dump);
+    if (dump->lanes.count > 0)
+        print_lanes(output, dump, diag);
     print_cause(output, dump);
     print_identity(output, dump);
     print_clock(output, dump->process, catalog->counter_hz);
     print_status(output, dump);
-    if (dump == dump->process->dumps.items[0])
-        print_catalog(output, catalog);
-    if (dump->lanes.count > 0)
-        print_lanes(output, dump, diag);
+    if (dump->id == dump->process->dumps.items[0]->id)
+        print_catalog(output, catalog, lists_modules);
 }

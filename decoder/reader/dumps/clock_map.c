@@ -3,8 +3,6 @@
 #include <stdlib.h>
 
 enum {
-    /* Offsets closer than this differ only by the time that reading two clocks takes. */
-    SAME_OFFSET_NS = 10 * 1000,
     WALL_STEP_MIN_NS = 1000 * 1000,
     RATE_BASELINE_NS = 1000 * 1000 * 1000,
 };
@@ -92,10 +90,29 @@ bool clock_map_finish(struct clock_map *map)
     const int64_t step = newest - real_offset(anchor);
     map->wall_step_ns = llabs(step) >= WALL_STEP_MIN_NS ? step : 0;
     /* The oldest that agrees with the newest, so that all dumps of a process share it. */
-    while (llabs(real_offset(anchor) - newest) > SAME_OFFSET_NS)
+    while (llabs(real_offset(anchor) - newest) > CLOCK_SAME_OFFSET_NS)
         anchor++;
     map->real_offset_ns = real_offset(anchor);
     return true;
+}
+
+void clock_map_set_back(struct clock_map *map, __int128 boot_ns, __int128 monotonic_ns)
+{
+    struct ut_anchor *anchors = map->anchors.items;
+    const struct ut_anchor *last = &anchors[map->anchors.count - 1];
+    const __int128 results[] = {anchors->boot_ns - boot_ns, last->boot_ns - boot_ns,
+                                last->monotonic_ns - monotonic_ns, map->real_offset_ns + boot_ns};
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        if (results[i] != clock_clamp(results[i]))
+            return;
+    }
+    for (size_t i = 0; i < map->anchors.count; i++) {
+        anchors[i].boot_ns -= (int64_t)boot_ns;
+        anchors[i].monotonic_ns = clock_clamp(anchors[i].monotonic_ns - monotonic_ns);
+    }
+    map->real_offset_ns += (int64_t)boot_ns;
+    map->boot_ahead_ns += (int64_t)boot_ns;
+    map->monotonic_ahead_ns += (int64_t)monotonic_ns;
 }
 
 struct clock_span clock_map_span(const struct clock_map *map, uint64_t counter)
@@ -139,5 +156,5 @@ int64_t clock_map_suspended_ns(const struct clock_map *map, int64_t boot_ns)
         left -= half;
     }
     const int64_t suspended = anchor->boot_ns - anchor->monotonic_ns;
-    return llabs(suspended) > SAME_OFFSET_NS ? suspended : 0;
+    return llabs(suspended) > CLOCK_SAME_OFFSET_NS ? suspended : 0;
 }

@@ -9,6 +9,8 @@ enum {
     CLOCK_RATE_SHIFT = 40,
     /* A counter that is out by less may just belong to a submit that was interrupted. */
     CLOCK_JUMP_MIN_NS = 1000 * 1000 * 1000,
+    /* Offsets closer than this differ only by the time that reading two clocks takes. */
+    CLOCK_SAME_OFFSET_NS = 10 * 1000,
 };
 
 /* A straight piece of the map, for counters from `from` to `to`, both included. */
@@ -30,6 +32,10 @@ struct clock_map {
     int64_t wall_step_ns; /* How far the wall clock was stepped while it recorded; usually 0. */
     int64_t last_rate;    /* Beyond the newest anchor. */
     bool contradicted;    /* Anchors were dropped because the counter went back between them. */
+    /* How far the clocks that the process itself read were ahead of these, as in a time namespace. */
+    int64_t boot_ahead_ns;
+    int64_t monotonic_ahead_ns;
+    int64_t real_ahead_ns;
 };
 
 /* Dumps of one process repeat many anchors. Repeats are dropped whenever the array is full, and on demand. */
@@ -38,6 +44,10 @@ void clock_map_compact(struct clock_map *map);
 
 /* Call once all anchors are added. False if none is usable. */
 bool clock_map_finish(struct clock_map *map);
+
+/* Sets two clocks of a finished map back, unless that would put them out of range. Unix times stay as they
+ * are. */
+void clock_map_set_back(struct clock_map *map, __int128 boot_ns, __int128 monotonic_ns);
 
 struct clock_span clock_map_span(const struct clock_map *map, uint64_t counter);
 

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "decoder/reader/dumps/core_image.h"
@@ -131,10 +132,15 @@ static void add_named_ring(struct core_reader *reader, const struct core_mapping
         struct ring_file ring;
         const char *refusal = ring_file_open(&ring, places[i], false);
         if (!refusal) {
+            const size_t earlier = reader->trace->dumps.count;
             const bool added = add_with_volatile_extents(reader, &ring, places[i], mapping->address);
             ring_file_close(&ring);
             if (!added)
                 trace_add_ring_file(reader->trace, places[i], places[i]);
+            struct stat core;
+            if (reader->trace->dumps.count > earlier && fstat(reader->image.fd, &core) == 0)
+                reader->trace->dumps.items[earlier]->core_ns =
+                    clock_clamp((__int128)core.st_mtime * 1000000000 + core.st_mtim.tv_nsec);
             return;
         }
         if (i == 0)

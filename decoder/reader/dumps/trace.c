@@ -79,6 +79,15 @@ bool trace_is_news(const struct trace *trace, uint64_t subject, uint64_t place)
     return is_news;
 }
 
+bool trace_has_reported(const struct trace *trace, uint64_t subject, uint64_t place)
+{
+    const uint64_t key[] = {subject, place};
+    pthread_mutex_lock(&trace->news->lock);
+    const bool is_known = table_find(&trace->news->reported, key, sizeof key) != TABLE_NONE;
+    pthread_mutex_unlock(&trace->news->lock);
+    return is_known;
+}
+
 void trace_warn_of_jump(const struct trace *trace, const struct trace_process *process)
 {
     if (trace_is_news(trace, (uintptr_t)process, UINT64_MAX))

@@ -67,7 +67,8 @@ struct trace_dump {
     struct ut_cause cause;
     struct ut_status status;
     struct ut_dump_end end;
-    bool damaged; /* Blocks are missing. Damage inside a block of records shows only when that is read. */
+    bool damaged;    /* Blocks are missing. Damage inside a block of records shows only when that is read. */
+    int64_t core_ns; /* If it is of a ring file that a core named: Unix time of the core. Else 0. */
     uint32_t store;
     uint64_t start_offset; /* Where it lies in its store. */
     uint64_t end_offset;
@@ -90,6 +91,9 @@ struct trace_process {
     ARRAY_OF(struct trace_lane *) lanes;     /* By lane id. */
     ARRAY_OF(struct trace_dump *) dumps;     /* Oldest first; never empty. */
     struct clock_map clock;
+    uint32_t boot; /* Numbers the boots of machines in the trace. Containers have that of their host. */
+    int64_t boot_started_ns; /* Unix time, the same for all of one boot, and within 10 us of
+                                clock.real_offset_ns. */
     /*
      * Unix time of the fault, by the newest dump: that of a fatal signal, else of the dump if the process was
      * alive, else of the newest record.
@@ -107,13 +111,17 @@ struct trace {
     ARRAY_OF(struct trace_process *) processes; /* By host, pid and start. */
     ARRAY_OF(struct trace_lane *) lanes;
     ARRAY_OF(struct trace_dump *) dumps; /* In the order read, without repeats. */
-    struct stores *stores;               /* See stores.h. */
-    struct trace_index *index;           /* Private. */
-    struct trace_news *news;             /* Private. */
+    uint32_t boot_count;
+    struct stores *stores;     /* See stores.h. */
+    struct trace_index *index; /* Private. */
+    struct trace_news *news;   /* Private. */
 };
 
 /* True the first time that any thread asks about this key, so that what cursors find is reported once. */
 bool trace_is_news(const struct trace *trace, uint64_t subject, uint64_t place);
+
+/* Whether trace_is_news has been asked. A damaged block is known by its store and offset. */
+bool trace_has_reported(const struct trace *trace, uint64_t subject, uint64_t place);
 
 /* One warning for each process. */
 void trace_warn_of_jump(const struct trace *trace, const struct trace_process *process);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "decoder/reader/dumps/boots.h"
 #include "decoder/reader/dumps/dump_scan.h"
 #include "decoder/reader/dumps/ring_file.h"
 #include "decoder/reader/dumps/trace_index.h"
@@ -128,7 +129,7 @@ bool trace_finish(struct trace *trace)
                 return trace_no_memory(trace);
         }
     }
-    return true;
+    return boots_settle(trace) || trace_no_memory(trace);
 }
 
 static void free_process(struct trace_process *process)

@@ -209,13 +209,14 @@ static __int128 stamp_boot_ns(const struct track_event_parser *parser, const str
     case UT_CLOCK_UNSET:
     case UT_CLOCK_BOOT:
     case UT_CLOCK_INCREMENTAL:
-        return timestamp;
+        return timestamp - process->clock.boot_ahead_ns;
     case UT_CLOCK_REALTIME:
     case UT_CLOCK_REALTIME_COARSE:
-        return timestamp - process->clock.real_offset_ns;
+        return timestamp - process->clock.real_ahead_ns - process->clock.real_offset_ns;
     case UT_CLOCK_MONOTONIC:
     case UT_CLOCK_MONOTONIC_COARSE:
-        return timestamp + clock_map_suspended_ns(&process->clock, record->boot_ns);
+        return timestamp - process->clock.monotonic_ahead_ns +
+               clock_map_suspended_ns(&process->clock, record->boot_ns);
     case UT_CLOCK_TSC:
         if (process->identity.counter_kind == UT_COUNTER_TSC)
             return clock_map_boot_ns(&process->clock, parser->event.timestamp);

@@ -10,6 +10,7 @@
 
 #include "decoder/reader/dumps/trace_build.h"
 #include "decoder/reader/perf/recording.h"
+#include "decoder/reader/query/holes.h"
 #include "decoder/reader/query/schema_override.h"
 #include "decoder/support/progress.h"
 
@@ -61,9 +62,6 @@ static void open_recording(struct opener *opener, const char *path)
         diag_error(opener->diag, "%s: cannot open: %s", input->name, strerror(errno));
     else
         input->recording = perf_recording_open(input->recording_fd, input->name, opener->diag);
-    /* Binaries without a recorded build id are judged by whether they are newer than the recording. */
-    if (input->recording && S_ISREG(opener->stream->status.st_mode))
-        input->recording->modified = opener->stream->status.st_mtim;
 }
 
 static void add_as_file(struct opener *opener, const struct input_format *format)
@@ -72,6 +70,9 @@ static void add_as_file(struct opener *opener, const struct input_format *format
     struct stores *copy = stream->is_rereadable ? NULL : stores_create(opener->diag);
     if (stream->is_rereadable || (copy && stream_copy(stream, copy, opener->diag) != STORE_NONE)) {
         const char *path = copy ? stores_spool_path(copy) : stream->name;
+        /* The time of a core or a recording tells what has changed since. */
+        if (copy && S_ISREG(stream->status.st_mode))
+            utimensat(AT_FDCWD, path, (struct timespec[]){stream->status.st_atim, stream->status.st_mtim}, 0);
         if (format->add_file)
             format->add_file(opener->input->draft, stream->name, path);
         else
@@ -212,7 +213,10 @@ static bool fill(struct opener *opener, const struct read_options *options)
     if (input->draft->processes.count == 0 && (input->recording || input->kernel_traces.count > 0))
         return true;
     input->trace = input->draft;
-    return trace_finish(input->trace) && schema_override_apply(input->schemas, input->trace);
+    if (!trace_finish(input->trace))
+        return false;
+    warn_of_holes(input->trace, &options->filter);
+    return schema_override_apply(input->schemas, input->trace);
 }
 
 struct input *input_open(const struct read_options *options, unsigned kinds, struct diag *diag)

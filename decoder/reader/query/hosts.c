@@ -19,7 +19,7 @@ static bool add_process(struct hosts *hosts, const struct trace_process *process
         return false;
     struct host *host = table_value(&hosts->by_boot, number);
     if (number == known) {
-        *host = (struct host){number, process->clock.real_offset_ns};
+        *host = (struct host){number, process->boot_started_ns};
         if (number == 0 || host->real_offset_ns < hosts->real_offset_ns)
             hosts->real_offset_ns = host->real_offset_ns;
     }

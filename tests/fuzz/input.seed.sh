@@ -21,3 +21,6 @@ for kind, address, size in (4, 0, len(note)), (1, base, split), (1, base + split
     offset += size
 open(sys.argv[2], "wb").write(core + note + ring)
 PYTHON
+cp "$UTRACE_SRC"/tests/formats/*.utrace "$corpus"
+gzip -c "$UTRACE_SRC/tests/formats/dump-1.utrace" >"$corpus/dump.gz"
+gzip -c "$UTRACE_SRC/tests/formats/ring-1.ring" >"$corpus/ring.gz"

@@ -1,0 +1,52 @@
+#include "decoder/reader/query/holes.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "decoder/support/columns.h"
+
+enum {
+    FILE_TIME_STEP_NS = 10 * 1000 * 1000 /* A file's time may be a tick of the kernel's clock early. */
+};
+
+static void warn_of_later_writes(const struct trace *trace, const struct trace_dump *dump)
+{
+    uint64_t newest = 0;
+    for (size_t i = 0; i < dump->lanes.count; i++)
+        newest = MAX(newest, dump->lanes.items[i].counts.newest_counter);
+    const int64_t later_ns = clock_map_real_ns(&dump->process->clock, newest) - dump->core_ns;
+    if (newest != 0 && later_ns > FILE_TIME_STEP_NS)
+        diag_warning(trace->diag,
+                     "%s: the records are not in the core, but come from this ring file, which has been "
+                     "written since. "
+                     "They reach %s past the core, and those of its moment may be overwritten",
+                     dump->path, short_duration((uint64_t)later_ns).text);
+}
+
+void warn_of_holes(const struct trace *trace, const struct filter *filter)
+{
+    for (size_t i = 0; i < trace->dumps.count; i++) {
+        if (trace->dumps.items[i]->core_ns != 0 &&
+            filter_takes_process(filter, trace->dumps.items[i]->process))
+            warn_of_later_writes(trace, trace->dumps.items[i]);
+    }
+    const struct trace_lane *first = NULL;
+    uint64_t count = 0, kept = 0, written = 0;
+    for (size_t i = 0; i < trace->lanes.count; i++) {
+        const struct trace_lane *lane = trace->lanes.items[i];
+        if (!(lane->info.flags & UT_LANE_SHARED) || lane->counts.overwritten == 0 ||
+            !filter_takes_process(filter, lane->process) || !filter_takes_lane(filter, &lane->info))
+            continue;
+        first = count++ == 0 ? lane : first;
+        kept += lane->counts.kept;
+        written += lane->counts.written;
+    }
+    if (first)
+        diag_warning(trace->diag,
+                     "threads had to share a lane of '%s' in pid %" PRIu32
+                     "%s, where one may have overwritten the last "
+                     "records of another; %" PRIu64 " of %" PRIu64
+                     " such records are left. A larger UTRACE_BUDGET gives each thread its own",
+                     first->info.object.name, first->process->identity.pid,
+                     count > 1 ? ", and other lanes" : "", kept, written);
+}
