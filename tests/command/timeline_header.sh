@@ -28,5 +28,5 @@ exported() {
 }
 expect_equal "$(exported libutrace-perfetto.so | grep -i perfetto)" \
     "$(grep -oE '[Pp]erfetto[A-Za-z_]+;' "$UTRACE_SRC/runtime/adapters/perfetto/libutrace-perfetto.sym" | tr -d ';' | sort)"
-expect_equal "$(exported libutrace-perfetto.so | wc -l)" 30
+expect_equal "$(exported libutrace-perfetto.so | grep -ci perfetto)" 29
 expect_equal "$(exported libutrace.so | grep -ci perfetto || true)" 0

@@ -3,60 +3,52 @@
 enum {
     SLOTS = 16384, /* docs/nccl.md states it. */
     PROBES_MAX = 64,
-    SERIAL_BITS = 44,
+    TAKEN = 1,
 };
 
 /*
- * All of an operation's channel events come from its communicator's one proxy thread. While a channel runs,
- * that thread owns the slot, so only taking a slot needs an atomic exchange.
+ * A slot is taken by the launching thread while it writes the operation, and by the proxy thread while a
+ * channel runs. All of an operation's channel events come from its communicator's one proxy thread.
  */
-union slot_state {
-    struct {
-        uint64_t serial : SERIAL_BITS; /* 0 once the operation has ended. */
-        uint64_t has_started : 1;
-        uint64_t channels_to_come : 8;
-        uint64_t channels_running : 11;
-    };
-    uint64_t word;
-};
-
 static struct slot {
-    uint64_t state;
+    uint64_t state; /* The serial number, or 0 once the operation has ended, then the bit TAKEN. */
     struct operation operation;
+    bool has_started;
+    uint8_t channels_to_come;
+    uint16_t channels_running;
 } slots[SLOTS];
 
-/* Pairs with set_state: the last owner's write or reads of the operation are done. */
-static bool take(struct slot *slot, union slot_state idle, union slot_state running)
+static uint64_t state_of(const struct slot *slot)
 {
-    return __atomic_compare_exchange_n(&slot->state, &idle.word, running.word, false, __ATOMIC_ACQUIRE,
+    return __atomic_load_n(&slot->state, __ATOMIC_RELAXED);
+}
+
+/* Pairs with put_back, and protects the slot's other members. */
+static bool take(struct slot *slot, uint64_t holds, uint64_t serial)
+{
+    uint64_t idle = holds << 1;
+    return __atomic_compare_exchange_n(&slot->state, &idle, serial << 1 | TAKEN, false, __ATOMIC_ACQUIRE,
                                        __ATOMIC_RELAXED);
 }
 
-/* For the slot's owner. Pairs with take, and protects the operation. */
-static void set_state(struct slot *slot, union slot_state state)
+/* Pairs with take. */
+static void put_back(struct slot *slot, uint64_t serial)
 {
-    __atomic_store_n(&slot->state, state.word, __ATOMIC_RELEASE);
-}
-
-static union slot_state state_of(const struct slot *slot)
-{
-    return (union slot_state){.word = __atomic_load_n(&slot->state, __ATOMIC_RELAXED)};
+    __atomic_store_n(&slot->state, serial << 1, __ATOMIC_RELEASE);
 }
 
 uint64_t in_flight_add(const struct operation *operation, uint8_t channels)
 {
     static uint64_t last_serial;
     for (int probe = 0; probe < PROBES_MAX; probe++) {
-        const union slot_state added = {{.serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED) &
-                                                   ((UINT64_C(1) << SERIAL_BITS) - 1),
-                                         .channels_to_come = channels}};
-        struct slot *slot = &slots[added.serial % SLOTS];
-        const union slot_state state = state_of(slot);
-        /* A running channel of no operation keeps others out while the slot is written. */
-        if (state.channels_running == 0 && take(slot, state, (union slot_state){{.channels_running = 1}})) {
+        const uint64_t serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
+        struct slot *slot = &slots[serial % SLOTS];
+        if (take(slot, state_of(slot) >> 1, serial)) {
             slot->operation = *operation;
-            set_state(slot, added);
-            return added.serial;
+            slot->has_started = false;
+            slot->channels_to_come = channels;
+            put_back(slot, serial);
+            return serial;
         }
     }
     return 0;
@@ -65,20 +57,14 @@ uint64_t in_flight_add(const struct operation *operation, uint8_t channels)
 enum channel_start in_flight_start_channel(uint64_t serial, struct operation *operation)
 {
     struct slot *slot = &slots[serial % SLOTS];
-    const union slot_state state = state_of(slot);
-    if (serial == 0 || state.serial != serial)
+    if (serial == 0 || (state_of(slot) != (serial << 1 | TAKEN) && !take(slot, serial, serial)))
         return CHANNEL_OF_NOTHING;
-    union slot_state next = state;
-    next.has_started = true;
-    next.channels_running++;
-    if (next.channels_to_come > 0)
-        next.channels_to_come--;
-    if (state.channels_running > 0)
-        set_state(slot, next);
-    else if (!take(slot, state, next))
-        return CHANNEL_OF_NOTHING;
-    if (state.has_started)
+    slot->channels_running++;
+    if (slot->channels_to_come > 0)
+        slot->channels_to_come--;
+    if (slot->has_started)
         return CHANNEL_FURTHER;
+    slot->has_started = true;
     *operation = slot->operation;
     return CHANNEL_FIRST;
 }
@@ -86,15 +72,10 @@ enum channel_start in_flight_start_channel(uint64_t serial, struct operation *op
 bool in_flight_stop_channel(uint64_t serial, struct operation *operation)
 {
     struct slot *slot = &slots[serial % SLOTS];
-    union slot_state state = state_of(slot);
-    if (state.serial != serial || state.channels_running == 0)
+    if (state_of(slot) != (serial << 1 | TAKEN) || --slot->channels_running > 0)
         return false;
-    state.channels_running--;
-    const bool has_ended = state.channels_running == 0 && state.channels_to_come == 0;
-    if (has_ended) {
-        *operation = slot->operation;
-        state.word = 0;
-    }
-    set_state(slot, state);
+    const bool has_ended = slot->channels_to_come == 0;
+    *operation = slot->operation;
+    put_back(slot, has_ended ? 0 : serial);
     return has_ended;
 }

@@ -16,7 +16,7 @@ struct operation {
     bool is_message;
 };
 
-/* Its serial number, which is less than 2^44; 0 if there is no room. */
+/* Its serial number; 0 if there is no room. */
 uint64_t in_flight_add(const struct operation *operation, uint8_t channels);
 
 enum channel_start {
