@@ -225,6 +225,8 @@ enum ut_entry_kind {
     UT_ENTRY_STRING = 21,   /* Bytes that track events refer to by id. */
     UT_ENTRY_TRACK = 22,    /* A track of track events. */
     UT_ENTRY_KIND = 23,     /* struct ut_kind_entry, a layout, function, NUL, source file, NUL */
+    UT_ENTRY_SPAN = 28,     /* See span_format.h for these two. */
+    UT_ENTRY_DEVICE_CLOCK = 29,
 
     UT_ENTRY_FRAMES = 36, /* Written by `utrace pack`. */
 };

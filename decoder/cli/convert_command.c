@@ -60,7 +60,8 @@ static const struct option_row rows[] = {
     {0},
 };
 
-static void write_perfetto(struct trace *trace, const char *path, struct diag *diag)
+static void write_perfetto(struct trace *trace, const struct filter *filter, const char *path,
+                           struct diag *diag)
 {
     struct output output;
     if (!output_open(&output, path, diag))
@@ -68,7 +69,7 @@ static void write_perfetto(struct trace *trace, const char *path, struct diag *d
     if (output.is_terminal)
         diag_error(diag, "%s: a Perfetto trace is binary, and this is a terminal", output.path);
     else
-        perfetto_export(trace, &output);
+        perfetto_export(trace, filter, &output);
     output_close(&output, diag);
 }
 
@@ -87,7 +88,7 @@ static void convert_to_perfetto(const struct read_options *reading, struct ftrac
                    "which Perfetto opens too",
                    stores_name(input->stores, input->kernel_traces.items[0].store));
     else if (input)
-        write_perfetto(input->trace, options->output, diag);
+        write_perfetto(input->trace, &reading->filter, options->output, diag);
     input_close(input);
 }
 

@@ -34,6 +34,18 @@ static inline void heap_order(merge_heap *heap)
         heap_sift_down(heap, at, heap->items[at]);
 }
 
+/* Adds a key to a heap that is in order. False for want of memory. */
+static inline bool heap_push(merge_heap *heap, unsigned __int128 key)
+{
+    if (!ARRAY_RESERVE(heap, heap->count + 1))
+        return false;
+    size_t at = heap->count++;
+    for (; at > 0 && key < heap->items[(at - 1) / 2]; at = (at - 1) / 2)
+        heap->items[at] = heap->items[(at - 1) / 2];
+    heap->items[at] = key;
+    return true;
+}
+
 /* The number of the stream whose turn it is. */
 static inline size_t heap_first(const merge_heap *heap)
 {

@@ -28,7 +28,7 @@ int main(int argc, char **argv)
     for (size_t index = 0; index < far->clock.anchors.count; index++)
         far->clock.anchors.items[index].boot_ns += day_ns;
 
-    perfetto_export(trace, &output);
+    perfetto_export(trace, &(struct filter){0}, &output);
     output_close(&output, &diag);
     input_close(input);
     return (int)diag_status(&diag);

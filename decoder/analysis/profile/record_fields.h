@@ -4,24 +4,41 @@
 #define UTRACE_ANALYSIS_PROFILE_RECORD_FIELDS_H
 
 #include "decoder/analysis/profile/profile.h"
-#include "decoder/reader/query/selection.h"
+#include "decoder/reader/timeline/timeline.h"
 
 #define NO_VALUE "-"
 
-struct record_fields;
+enum {
+    WEIGHT_FIELD = KEYS_MAX /* It follows the sort keys. */
+};
 
-/* `weight` is a field's path, or null. Null after an error, or with a complaint about a field that nothing
- * has. */
-struct record_fields *record_fields_create(const struct trace *trace, const struct layout_list *layouts,
-                                           const char *weight, struct profile *profile,
-                                           struct report_options *options);
-void record_fields_free(struct record_fields *fields);
+/* Set the first three members, and zero the rest. */
+struct record_fields {
+    struct timeline *timeline;
+    struct profile *profile;
+    const char *weight; /* A field's path, or null. */
 
-/* In both, `event` is the record parsed if it is a track event, else null. */
+    const char *unit; /* The weight's, or null. */
+    const char *paths[KEYS_MAX + 1];
+    bool was_seen[KEYS_MAX + 1];
+    bool has_any;
+    struct table columns; /* By type, one for each path. */
+    uint64_t weights_refused;
+    char printed[2 * OUTPUT_RESERVE_MAX];
+};
 
-/* Sets a text at each field's place among the sort keys. */
+/* False after a usage error about a field that nothing has. */
+bool record_fields_bind(struct record_fields *fields);
+
+/* Whether any struct of the trace has the field; with `is_number`, as a single number. Sets `unit`, if given,
+ * where all agree. */
+bool record_fields_exist(struct timeline *timeline, const char *path, bool is_number, const char **unit);
+
+/* In both, `event` is the record parsed, or null. */
+
+/* Sets a text at each field's place among the sort keys, where that is still `no_value`. */
 void record_fields_values(struct record_fields *fields, const struct record *record,
-                          const struct track_event *event, uint32_t values[KEYS_MAX]);
+                          const struct track_event *event, uint32_t no_value, uint32_t values[KEYS_MAX]);
 
 /* False if the record has no weight that can be summed. */
 bool record_fields_weight(struct record_fields *fields, const struct record *record,

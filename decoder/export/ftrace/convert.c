@@ -20,7 +20,7 @@ struct conversion {
     struct ftrace_job job;
     struct input *inputs;
     struct kernel_source *kernel; /* One for each of inputs->kernel_traces. */
-    struct dump_input *dumps;
+    struct dump_input dumps;
 };
 
 static bool open_sources(struct conversion *conversion)
@@ -45,15 +45,18 @@ static bool open_sources(struct conversion *conversion)
         if (!source->htrace && !source->text)
             return false;
     }
-    return !inputs->trace || (conversion->dumps = dump_input_open(job, inputs->trace));
+    return !inputs->trace || dump_input_open(&conversion->dumps, job, inputs->trace);
 }
 
-static bool write_text(struct ftrace_job *job)
+static bool write_text(struct conversion *conversion)
 {
+    struct ftrace_job *job = &conversion->job;
     if (!output_open(&job->lines.output, job->options->output, job->diag))
         return false;
     ftrace_write_header(&job->lines, &job->totals);
-    ftrace_write_streams(job);
+    if (conversion->inputs->trace)
+        dump_input_write(&conversion->dumps);
+    ftrace_write_streams(job, UINT64_MAX);
     progress_clear();
     return output_close(&job->lines.output, job->diag);
 }
@@ -73,8 +76,8 @@ static void report(const struct conversion *conversion)
         else if (stats)
             text_input_print_stats(conversion->kernel[i].text, stats);
     }
-    if (conversion->dumps)
-        dump_input_report(conversion->dumps, stats);
+    if (stats && conversion->inputs->trace)
+        dump_input_print_stats(&conversion->dumps, stats);
     if (stats)
         output_close(stats, job->diag);
 }
@@ -89,10 +92,10 @@ void ftrace_convert(const struct read_options *reading, struct ftrace_options *o
     options->filter = &reading->filter;
     if (output_spares_input(options->output, reading, diag) &&
         (conversion.inputs = input_open(reading, INPUT_RECORDS | INPUT_HTRACE | INPUT_FTRACE_TEXT, diag)) &&
-        open_sources(&conversion) && diag->errors == errors && write_text(&conversion.job))
+        open_sources(&conversion) && diag->errors == errors && write_text(&conversion))
         report(&conversion);
 
-    dump_input_free(conversion.dumps);
+    dump_input_release(&conversion.dumps);
     for (size_t i = 0; conversion.kernel && i < conversion.inputs->kernel_traces.count; i++) {
         htrace_input_free(conversion.kernel[i].htrace);
         text_input_free(conversion.kernel[i].text);

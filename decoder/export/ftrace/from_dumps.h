@@ -2,16 +2,27 @@
 #ifndef UTRACE_EXPORT_FTRACE_FROM_DUMPS_H
 #define UTRACE_EXPORT_FTRACE_FROM_DUMPS_H
 
+#include "decoder/export/ftrace/markers.h"
 #include "decoder/export/ftrace/streams.h"
-#include "decoder/reader/dumps/trace.h"
+#include "decoder/reader/query/hosts.h"
 
-struct dump_input;
+/* Zero-initialise it. */
+struct dump_input {
+    struct ftrace_job *job;
+    struct timeline *timeline;
+    struct hosts hosts;
+    struct markers markers;
+    struct lane_input *lanes;
+    uint64_t time_ns; /* Of the last line. */
+};
 
-/* Adds its streams and counts to the job, and aligns the clocks of the trace. Null after an error. */
-struct dump_input *dump_input_open(struct ftrace_job *job, struct trace *trace);
-void dump_input_free(struct dump_input *input);
+/* Adds its counts to the job. False after an error. */
+bool dump_input_open(struct dump_input *input, struct ftrace_job *job, struct trace *trace);
+void dump_input_release(struct dump_input *input);
 
-/* Once the streams are written: prints the counts of each lane to `stats`, unless that is null. */
-void dump_input_report(const struct dump_input *input, struct output *stats);
+/* Writes its lines, and between them those of the job's streams. */
+void dump_input_write(struct dump_input *input);
+
+void dump_input_print_stats(const struct dump_input *input, struct output *output);
 
 #endif

@@ -1,4 +1,4 @@
-/* Merges streams of lines by time. Each input gives one or more: a CPU's events, say, or all records. */
+/* Merges streams of lines by time. Each input gives one or more: the events of a CPU, say. */
 #ifndef UTRACE_EXPORT_FTRACE_STREAMS_H
 #define UTRACE_EXPORT_FTRACE_STREAMS_H
 
@@ -20,6 +20,7 @@ struct ftrace_job {
     struct ftrace_lines lines; /* Open only while the streams are written. */
     struct ftrace_totals totals;
     uint64_t events;
+    uint64_t events_done;
     ARRAY_OF(struct ftrace_stream *) streams;
     merge_heap heap;
 };
@@ -27,7 +28,7 @@ struct ftrace_job {
 /* The stream stands at its first event, and stays its owner's. The first added wins a tie. */
 bool ftrace_add_stream(struct ftrace_job *job, struct ftrace_stream *stream);
 
-/* Stops early after an error, or once the output has failed. */
-void ftrace_write_streams(struct ftrace_job *job);
+/* Writes their events up to and with that time. False after an error, or once the output has failed. */
+bool ftrace_write_streams(struct ftrace_job *job, uint64_t until_ns);
 
 #endif

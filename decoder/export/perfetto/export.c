@@ -1,226 +1,163 @@
 #include "decoder/export/perfetto/export.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "decoder/export/perfetto/faults.h"
-#include "decoder/export/perfetto/nesting.h"
-#include "decoder/export/perfetto/struct_records.h"
-#include "decoder/support/progress.h"
-
-enum {
-    PROGRESS_INTERVAL = 1 << 14
-};
+#include "decoder/export/perfetto/rows.h"
+#include "decoder/reader/timeline/timeline.h"
 
 struct exporter {
-    struct trace *trace;
-    struct track_event_parser *parser;
-    struct tracks *tracks;
-    struct hosts hosts;
+    struct timeline *timeline;
     struct rows rows;
     struct packets packets;
-    struct nesting nesting;
-    struct struct_records struct_records;
-    bool *lane_has_started;
+    uint64_t too_deep;
 };
 
-/* False for want of memory. */
-typedef bool record_visitor(struct exporter *exporter, const struct record *record, int64_t recorded_ns);
+static bool start_event(struct exporter *exporter, const struct step *step, enum ut_event_type type,
+                        struct row *row)
+{
+    if (!row || (!row->is_described && !rows_describe(&exporter->rows, row, &exporter->packets)))
+        return false;
+    const struct trace_process *process =
+        step->record ? step->record->lane->process : step->slice->track->process;
+    packet_start_event(&exporter->packets, type, row->uuid,
+                       hosts_time(&exporter->rows.hosts, process, step->time_ns));
+    return true;
+}
+
+/* The title comes with it unless there is a `name`; an empty one gives none. */
+static bool add_content(struct exporter *exporter, const struct step *step, const char *name)
+{
+    struct packets *packets = &exporter->packets;
+    const struct track_event *event = step->event;
+    if (event) {
+        if (!name)
+            packet_add_title(packets, event->category, event->name);
+        packet_add_argument(packets, text_from("utrace_value"), &event->value);
+        packet_add_extras(packets, event);
+        return true;
+    }
+    const struct record_type *type = timeline_view(exporter->timeline, step->record, NULL);
+    if (!type)
+        return false;
+    const struct text object = text_from(step->record->lane->info.object.name);
+    if (!name || *name)
+        packet_add_title(packets, object,
+                         name                          ? text_from(name)
+                         : type->layout && *type->name ? text_from(type->name)
+                                                       : object);
+    packet_add_record(packets, type, &exporter->timeline->view);
+    return true;
+}
+
+static bool write_edge(struct exporter *exporter, const struct step *step)
+{
+    const struct slice *slice = step->slice;
+    const char *span = slice->span ? slice->span->declared.name : NULL;
+    struct row *row = rows_find(&exporter->rows, slice->track, false);
+    if (row && (span || slice->sibling > 0))
+        row = rows_sibling(&exporter->rows, row, span, slice->sibling);
+    if (!start_event(exporter, step, step->kind == STEP_BEGIN ? UT_EVENT_BEGIN : UT_EVENT_END, row))
+        return false;
+    if (step->kind == STEP_BEGIN && !step->record)
+        packet_add_title(&exporter->packets, text_from("utrace"), text_from("(begin lost)"));
+    if (step->kind == STEP_END && slice->pair.state == PAIR_UNKNOWN)
+        packet_add_number(&exporter->packets, "utrace_end_lost", VALUE_BOOL, true);
+    return !step->record || add_content(exporter, step, step->kind == STEP_BEGIN ? span : "");
+}
+
+static bool write_counter(struct exporter *exporter, const struct step *step)
+{
+    struct row *row = rows_find(&exporter->rows, step->event->track, true);
+    if (row)
+        row->is_partial_sum = step->is_partial_sum;
+    if (!start_event(exporter, step, UT_EVENT_COUNTER, row))
+        return false;
+    packet_add_title(&exporter->packets, (struct text){0}, step->event->name);
+    packet_add_counter_value(&exporter->packets, &step->counter);
+    packet_add_extras(&exporter->packets, step->event);
+    return true;
+}
+
+static bool write_instant(struct exporter *exporter, const struct step *step)
+{
+    const struct record *record = step->record;
+    const bool is_gap = step->kind == STEP_GAP;
+    const struct track *track =
+        step->event && !is_gap ? step->event->track
+                               : tracks_thread(exporter->rows.tracks, record->lane->process, record->tid);
+    if (!start_event(exporter, step, UT_EVENT_INSTANT, rows_find(&exporter->rows, track, false)))
+        return false;
+    if (!is_gap)
+        return add_content(exporter, step, NULL);
+    packet_add_title(&exporter->packets, text_from("utrace"), text_from("(records lost)"));
+    packet_add_text(&exporter->packets, "object", text_from(record->lane->info.object.name));
+    packet_add_number(&exporter->packets, "slots", VALUE_UINT, record->missed);
+    return true;
+}
 
 /* What cannot be shown as it was meant becomes an instant, which Perfetto never drops. */
-static enum ut_event_type type_in_export(const struct track_event *event)
+static bool write_step(void *context, const struct step *step)
 {
-    const bool is_unfit = event->type == UT_EVENT_UNKNOWN ||
-                          (event->type == UT_EVENT_COUNTER && event->value.type == TRACK_VALUE_NONE) ||
-                          (event->type == UT_EVENT_STATE && event->track->kind != TRACK_STATE);
-    return is_unfit ? UT_EVENT_INSTANT : event->type;
-}
-
-static struct row *row_of(struct exporter *exporter, const struct track_event *event)
-{
-    return rows_find(&exporter->rows, event->track, type_in_export(event) == UT_EVENT_COUNTER);
-}
-
-static struct row *described(struct exporter *exporter, struct row *row)
-{
-    return row && (row->is_described || rows_describe(&exporter->rows, row, &exporter->packets)) ? row : NULL;
-}
-
-static struct row *thread_row(struct exporter *exporter, const struct record *record)
-{
-    const struct track *track = tracks_thread(exporter->tracks, record->lane->process, record->tid);
-    return described(exporter, rows_find(&exporter->rows, track, false));
-}
-
-static bool survey_record(struct exporter *exporter, const struct record *record, int64_t recorded_ns)
-{
-    const struct track_event *event = track_event_parse(exporter->parser, record);
-    const struct row *row = event ? row_of(exporter, event) : NULL;
-    return row && nesting_survey(&exporter->nesting, record, recorded_ns, event, row);
-}
-
-static bool export_track_event(struct exporter *exporter, const struct record *record)
-{
-    const struct track_event *event = track_event_parse(exporter->parser, record);
-    const struct row *row = event ? described(exporter, row_of(exporter, event)) : NULL;
-    if (!row)
-        return false;
-    const int64_t time_ns = hosts_time(&exporter->hosts, record->lane->process, event->boot_ns);
-    enum ut_event_type type = type_in_export(event);
-    if (type == UT_EVENT_STATE) {
-        nesting_end_state(&exporter->nesting, row, time_ns);
-        if (event->name.size == 0)
-            return true;
-        type = UT_EVENT_BEGIN;
-    }
-    if ((type == UT_EVENT_BEGIN && !nesting_begin(&exporter->nesting, record, row, time_ns)) ||
-        (type == UT_EVENT_END && !nesting_end(&exporter->nesting, record, row, time_ns)))
+    struct exporter *exporter = context;
+    const struct slice *slice = step->slice;
+    const bool is_edge = slice && (slice->kind != SLICE_STATE || slice->track->kind == TRACK_STATE);
+    if (is_edge && slice->depth >= SLICE_DEPTH_MAX) {
+        exporter->too_deep += step->kind == STEP_BEGIN;
         return true;
-
-    struct packets *packets = &exporter->packets;
-    packet_start_event(packets, type, row->uuid, time_ns);
-    if (type == UT_EVENT_COUNTER) {
-        packet_add_title(packets, (struct track_text){NULL, 0}, event->name);
-        packet_add_counter_value(packets, &event->value);
-    } else {
-        if (type != UT_EVENT_END)
-            packet_add_title(packets, event->category, event->name);
-        if (event->value.type != TRACK_VALUE_NONE)
-            packet_add_argument(packets, text_of_string("utrace_value"), &event->value);
     }
-    packet_add_extras(packets, event);
-    packet_finish_event(packets);
-    return true;
+    if (step->kind == STEP_END && (is_edge ? slice->pair.state == PAIR_OPEN : !step->record))
+        return true;
+    if (step->kind == STEP_RECORD && step->event && step->event->type == UT_EVENT_STATE &&
+        step->event->track->kind == TRACK_STATE)
+        return true;
+    const bool ok = (is_edge                            ? write_edge
+                     : step->counter.type != VALUE_NONE ? write_counter
+                                                        : write_instant)(exporter, step);
+    if (ok)
+        packet_finish_event(&exporter->packets);
+    if (!ok || exporter->packets.writer.failed)
+        return diag_no_memory(exporter->timeline->trace->diag);
+    return exporter->packets.output->error == 0;
 }
 
-static bool mark_gap(struct exporter *exporter, const struct record *record, int64_t recorded_ns)
+static bool mark_faults(struct exporter *exporter, const struct filter *filter)
 {
-    const struct row *row = thread_row(exporter, record);
-    if (!row)
-        return false;
-    packet_start_note(&exporter->packets, UT_EVENT_INSTANT, row->uuid, recorded_ns, "(records lost)");
-    packet_add_text(&exporter->packets, "object", text_of_string(record->lane->info.object.name));
-    packet_add_number(&exporter->packets, "slots", TRACK_VALUE_UINT, record->missed);
-    packet_finish_event(&exporter->packets);
-    return true;
-}
-
-static bool export_record(struct exporter *exporter, const struct record *record, int64_t recorded_ns)
-{
-    nesting_follow_lane(&exporter->nesting, record, recorded_ns);
-    bool *has_started = &exporter->lane_has_started[record->lane->number];
-    if (record->missed > 0 && *has_started && !mark_gap(exporter, record, recorded_ns))
-        return false;
-    *has_started = true;
-    if (record_is_track_event(record))
-        return export_track_event(exporter, record);
-
-    const struct row *row = thread_row(exporter, record);
-    if (!row)
-        return false;
-    packet_start_event(&exporter->packets, UT_EVENT_INSTANT, row->uuid, recorded_ns);
-    struct_records_add(&exporter->struct_records, &exporter->packets, record);
-    packet_finish_event(&exporter->packets);
-    return true;
-}
-
-static bool visit_lanes(struct exporter *exporter, struct trace_lane *const *lanes, size_t count,
-                        record_visitor *visit, const char *activity)
-{
-    struct merge *merge = merge_open(exporter->trace, lanes, count);
-    if (!merge)
-        return false;
-    uint64_t slots = 0;
-    for (size_t index = 0; index < count; index++)
-        slots += lanes[index]->counts.kept;
-    bool ok = true;
-    const struct record *record;
-    for (uint64_t done = 1; ok && exporter->packets.output->error == 0 && (record = merge_next(merge));
-         done++) {
-        const int64_t recorded_ns = hosts_time(&exporter->hosts, record->lane->process, record->boot_ns);
-        ok = visit(exporter, record, recorded_ns) && !exporter->packets.writer.failed;
-        if (done % PROGRESS_INTERVAL == 0)
-            progress_show(activity, done, slots);
-    }
-    progress_clear();
-    merge_close(merge);
-    return ok;
-}
-
-static bool survey(struct exporter *exporter)
-{
-    const struct trace *trace = exporter->trace;
-    ARRAY_OF(struct trace_lane *) lanes = {0};
-    bool ok = true;
-    for (size_t index = 0; ok && index < trace->lanes.count; index++)
-        if (trace->lanes.items[index]->info.object.encoding == UT_ENCODING_TRACK_EVENT)
-            ok = ARRAY_PUSH(&lanes, trace->lanes.items[index]);
-    if (ok && lanes.count > 0)
-        ok = visit_lanes(exporter, lanes.items, lanes.count, survey_record, "pairing slices");
-    free(lanes.items);
-    return ok;
-}
-
-static void start_timeline(struct exporter *exporter)
-{
-    const struct trace_process *first = exporter->trace->processes.items[0];
-    const int64_t created_ns =
-        clock_clamp((__int128)first->identity.created_ns - exporter->hosts.real_offset_ns);
-    packets_start(&exporter->packets, created_ns,
-                  clock_clamp((__int128)created_ns + exporter->hosts.real_offset_ns));
-}
-
-static bool mark_faults(struct exporter *exporter)
-{
-    for (size_t index = 0; index < exporter->trace->processes.count; index++) {
-        const struct trace_process *process = exporter->trace->processes.items[index];
-        const struct row *row =
-            described(exporter, rows_find(&exporter->rows, tracks_process(exporter->tracks, process), false));
-        if (!row)
+    const struct trace *trace = exporter->timeline->trace;
+    for (size_t index = 0; index < trace->processes.count; index++) {
+        const struct trace_process *process = trace->processes.items[index];
+        if (!filter_takes_process(filter, process))
+            continue;
+        struct row *row = rows_find(&exporter->rows, tracks_process(exporter->rows.tracks, process), false);
+        if (!row || !rows_describe(&exporter->rows, row, &exporter->packets))
             return false;
-        faults_mark(&exporter->packets, &exporter->hosts, process, row->uuid);
+        faults_mark(&exporter->packets, &exporter->rows.hosts, process, row->uuid);
     }
     return !exporter->packets.writer.failed;
 }
 
-static bool run(struct exporter *exporter)
-{
-    struct trace *trace = exporter->trace;
-    exporter->tracks = track_event_parser_tracks(exporter->parser);
-    rows_init(&exporter->rows, exporter->tracks, &exporter->hosts);
-    exporter->nesting.packets = &exporter->packets;
-    exporter->lane_has_started = calloc(trace->lanes.count + 1, sizeof *exporter->lane_has_started);
-    if (!exporter->lane_has_started || !hosts_init(&exporter->hosts, trace) ||
-        !nesting_start(&exporter->nesting, trace) || !survey(exporter))
-        return false;
-    start_timeline(exporter);
-    return visit_lanes(exporter, trace->lanes.items, trace->lanes.count, export_record, "exporting") &&
-           mark_faults(exporter);
-}
-
-bool perfetto_export(struct trace *trace, struct output *output)
+void perfetto_export(struct trace *trace, const struct filter *filter, struct output *output)
 {
     struct diag *diag = trace->diag;
+    struct exporter exporter = {timeline_open(trace, filter), .packets.output = output};
     const uint64_t errors = diag->errors;
-    struct exporter exporter = {
-        .trace = trace, .parser = track_event_parser_create(diag), .packets.output = output};
-    if (!exporter.parser)
-        return false;
-    if (!run(&exporter) && diag->errors == errors)
-        diag_no_memory(diag);
-    if (exporter.nesting.too_deep > 0)
+    if (exporter.timeline && (exporter.timeline->spans = spans_create(trace, false)) &&
+        diag->errors == errors &&
+        (rows_init(&exporter.rows, exporter.timeline->tracks, trace) || diag_no_memory(diag))) {
+        const struct hosts *hosts = &exporter.rows.hosts;
+        const int64_t created_ns = hosts_time(hosts, hosts->first, hosts->first->identity.created_ns);
+        packets_start(&exporter.packets, created_ns,
+                      clock_clamp((__int128)created_ns + hosts->real_offset_ns));
+        if (timeline_run(exporter.timeline, write_step, &exporter) && !mark_faults(&exporter, filter))
+            diag_no_memory(diag);
+    }
+    if (exporter.too_deep > 0)
         diag_warning(diag, "%" PRIu64 " slices lie deeper than Perfetto can show, and are left out",
-                     exporter.nesting.too_deep);
+                     exporter.too_deep);
     if (exporter.packets.cut_events > 0)
         diag_warning(diag, "%" PRIu64 " events have more than 4 MiB of arguments, and are cut",
                      exporter.packets.cut_events);
-
-    free(exporter.lane_has_started);
-    struct_records_release(&exporter.struct_records);
-    nesting_release(&exporter.nesting);
     packets_release(&exporter.packets);
     rows_release(&exporter.rows);
-    hosts_release(&exporter.hosts);
-    track_event_parser_free(exporter.parser);
-    return diag->errors == errors;
+    timeline_close(exporter.timeline);
 }

@@ -2,10 +2,10 @@
 #ifndef UTRACE_EXPORT_PERFETTO_EXPORT_H
 #define UTRACE_EXPORT_PERFETTO_EXPORT_H
 
-#include "decoder/reader/dumps/trace.h"
+#include "decoder/reader/query/filter.h"
 #include "decoder/support/output.h"
 
-/* Exports all lanes. False after an error on trace->diag; a failed write is left for output_close. */
-bool perfetto_export(struct trace *trace, struct output *output);
+/* Errors go to trace->diag; a failed write is left for output_close. */
+void perfetto_export(struct trace *trace, const struct filter *filter, struct output *output);
 
 #endif

@@ -16,15 +16,14 @@ struct marker {
 
 static void start_mark(const struct marker *marker, int64_t real_ns, const char *title)
 {
-    const int64_t boot_ns = clock_clamp((__int128)real_ns - marker->process->clock.real_offset_ns);
     packet_start_note(marker->packets, UT_EVENT_INSTANT, marker->track_uuid,
-                      hosts_time(marker->hosts, marker->process, boot_ns), title);
+                      hosts_time(marker->hosts, marker->process, real_ns), title);
 }
 
 static void add_count(struct packets *packets, const char *name, uint64_t count)
 {
     if (count != 0)
-        packet_add_number(packets, name, TRACK_VALUE_UINT, count);
+        packet_add_number(packets, name, VALUE_UINT, count);
 }
 
 static void finish_mark(const struct marker *marker, const struct trace_dump *dump, uint32_t tid)
@@ -32,7 +31,7 @@ static void finish_mark(const struct marker *marker, const struct trace_dump *du
     add_count(marker->packets, "tid", tid);
     add_count(marker->packets, "dropped_records", dump->status.dropped_records);
     add_count(marker->packets, "trimmed_events", dump->status.trimmed_events);
-    packet_add_text(marker->packets, "file", text_of_string(dump->path));
+    packet_add_text(marker->packets, "file", text_from(dump->path));
     packet_finish_event(marker->packets);
 }
 
@@ -51,8 +50,8 @@ static void mark_signal(const struct marker *marker, const struct trace_dump *du
     char title[TITLE_SIZE];
     snprintf(title, sizeof title, "fault: signal %" PRIu32, dump->status.fault_signal);
     start_mark(marker, clock_map_real_ns(&marker->process->clock, dump->status.fault_counter), title);
-    packet_add_number(marker->packets, "address", TRACK_VALUE_POINTER, dump->status.fault_address);
-    packet_add_number(marker->packets, "code", TRACK_VALUE_INT, (uint64_t)(int64_t)dump->status.fault_code);
+    packet_add_number(marker->packets, "address", VALUE_POINTER, dump->status.fault_address);
+    packet_add_number(marker->packets, "code", VALUE_INT, (uint64_t)(int64_t)dump->status.fault_code);
     finish_mark(marker, dump, dump->status.fault_tid);
 }
 

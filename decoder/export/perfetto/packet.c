@@ -22,6 +22,7 @@ enum {
     INTERNED_ID = 1,
     INTERNED_TEXT = 2,
 
+    EVENT_ARGUMENT = 4,
     EVENT_TYPE = 9,
     EVENT_TRACK_UUID = 11,
     EVENT_CATEGORY = 22,
@@ -39,6 +40,9 @@ enum {
     ARGUMENT_DOUBLE = 5,
     ARGUMENT_STRING = 6,
     ARGUMENT_POINTER = 7,
+    ARGUMENT_NAME = 10,
+    ARGUMENT_MEMBER = 11,
+    ARGUMENT_ELEMENT = 12,
 };
 
 enum {
@@ -55,6 +59,12 @@ void packets_release(struct packets *packets)
     table_release(&packets->interned);
     free(packets->key.items);
     free(packets->new_interned.items);
+}
+
+/* Whether the event takes no more arguments. A small record can name a great deal of catalog text. */
+static bool packet_is_full(const struct packets *packets)
+{
+    return packets->writer.bytes.count > (size_t)4 << 20;
 }
 
 static void packet_start(struct packets *packets)
@@ -140,7 +150,7 @@ void packet_finish_event(struct packets *packets)
     packet_finish(packets);
 }
 
-void packet_add_title(struct packets *packets, struct track_text category, struct track_text name)
+void packet_add_title(struct packets *packets, struct text category, struct text name)
 {
     if (category.bytes)
         pb_bytes(&packets->writer, EVENT_CATEGORY, category.bytes, category.size);
@@ -148,45 +158,87 @@ void packet_add_title(struct packets *packets, struct track_text category, struc
         pb_bytes(&packets->writer, EVENT_NAME, name.bytes, name.size);
 }
 
-void packet_add_counter_value(struct packets *packets, const struct track_value *value)
+void packet_add_counter_value(struct packets *packets, const struct value *value)
 {
-    if (value->type == TRACK_VALUE_DOUBLE)
+    if (value->type == VALUE_DOUBLE)
         pb_fixed64(&packets->writer, EVENT_DOUBLE_COUNTER_VALUE, value->as_uint);
     else
         pb_varint(&packets->writer, EVENT_COUNTER_VALUE, value->as_uint);
 }
 
-void packet_add_value(struct packets *packets, const struct track_value *value)
+/* Perfetto shows pointers, and nothing else, in hex. */
+static void add_number(struct pb_writer *writer, const struct value *value)
 {
-    static const uint8_t varint_fields[] = {
-        [TRACK_VALUE_BOOL] = ARGUMENT_BOOL,
-        [TRACK_VALUE_UINT] = ARGUMENT_UINT,
-        [TRACK_VALUE_INT] = ARGUMENT_INT,
-        [TRACK_VALUE_POINTER] = ARGUMENT_POINTER,
-    };
-    struct pb_writer *writer = &packets->writer;
-    if (value->type == TRACK_VALUE_STRING)
-        pb_bytes(writer, ARGUMENT_STRING, value->as_string.bytes, value->as_string.size);
-    else if (value->type == TRACK_VALUE_DOUBLE)
-        pb_fixed64(writer, ARGUMENT_DOUBLE, value->as_uint);
+    const struct column *column = value->column;
+    const enum ut_show show = column ? column->field->show : UT_SHOW_DEC;
+    char room[VALUE_NAME_MAX];
+    const struct text name =
+        column && column->field->naming == UT_NAMING_ENUM ? value_name(value, room) : (struct text){0};
+    if (name.bytes)
+        pb_bytes(writer, ARGUMENT_STRING, name.bytes, name.size);
+    else if (show == UT_SHOW_CHAR && column->size == 1)
+        pb_bytes(writer, ARGUMENT_STRING, &value->as_uint, value->as_uint != 0);
+    else if (value->type == VALUE_POINTER || show == UT_SHOW_HEX || show == UT_SHOW_BIN ||
+             show == UT_SHOW_SYMBOL)
+        pb_varint(writer, ARGUMENT_POINTER, value_bits(value));
     else
-        pb_varint(writer, varint_fields[value->type], value->as_uint);
+        pb_varint(writer, value->type == VALUE_INT ? ARGUMENT_INT : ARGUMENT_UINT, value->as_uint);
 }
 
-void packet_add_argument(struct packets *packets, struct track_text name, const struct track_value *value)
+static void add_annotation(struct packets *packets, uint32_t field, struct text name,
+                           const struct value *value)
 {
-    const size_t argument = pb_open(&packets->writer, EVENT_ARGUMENT);
-    pb_bytes(&packets->writer, ARGUMENT_NAME, name.bytes, name.size);
-    packet_add_value(packets, value);
-    pb_close(&packets->writer, argument);
+    struct pb_writer *writer = &packets->writer;
+    if (value->type == VALUE_NONE || packet_is_full(packets))
+        return;
+    const size_t annotation = pb_open(writer, field);
+    if (field != ARGUMENT_ELEMENT)
+        pb_bytes(writer, ARGUMENT_NAME, name.size > 0 ? name.bytes : "_", name.size > 0 ? name.size : 1);
+    if (value->type == VALUE_LIST || value->type == VALUE_GROUP) {
+        struct value rest = *value;
+        for (struct value_item item; value_next(&rest, &item);)
+            add_annotation(packets, value->type == VALUE_LIST ? ARGUMENT_ELEMENT : ARGUMENT_MEMBER, item.name,
+                           &item.value);
+    } else if (value->type == VALUE_STRING) {
+        pb_bytes(writer, ARGUMENT_STRING, value->as_string.bytes, value->as_string.size);
+    } else if (value->type == VALUE_DOUBLE) {
+        pb_fixed64(writer, ARGUMENT_DOUBLE, value->as_uint);
+    } else if (value->type == VALUE_BOOL) {
+        pb_varint(writer, ARGUMENT_BOOL, value->as_uint);
+    } else {
+        add_number(writer, value);
+    }
+    pb_close(writer, annotation);
+}
+
+void packet_add_argument(struct packets *packets, struct text name, const struct value *value)
+{
+    add_annotation(packets, EVENT_ARGUMENT, name, value);
+}
+
+void packet_add_record(struct packets *packets, const struct record_type *type, struct record_view *view)
+{
+    for (uint32_t i = 0; type->layout && i < type->fields.count; i++) {
+        const struct value value = column_value(&type->fields.items[i], view);
+        packet_add_argument(packets, text_from(type->fields.items[i].name), &value);
+    }
+    if (!type->layout) {
+        const struct text text = column_value(&builtin_columns[BUILTIN_TEXT], view).as_string;
+        if (column_value(&builtin_columns[BUILTIN_BINARY], view).type == VALUE_NONE)
+            packet_add_text(packets, "text", text);
+        else
+            packet_add_text(packets, "hex", (struct text){text.bytes + strlen("0x"), text.size - 2});
+    }
+    if (view->record->length > view->record->size)
+        packet_add_number(packets, "utrace_cut_from", VALUE_UINT, view->record->length);
 }
 
 /* Perfetto drops an argument that has no name. */
-static void add_unnamed_argument(struct packets *packets, size_t position, const struct track_value *value)
+static void add_unnamed_argument(struct packets *packets, size_t position, const struct value *value)
 {
     char name[sizeof "arg" + DECIMAL_MAX] = "arg";
     const char *end = put_unsigned(name + strlen(name), position);
-    packet_add_argument(packets, (struct track_text){name, (uint32_t)(end - name)}, value);
+    packet_add_argument(packets, (struct text){name, (uint32_t)(end - name)}, value);
 }
 
 /* The string's id, or 0. */
@@ -226,26 +278,26 @@ void packet_add_extras(struct packets *packets, const struct track_event *event)
 {
     struct pb_writer *writer = &packets->writer;
     for (size_t index = 0; index < event->args.count && !packet_is_full(packets); index++) {
-        const struct track_arg *arg = &event->args.items[index];
+        const struct value_item *arg = &event->args.items[index];
         if (arg->name.size > 0)
             packet_add_argument(packets, arg->name, &arg->value);
         else
             add_unnamed_argument(packets, index, &arg->value);
     }
     if (event->stamp == TRACK_STAMP_FOREIGN) {
-        packet_add_number(packets, "utrace_clock_id", TRACK_VALUE_UINT, event->clock_id);
-        packet_add_number(packets, "utrace_timestamp", TRACK_VALUE_UINT, event->timestamp);
+        packet_add_number(packets, "utrace_clock_id", VALUE_UINT, event->clock_id);
+        packet_add_number(packets, "utrace_timestamp", VALUE_UINT, event->timestamp);
     }
     if (event->trimmed)
-        packet_add_number(packets, "utrace_trimmed", TRACK_VALUE_BOOL, true);
+        packet_add_number(packets, "utrace_trimmed", VALUE_BOOL, true);
     for (size_t index = 0; index < event->flows.count; index++) {
         const struct track_flow *flow = &event->flows.items[index];
         pb_fixed64(writer, flow->terminates ? EVENT_TERMINATING_FLOW : EVENT_FLOW, flow->id);
     }
-    const struct track_value *correlation = &event->correlation;
-    if (correlation->type == TRACK_VALUE_UINT)
+    const struct value *correlation = &event->correlation;
+    if (correlation->type == VALUE_UINT)
         pb_varint(writer, EVENT_CORRELATION_ID, correlation->as_uint);
-    else if (correlation->type == TRACK_VALUE_STRING)
+    else if (correlation->type == VALUE_STRING)
         pb_bytes(writer, EVENT_CORRELATION_TEXT, correlation->as_string.bytes, correlation->as_string.size);
     if (event->fields.size > 0)
         add_fields(packets, event);

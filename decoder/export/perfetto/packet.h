@@ -3,16 +3,8 @@
 #define UTRACE_EXPORT_PERFETTO_PACKET_H
 
 #include "decoder/export/protobuf_writer.h"
-#include "decoder/reader/dumps/track_event.h"
+#include "decoder/reader/query/record_view.h"
 #include "decoder/support/output.h"
-
-/* Field numbers of TrackEvent and DebugAnnotation. */
-enum {
-    EVENT_ARGUMENT = 4,
-    ARGUMENT_NAME = 10,
-    ARGUMENT_MEMBER = 11,
-    ARGUMENT_ELEMENT = 12,
-};
 
 /* Set `output` and zero the rest. Want of memory sticks in `writer.failed`. */
 struct packets {
@@ -40,38 +32,25 @@ void packet_start_event(struct packets *packets, enum ut_event_type type, uint64
                         int64_t time_ns);
 void packet_finish_event(struct packets *packets);
 
-void packet_add_title(struct packets *packets, struct track_text category, struct track_text name);
-void packet_add_counter_value(struct packets *packets, const struct track_value *value);
-void packet_add_argument(struct packets *packets, struct track_text name, const struct track_value *value);
+void packet_add_title(struct packets *packets, struct text category, struct text name);
+void packet_add_counter_value(struct packets *packets, const struct value *value);
+void packet_add_argument(struct packets *packets, struct text name, const struct value *value);
 
-/* The value of a DebugAnnotation that the caller has opened. */
-void packet_add_value(struct packets *packets, const struct track_value *value);
+/* The fields of a record that is no track event. */
+void packet_add_record(struct packets *packets, const struct record_type *type, struct record_view *view);
 
 /* All of the event but its type, track, time, title and counter value. It comes last. */
 void packet_add_extras(struct packets *packets, const struct track_event *event);
 
-/* Whether the event takes no more arguments. A small record can name a great deal of catalog text. */
-static inline bool packet_is_full(const struct packets *packets)
-{
-    return packets->writer.bytes.count > (size_t)4 << 20;
-}
-
-static inline struct track_text text_of_string(const char *string)
-{
-    return (struct track_text){string, (uint32_t)strlen(string)};
-}
-
-static inline void packet_add_number(struct packets *packets, const char *name, enum track_value_type type,
+static inline void packet_add_number(struct packets *packets, const char *name, enum value_type type,
                                      uint64_t number)
 {
-    packet_add_argument(packets, text_of_string(name),
-                        &(struct track_value){.type = type, .as_uint = number});
+    packet_add_argument(packets, text_from(name), &(struct value){.type = type, .as_uint = number});
 }
 
-static inline void packet_add_text(struct packets *packets, const char *name, struct track_text text)
+static inline void packet_add_text(struct packets *packets, const char *name, struct text text)
 {
-    packet_add_argument(packets, text_of_string(name),
-                        &(struct track_value){.type = TRACK_VALUE_STRING, .as_string = text});
+    packet_add_argument(packets, text_from(name), &(struct value){.type = VALUE_STRING, .as_string = text});
 }
 
 /* An event of the exporter's own, in the category `utrace`. */
@@ -79,7 +58,7 @@ static inline void packet_start_note(struct packets *packets, enum ut_event_type
                                      int64_t time_ns, const char *name)
 {
     packet_start_event(packets, type, track_uuid, time_ns);
-    packet_add_title(packets, text_of_string("utrace"), text_of_string(name));
+    packet_add_title(packets, text_from("utrace"), text_from(name));
 }
 
 #endif

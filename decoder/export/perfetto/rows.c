@@ -5,12 +5,14 @@
 #include <stdlib.h>
 
 #include "decoder/reader/dumps/track_descriptor.pb-c.h"
+#include "decoder/reader/timeline/timeline.h"
 #include "schema/checksum.h"
 
 enum {
     /* Perfetto gives up at about 100 ancestors. */
     DEPTH_MAX = 80,
     LABEL_SIZE = 256,
+    MERGE_BY_KEY = 3,
 };
 
 /* A track whose row is being made, and the one that asked for it as its parent. */
@@ -20,13 +22,15 @@ struct descendant {
     uint32_t depth;
 };
 
-void rows_init(struct rows *rows, struct tracks *tracks, struct hosts *hosts)
+bool rows_init(struct rows *rows, struct tracks *tracks, const struct trace *trace)
 {
-    *rows = (struct rows){.tracks = tracks, .hosts = hosts, .by_identity.value_size = sizeof(struct row)};
+    *rows = (struct rows){.tracks = tracks, .by_identity.value_size = sizeof(struct row)};
+    return hosts_init(&rows->hosts, trace);
 }
 
 void rows_release(struct rows *rows)
 {
+    hosts_release(&rows->hosts);
     table_release(&rows->by_identity);
     table_release(&rows->taken_uuids);
     free(rows->by_track.items);
@@ -39,10 +43,10 @@ static bool is_own(const struct track *track)
 
 /* The track's own uuid where that is free, since raw protobuf fields may refer to it. 0 for want of memory.
  */
-static uint64_t claim_uuid(struct rows *rows, const struct track *track)
+static uint64_t claim_uuid(struct rows *rows, const struct track *track, uint64_t wanted)
 {
     uint64_t seed[] = {track->process->identity.ring_id, table_count(&rows->by_identity), 0};
-    for (uint64_t uuid = track->uuid;; uuid = ut_hash(seed, sizeof seed), seed[2]++) {
+    for (uint64_t uuid = wanted;; uuid = ut_hash(seed, sizeof seed), seed[2]++) {
         if (uuid == 0 || table_find(&rows->taken_uuids, &uuid, sizeof uuid) != TABLE_NONE)
             continue;
         return table_add(&rows->taken_uuids, &uuid, sizeof uuid) == TABLE_NONE ? 0 : uuid;
@@ -55,25 +59,35 @@ static struct row *add_row(struct rows *rows, const struct track *track, bool is
     const uint32_t process = track->process->number;
     const uint64_t key[] = {
         parent ? parent->uuid : 0,
-        is_own(track) ? process : rows->hosts->of_process.items[process]->number,
+        is_own(track) ? process : rows->hosts.of_process.items[process]->number,
         (uint64_t)track->kind << 1 | is_counter,
         track->uuid,
         (uint64_t)track->pid << 32 | track->tid,
     };
-    const uint32_t number = table_add(&rows->by_identity, key, sizeof key);
-    if (number == TABLE_NONE)
-        return NULL;
-    struct row *row = table_value(&rows->by_identity, number);
-    if (row->uuid == 0)
-        *row = (struct row){.number = number,
-                            .depth = parent ? parent->depth + 1 : 0,
-                            .uuid = claim_uuid(rows, track),
-                            .track = track,
-                            .parent = parent,
-                            .is_counter = is_counter};
-    else if (!row->track->descriptor)
+    struct row *row = table_put(&rows->by_identity, key, sizeof key);
+    if (row && row->uuid == 0) {
+        *row = (struct row){parent ? parent->depth + 1 : 0, claim_uuid(rows, track, track->uuid), track,
+                            parent, .is_counter = is_counter};
+        row->group = row->uuid;
+        if (is_counter != (track->kind == TRACK_COUNTER))
+            row->name = is_own(track) ? "counter" : *track->name ? track->name : "(unnamed)";
+    } else if (row && !row->track->descriptor) {
         row->track = track;
-    return row->uuid != 0 ? row : NULL;
+    }
+    return row && row->uuid != 0 ? row : NULL;
+}
+
+struct row *rows_sibling(struct rows *rows, struct row *row, const char *name, uint32_t sibling)
+{
+    const bool is_beside = !name && (row->track->kind == TRACK_PLAIN || row->track->kind == TRACK_STATE);
+    name = name ? name : !is_beside ? "(overlapping)" : *row->track->name ? row->track->name : "(unnamed)";
+    const uint64_t key[] = {row->uuid, (uintptr_t)name, sibling};
+    struct row *other = table_put(&rows->by_identity, key, sizeof key);
+    if (other && other->uuid == 0)
+        *other = (struct row){row->depth, claim_uuid(rows, row->track, 0),
+                              row->track, is_beside ? row->parent : row,
+                              name,       .group = is_beside ? row->uuid : ut_hash(name, strlen(name))};
+    return other && other->uuid != 0 ? other : NULL;
 }
 
 static bool would_loop(const struct descendant *descendant, const struct track *parent)
@@ -128,7 +142,17 @@ static void write_descriptor(struct packets *packets, const struct row *row,
     message.uuid = row->uuid;
     message.has_parent_uuid = row->parent != NULL;
     message.parent_uuid = row->parent ? row->parent->uuid : 0;
-    message.has_counter = row->is_counter;
+    Perfetto__CounterDescriptor counter = PERFETTO__COUNTER_DESCRIPTOR__INIT;
+    if (message.counter)
+        counter = *message.counter;
+    counter.has_is_incremental = false; /* The timeline has summed them. */
+    message.counter = row->is_counter ? &counter : NULL;
+    /* Left to itself, Perfetto merges tracks that have one name and one parent. */
+    if (!message.has_sibling_merge_behavior && !message.counter && !message.process && !message.thread) {
+        message.has_sibling_merge_behavior = message.has_sibling_merge_key_int = true;
+        message.sibling_merge_behavior = MERGE_BY_KEY;
+        message.sibling_merge_key_int = row->group;
+    }
     message.has_state = false; /* States are exported as slices, which every version of Perfetto reads. */
     uint8_t *to = packet_start_descriptor(packets, perfetto__track_descriptor__get_packed_size(&message));
     if (to)
@@ -153,9 +177,9 @@ static bool describe_own(struct rows *rows, const struct row *row, struct packet
 {
     const struct track *track = row->track;
     const struct trace_process *process = track->process;
-    const struct host_thread *first = hosts_thread(rows->hosts, process, process->identity.pid);
+    const struct host_thread *first = hosts_thread(&rows->hosts, process, process->identity.pid);
     const struct host_thread *self =
-        track->kind == TRACK_THREAD ? hosts_thread(rows->hosts, process, track->tid) : first;
+        track->kind == TRACK_THREAD ? hosts_thread(&rows->hosts, process, track->tid) : first;
     if (!first || !self)
         return false;
 
@@ -165,7 +189,7 @@ static bool describe_own(struct rows *rows, const struct row *row, struct packet
     Perfetto__ThreadDescriptor as_thread = PERFETTO__THREAD_DESCRIPTOR__INIT;
     ProtobufCBinaryData command = binary(process->identity.command);
     if (track->kind == TRACK_PROCESS) {
-        label_process(label, rows->hosts, process, first->id);
+        label_process(label, &rows->hosts, process, first->id);
         as_process.has_pid = as_process.has_process_name = true;
         as_process.pid = (int32_t)first->id;
         as_process.process_name = binary(label);
@@ -190,22 +214,23 @@ static bool describe_own(struct rows *rows, const struct row *row, struct packet
 static bool describe(struct rows *rows, const struct row *row, struct packets *packets)
 {
     const struct track *track = row->track;
-    const bool is_stand_in = row->is_counter != (track->kind == TRACK_COUNTER);
-    if (is_own(track) && !is_stand_in)
+    if (is_own(track) && !row->name)
         return describe_own(rows, row, packets);
-    if (is_stand_in || !track->descriptor) {
-        Perfetto__TrackDescriptor message = PERFETTO__TRACK_DESCRIPTOR__INIT;
-        message.has_name = true;
-        message.name = binary(is_own(track) ? "counter" : *track->name ? track->name : "(unnamed)");
-        write_descriptor(packets, row, message);
-        return true;
-    }
-    Perfetto__TrackDescriptor *message =
-        perfetto__track_descriptor__unpack(NULL, track->descriptor_size, track->descriptor);
-    if (!message)
+    const bool is_described = track->descriptor && !row->name;
+    Perfetto__TrackDescriptor *given = perfetto__track_descriptor__unpack(
+        NULL, is_described ? track->descriptor_size : 0, track->descriptor);
+    if (!given)
         return false;
-    write_descriptor(packets, row, *message);
-    perfetto__track_descriptor__free_unpacked(message, NULL);
+    Perfetto__TrackDescriptor message = *given;
+    char label[LABEL_SIZE];
+    snprintf(label, sizeof label, "%.200s" PARTIAL_SUM_SUFFIX, track->name);
+    if (!is_described || row->is_partial_sum) {
+        message.has_name = true;
+        message.has_static_name = false;
+        message.name = binary(row->is_partial_sum ? label : row->name ? row->name : "(unnamed)");
+    }
+    write_descriptor(packets, row, message);
+    perfetto__track_descriptor__free_unpacked(given, NULL);
     return true;
 }
 

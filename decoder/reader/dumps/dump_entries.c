@@ -84,6 +84,8 @@ static bool take_entry(struct trace *trace, struct dump_draft *draft, const stru
     case UT_ENTRY_STACK:
     case UT_ENTRY_FRAMES:
     case UT_ENTRY_KIND:
+    case UT_ENTRY_SPAN:
+    case UT_ENTRY_DEVICE_CLOCK:
     case UT_ENTRY_LAYOUT ... UT_ENTRY_TRACK:
         return take_catalog_entry(trace, draft, header, body);
     default:

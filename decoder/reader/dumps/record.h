@@ -14,6 +14,7 @@ struct record {
     uint64_t caller; /* A return address. */
     uint32_t tid;
     uint8_t buffer_type;
+    bool is_kept;           /* By UtraceKeep, and not released. */
     uint32_t length;        /* As submitted. The record was cut if this exceeds `size`. */
     uint32_t size;          /* Of `payload`. */
     const uint8_t *payload; /* Unaligned. Records that span slots are joined. */

@@ -101,6 +101,13 @@ struct trace_process {
     int64_t fault_ns;
 };
 
+/* A span that a schema declares. */
+struct trace_schema_span {
+    char *place; /* For messages. */
+    char *body;  /* As in a UT_ENTRY_SPAN. */
+    size_t size;
+};
+
 struct trace_news {
     pthread_mutex_t lock;
     struct table reported;
@@ -112,6 +119,7 @@ struct trace {
     ARRAY_OF(struct trace_lane *) lanes;
     ARRAY_OF(struct trace_dump *) dumps; /* In the order read, without repeats. */
     uint32_t boot_count;
+    ARRAY_OF(struct trace_schema_span) schema_spans;
     struct stores *stores;     /* See stores.h. */
     struct trace_index *index; /* Private. */
     struct trace_news *news;   /* Private. */

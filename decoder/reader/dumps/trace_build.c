@@ -170,6 +170,11 @@ void trace_free(struct trace *trace)
         free(trace->dumps.items[i]->lanes.items);
         free(trace->dumps.items[i]);
     }
+    for (size_t i = 0; i < trace->schema_spans.count; i++) {
+        free(trace->schema_spans.items[i].place);
+        free(trace->schema_spans.items[i].body);
+    }
+    free(trace->schema_spans.items);
     free(trace->processes.items);
     free(trace->lanes.items);
     free(trace->dumps.items);

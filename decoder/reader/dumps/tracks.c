@@ -1,5 +1,7 @@
 #include "decoder/reader/dumps/tracks.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +11,7 @@
 enum {
     /* A process has one uuid for itself and one for each ancestor that it was forked from. */
     PROCESS_UUIDS_MAX = 64,
+    ID_BITS_MAX = 56, /* More, and the uuid was made in some other way. */
     TID_LIMIT = UT_ORIGIN_TID_MASK + 1,
 };
 
@@ -116,7 +119,8 @@ static ProtobufCBinaryData classify(const Perfetto__TrackDescriptor *message, st
         track->pid = (uint32_t)message->process->pid;
         return name.len > 0 ? name : message->process->process_name;
     }
-    track->kind = message->has_counter ? TRACK_COUNTER : message->has_state ? TRACK_STATE : TRACK_PLAIN;
+    track->is_incremental = message->counter && message->counter->is_incremental;
+    track->kind = message->counter ? TRACK_COUNTER : message->has_state ? TRACK_STATE : TRACK_PLAIN;
     return name;
 }
 
@@ -257,4 +261,19 @@ const struct track *tracks_parent(struct tracks *tracks, const struct track *tra
     return add(tracks,
                &(struct track){
                    .kind = TRACK_PLAIN, .process = track->process, .uuid = track->parent_uuid, .name = ""});
+}
+
+/* A named track's uuid is its parent's, the FNV-1a hash of its name, and its id, joined by xor. */
+const char *tracks_label(struct tracks *tracks, const struct track *track)
+{
+    uint64_t id = UINT64_C(14695981039346656037);
+    for (const char *next = track->name; *next; next++)
+        id = (id ^ (uint8_t)*next) * UINT64_C(1099511628211);
+    id ^= track->uuid ^ track->parent_uuid;
+    if (track->kind != TRACK_PLAIN || id == 0 || id >> ID_BITS_MAX != 0)
+        return track->name;
+    char label[UT_LAYOUT_TEXT_MAX + 32];
+    const int size = snprintf(label, sizeof label, "%.*s[%" PRIu64 "]", UT_LAYOUT_TEXT_MAX, track->name, id);
+    const char *kept = keep(tracks, label, (size_t)size, &(uint32_t){0});
+    return kept ? kept : track->name;
 }

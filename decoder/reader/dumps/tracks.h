@@ -28,6 +28,7 @@ struct track {
     const char *name;
     const uint8_t *descriptor; /* Perfetto's TrackDescriptor, well formed, or null. */
     uint32_t descriptor_size;
+    bool is_incremental; /* A counter whose values are to be summed. */
 };
 
 /* Initialise with tracks_init. The members are private. Tracks live, unmoved, until tracks_release. */
@@ -59,5 +60,14 @@ const struct track *tracks_inline(struct tracks *tracks, const struct trace_proc
  * loop.
  */
 const struct track *tracks_parent(struct tracks *tracks, const struct track *track);
+
+/* Its name, or where it has an id other than 0, the two: "stream[1]". */
+const char *tracks_label(struct tracks *tracks, const struct track *track);
+
+/* By number, of those found so far. Null past the last. */
+static inline const struct track *tracks_at(const struct tracks *tracks, uint32_t number)
+{
+    return number < table_count(&tracks->by_identity) ? table_value(&tracks->by_identity, number) : NULL;
+}
 
 #endif

@@ -23,6 +23,8 @@ static bool add_process(struct hosts *hosts, const struct trace_process *process
         if (number == 0 || host->real_offset_ns < hosts->real_offset_ns)
             hosts->real_offset_ns = host->real_offset_ns;
     }
+    if (host->real_offset_ns == hosts->real_offset_ns)
+        hosts->first = process;
     return ARRAY_PUSH(&hosts->of_process, host) && hosts_thread(hosts, process, identity->pid);
 }
 

@@ -15,7 +15,8 @@ struct hosts {
     ARRAY_OF(const struct host *) of_process;
     /* The timeline's clock is the boot clock of the host that started first, so no time is negative. */
     int64_t real_offset_ns;
-    struct table threads; /* By process and tid. */
+    const struct trace_process *first; /* One of that host. */
+    struct table threads;              /* By process and tid. */
     struct table taken_ids;
     uint32_t spare_id;
 };
@@ -25,10 +26,10 @@ bool hosts_init(struct hosts *hosts, const struct trace *trace);
 void hosts_release(struct hosts *hosts);
 
 static inline int64_t hosts_time(const struct hosts *hosts, const struct trace_process *process,
-                                 int64_t boot_ns)
+                                 int64_t unix_ns)
 {
-    return clock_clamp((__int128)boot_ns + hosts->of_process.items[process->number]->real_offset_ns -
-                       hosts->real_offset_ns);
+    return clock_clamp((__int128)unix_ns - process->clock.real_offset_ns +
+                       hosts->of_process.items[process->number]->real_offset_ns - hosts->real_offset_ns);
 }
 
 struct host_thread {

@@ -198,9 +198,16 @@ bool selection_takes(struct selection *selection, const struct record *record)
     return takes(selection, record, true);
 }
 
-bool selection_takes_untimed(struct selection *selection, const struct record *record)
+bool selection_takes_during(struct selection *selection, const struct record *record, int64_t from_ns,
+                            int64_t to_ns)
 {
-    return takes(selection, record, false);
+    const struct lane_rule *rule = &selection->rules[record->lane->number];
+    return rule->since_ns <= to_ns && from_ns <= rule->until_ns && takes(selection, record, false);
+}
+
+bool selection_is_windowed(const struct selection *selection)
+{
+    return selection->filter->since.kind != BOUND_NONE || selection->filter->until.kind != BOUND_NONE;
 }
 
 void selection_warn_unseen(const struct selection *selection)

@@ -38,11 +38,16 @@ bool selection_bind(struct selection *selection);
 
 /*
  * For one who must see every record, and so reads them through merge.h: whether the filter takes it, --last
- * aside. The second ignores --since and --until too. After the last, warn of fields that no record had.
+ * aside. The second holds that stretch of time, and not the record's, against --since and --until. After the
+ * last, warn of fields that no record had.
  */
 bool selection_takes(struct selection *selection, const struct record *record);
-bool selection_takes_untimed(struct selection *selection, const struct record *record);
+bool selection_takes_during(struct selection *selection, const struct record *record, int64_t from_ns,
+                            int64_t to_ns);
 void selection_warn_unseen(const struct selection *selection);
+
+/* Whether it has --since or --until. */
+bool selection_is_windowed(const struct selection *selection);
 
 /* For --last this reads all records once, to count them. False after an error. */
 bool selection_start(struct selection *selection, bool shows_progress);

@@ -26,19 +26,21 @@ static bool has_output(struct call *call, const char *output)
     return output || diag_error(&call->diag, "%s: no output is named", call->function);
 }
 
-static int make_report(const char *function, const char *input, const char *output, const char *line,
-                       const char *symbol_dirs)
+/* `line` is the caller's own, in the words of `utrace report`. */
+static int make_report(const char *function, const char *input, const char *output, enum report_format format,
+                       const char *line, const char *symbol_dirs)
 {
     struct call call;
     struct words words = {0};
-    const char *const first[] = {"-i", input, "-o", output, "--symbol-dir", symbol_dirs};
-    const size_t first_count = COUNT_OF(first) - (symbol_dirs && *symbol_dirs ? 0 : 2);
-    bool ready = call_begin(&call, function, input) && has_output(&call, output);
-    for (size_t i = 0; ready && i < first_count; i++)
-        ready = ARRAY_PUSH(&words, (char *)first[i]) || diag_no_memory(&call.diag);
-    struct report_options options = {0};
-    if (ready && words_split(&words, line ? line : "", &call.diag))
+    struct report_options options = {.output = output, .format = format};
+    const struct option_table reading[] = {{read_option_rows, &options.reading}, {0}};
+    if (call_begin(&call, function, input) && has_output(&call, output) &&
+        option_set(reading, "--input", input, &call.diag) &&
+        (!symbol_dirs || !*symbol_dirs || option_set(reading, "--symbol-dir", symbol_dirs, &call.diag)) &&
+        words_split(&words, line ? line : "", &call.diag))
         report_run(&options, words.items, words.count, &call.diag);
+    else
+        report_options_release(&options);
     free(words.items);
     free(words.text);
     return call_end(&call);
@@ -46,37 +48,27 @@ static int make_report(const char *function, const char *input, const char *outp
 
 int Report(const char *input, const char *output, const char *options)
 {
-    return make_report(__func__, input, output, options, NULL);
+    return make_report(__func__, input, output, FORMAT_TEXT, options, NULL);
 }
 
 int ReportJson(const char *input, const char *output)
 {
-    return make_report(__func__, input, output, "--json", NULL);
+    return make_report(__func__, input, output, FORMAT_JSON, NULL, NULL);
 }
 
 int ReportUnwindJson(const char *input, const char *output, const char *symbolDirs)
 {
-    return make_report(__func__, input, output, "--json", symbolDirs);
+    return make_report(__func__, input, output, FORMAT_JSON, NULL, symbolDirs);
 }
 
 static void dump_by_options(const struct words *words, struct diag *diag)
 {
-    char *input = NULL, *output = NULL;
-    for (size_t i = 0; i < words->count; i += 2) {
-        char **value = strcmp(words->items[i], "-i") == 0   ? &input
-                       : strcmp(words->items[i], "-o") == 0 ? &output
-                                                            : NULL;
-        if (!value || i + 1 == words->count) {
-            diag_error(diag, "Dump: '%s' is not understood; give a path, or -i INPUT -o OUTPUT",
-                       words->items[i]);
-            return;
-        }
-        *value = words->items[i + 1];
-    }
-    if (input)
-        list_input(input, output, diag);
-    else
-        diag_error(diag, "Dump: no input is named");
+    const char *paths[2] = {0};
+    static const struct option_row rows[] = {
+        {"-i", option_text, 0, NULL}, {"-o", option_text, sizeof *paths, NULL}, {0}};
+    if (options_parse((struct option_table[]){{rows, paths}, {0}}, words->items, words->count, NULL, diag) &&
+        (paths[0] || diag_error(diag, "Dump: no input is named")))
+        list_input((char *)paths[0], paths[1], diag);
 }
 
 int Dump(const char *arguments)

@@ -1,0 +1,58 @@
+#include "decoder/reader/timeline/pairs.h"
+
+#include <stdlib.h>
+
+void *pair_create(size_t size, const struct record *begin, int64_t begin_ns)
+{
+    struct pair *pair = malloc(size + (begin ? begin->size : 0));
+    if (!pair)
+        return NULL;
+    memset(pair, 0, size);
+    pair->begin_ns = begin_ns;
+    pair->end_ns = INT64_MAX;
+    if (begin) {
+        pair->begin = *begin;
+        pair->begin.payload = memcpy((char *)pair + size, begin->payload, begin->size);
+    }
+    return pair;
+}
+
+/* How many began at `time_ns` or before. */
+static size_t count_until(const pair_stack *open, int64_t time_ns)
+{
+    size_t low = 0, high = open->count;
+    if (high > 0 && open->items[high - 1]->begin_ns <= time_ns)
+        return high;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (open->items[middle]->begin_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool pairs_add(pair_stack *open, struct pair *pair)
+{
+    const size_t at = count_until(open, pair->begin_ns);
+    if (!ARRAY_RESERVE(open, open->count + 1))
+        return false;
+    memmove(open->items + at + 1, open->items + at, (open->count++ - at) * sizeof *open->items);
+    open->items[at] = pair;
+    return true;
+}
+
+struct pair *pairs_take(pair_stack *open, int64_t end_ns)
+{
+    size_t count = count_until(open, end_ns);
+    /* Where work was queued ahead, what begins at this very time is the next in line, and not an empty one.
+     */
+    if (count < open->count && count_until(open, end_ns - 1) > 0)
+        count = count_until(open, end_ns - 1);
+    if (count == 0)
+        return NULL;
+    struct pair *pair = open->items[count - 1];
+    memmove(open->items + count - 1, open->items + count, (open->count-- - count) * sizeof *open->items);
+    return pair;
+}
