@@ -77,9 +77,11 @@ struct ut_status {
     uint32_t fault_tid;
     uint16_t exited; /* 1 once exit() was called. */
     uint16_t exit_status;
-    uint64_t reclaimed_counter; /* Of the newest record given up with a lane of a destroyed object, or 0. */
-    uint32_t forked;            /* 1 if the process inherited its objects through fork(). */
-    uint32_t reserved[9];
+    uint64_t reclaimed_counter;  /* Of the newest record given up with a lane of a destroyed object, or 0. */
+    uint32_t forked;             /* 1 if the process inherited its objects through fork(). */
+    uint32_t fault_is_handed_on; /* 1 while the host's own handler has the fault, and may yet get over it. */
+    uint32_t survived_faults;    /* Those that the host left by a jump. */
+    uint32_t reserved[7];
     uint64_t unkept_records; /* Calls of UtraceKeep past its limit, whose records were ordinary ones. */
 };
 _Static_assert(sizeof(struct ut_status) == 128, "fixed by the format");

@@ -1,37 +1,17 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "decoder/cli/command.h"
 #include "decoder/reader/live/destination.h"
 #include "decoder/reader/live/search.h"
+#include "runtime/snapshot/stub.h"
 #include "runtime/system/sys.h"
-
-enum {
-    /* Its maker locks a new file at once; this covers one that is held up in between. */
-    UNFINISHED_GRACE_SECONDS = 60
-};
 
 static void remove_file(const struct found_ring *found, struct diag *diag)
 {
     if (unlink(found->path) != 0 && errno != ENOENT)
         diag_error(diag, "%s: cannot remove: %s", found->path, strerror(errno));
-}
-
-static bool is_blank_after_header(int fd)
-{
-    static const char zeros[4096];
-    char bytes[sizeof zeros];
-    for (off_t at = sizeof(struct ut_ring_header);;) {
-        const off_t data = lseek(fd, at, SEEK_DATA);
-        if (data < 0)
-            return errno == ENXIO;
-        const ssize_t count = pread(fd, bytes, sizeof bytes, data);
-        if (count <= 0 || memcmp(bytes, zeros, (size_t)count) != 0)
-            return count == 0;
-        at = data + count;
-    }
 }
 
 /* A process was killed while it made this file, or else its magic has been overwritten. */
@@ -41,9 +21,8 @@ static void clean_unfinished(const struct found_ring *found, struct diag *diag)
     if (fd < 0)
         return;
     struct stat status;
-    if (fstat(fd, &status) == 0 && status.st_mtime < time(NULL) - UNFINISHED_GRACE_SECONDS &&
-        ut_lock_byte(fd, UT_LOCK_OWNER)) {
-        if (is_blank_after_header(fd))
+    if (fstat(fd, &status) == 0 && ut_stub_is_old(&status) && ut_lock_byte(fd, UT_LOCK_OWNER)) {
+        if (ut_stub_is_empty(fd))
             remove_file(found, diag);
         else
             diag_damage(diag, "%s: %s; left in place", found->path, found->refusal);
@@ -89,9 +68,11 @@ static void clean(const struct search *search, const char *output)
         } else if (*found->refusal) {
             diag_damage(search->diag, "%s: %s; left in place", found->path, found->refusal);
         } else if (found->liveness == UT_LIVENESS_UNKNOWN) {
-            diag_warning(search->diag,
-                         "%s: its file system has no locks to tell whether it is in use; left in place",
-                         found->path);
+            diag_warning(
+                search->diag,
+                "%s: its owner may be alive, under another kernel or on a file system with no locks; "
+                "left in place. 'utrace dump' saves it",
+                found->path);
         } else {
             if (!is_open && !destination_open(&destination, output, search->diag))
                 return;

@@ -28,7 +28,7 @@ static size_t dump_chosen(const struct search *search, struct destination *desti
     return count;
 }
 
-static void dump(char **targets, size_t target_count, const char *output, struct diag *diag)
+static void dump(char **targets, size_t target_count, const char *output, bool with_stacks, struct diag *diag)
 {
     struct search search;
     search_start(&search, diag);
@@ -38,6 +38,7 @@ static void dump(char **targets, size_t target_count, const char *output, struct
     size_t count = 0;
     struct destination destination;
     if (has_any && destination_open(&destination, output, diag)) {
+        destination.with_stacks = with_stacks;
         count = dump_chosen(&search, &destination, target_count == 0);
         destination_close(&destination);
     }
@@ -50,6 +51,7 @@ struct request {
     word_list targets;
     const char *output;
     bool is_all;
+    bool with_stacks;
 };
 
 static bool check(const struct request *request, struct diag *diag)
@@ -70,12 +72,13 @@ static void run(char *const *words, size_t count, struct diag *diag)
     static const struct option_row rows[] = {
         {"--all", option_switch, offsetof(struct request, is_all), NULL},
         {"-o --output", option_text, offsetof(struct request, output), NULL},
+        {"--stacks", option_switch, offsetof(struct request, with_stacks), NULL},
         {0},
     };
     struct request request = {0};
     if (options_parse((struct option_table[]){{rows, &request}, {0}}, words, count, &request.targets, diag) &&
         check(&request, diag))
-        dump(request.targets.items, request.targets.count, request.output, diag);
+        dump(request.targets.items, request.targets.count, request.output, request.with_stacks, diag);
     free(request.targets.items);
 }
 
@@ -83,12 +86,13 @@ const struct command dump_command = {
     .name = "dump",
     .summary = "Write dumps of running, hung or dead processes, from outside",
     .help =
-        "usage: utrace dump [-o DIR] (PID... | --all)\n"
+        "usage: utrace dump [-o DIR] [--stacks] (PID... | --all)\n"
         "\n"
-        "Writes a dump of each ring, and prints its path. The process may be running, stopped, deadlocked "
-        "or\n"
-        "dead; it is not disturbed. A ring file's path may stand for a PID. Finding nothing exits with 1.\n"
+        "Writes a dump of each ring, and prints its path. The process may be running, stopped, deadlocked\n"
+        "or dead; it is not disturbed. The dump notes each thread's state and what it waits in.\n"
+        "A ring file's path may stand for a PID. Finding nothing exits with 1.\n"
         "\n"
+        "      --stacks      also save each thread's stack, which stops it for a moment by ptrace\n"
         "      --all         every ring that 'utrace ps' lists\n"
         "  -o, --output DIR  the folder to write to (default: UTRACE_DIR, else ~/.local/state/utrace);\n"
         "                    - writes the dumps to stdout, one after another\n",

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "runtime/dump/dump_file.h"
+#include "runtime/dump/own_stack.h"
 #include "runtime/process/clock.h"
 #include "runtime/process/errors.h"
 #include "runtime/process/lifecycle.h"
@@ -26,15 +27,30 @@ enum {
     WAIT_FOR_OTHER_MS = 10 * 1000,
     /* A runtime such as the JVM takes and repairs faults all day. */
     TENTATIVE_DUMPS_MAX = 8,
+    /* A process that still records so long after its own handler got a fault has not died of that. */
+    SURVIVAL_MS = 1000,
+    CLOSE_RANGE_CALL = 436, /* These two are newer than some headers. */
+    CLOSE_RANGE_UNSHARING = 2,
 };
 
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 
 static struct sigaction earlier[NSIG];
 static bool installed;
-static void *scratch;
+static struct {
+    struct ut_saved_stack saved;
+    uint64_t for_dump[];
+} * scratch;
 static uint32_t dumping_tid;
 static uint32_t tentative_dumps;
+
+/* The fault that the host's own handler has, and may leave by a jump. Whoever has the turn may touch it. */
+static struct {
+    uintptr_t low; /* The stack that the handler runs on. */
+    uintptr_t high;
+    bool is_written;
+    struct ut_dump_file file;
+} handed_on;
 
 void ut_crash_give_stack(void)
 {
@@ -64,16 +80,20 @@ void ut_crash_free_stack(void)
     ut_thread.signal_stack = NULL;
 }
 
+static bool try_turn(uint32_t tid)
+{
+    uint32_t nobody = 0;
+    /* Pairs with end_turn, and protects the scratch memory and the fault's description. */
+    return __atomic_compare_exchange_n(&dumping_tid, &nobody, tid, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
 /* One thread dumps at a time. Another that crashes waits, or it would end the process halfway through. */
 static bool take_turn(uint32_t tid)
 {
     for (int waited_ms = 0; waited_ms < WAIT_FOR_OTHER_MS; waited_ms++) {
-        uint32_t holder = 0;
-        /* Pairs with end_turn, and protects the scratch memory and the fault's description. */
-        if (__atomic_compare_exchange_n(&dumping_tid, &holder, tid, false, __ATOMIC_ACQUIRE,
-                                        __ATOMIC_RELAXED))
+        if (try_turn(tid))
             return true;
-        if (holder == tid)
+        if (__atomic_load_n(&dumping_tid, __ATOMIC_RELAXED) == tid)
             return false;
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
     }
@@ -82,14 +102,52 @@ static bool take_turn(uint32_t tid)
 
 static void end_turn(void)
 {
-    /* Pairs with take_turn. */
+    /* Pairs with try_turn. */
     __atomic_store_n(&dumping_tid, 0, __ATOMIC_RELEASE);
+}
+
+/* The caller has the turn, and its stack pointer is `place`. */
+static void settle_handed_on(struct ut_status *status, uint32_t tid, uintptr_t place)
+{
+    if (!status->fault_is_handed_on)
+        return;
+    const bool is_its_thread = tid == status->fault_tid;
+    if (is_its_thread
+            ? place >= handed_on.low && place < handed_on.high
+            : (int64_t)(ut_counter() - status->fault_counter) < SURVIVAL_MS * (int64_t)ut_clock.counts_per_ms)
+        return;
+    /* Another thread cannot tell a jump from a handler that hangs, and so leaves the dump. */
+    if (is_its_thread && handed_on.is_written)
+        ut_dump_remove(&handed_on.file);
+    status->fault_signal = 0;
+    status->fault_is_handed_on = 0;
+    status->survived_faults++;
+}
+
+void ut_crash_notice_survival(struct ut_status *status)
+{
+    const uint32_t tid = ut_gettid();
+    if (!try_turn(tid))
+        return;
+    const int saved_errno = errno;
+    settle_handed_on(status, tid, (uintptr_t)__builtin_frame_address(0));
+    errno = saved_errno;
+    end_turn();
+}
+
+static struct ut_ring *own_ring(void)
+{
+    struct ut_ring *ring = ut_ring_current();
+    return ring && ring->header->process.pid == (uint32_t)getpid() ? ring : NULL;
 }
 
 void ut_crash_await(void)
 {
     if (__atomic_load_n(&dumping_tid, __ATOMIC_RELAXED) != 0 && take_turn(ut_gettid()))
         end_turn();
+    struct ut_ring *ring = own_ring();
+    if (ring && ring->header->status.fault_is_handed_on)
+        ut_crash_notice_survival(&ring->header->status);
 }
 
 enum prospect {
@@ -98,36 +156,101 @@ enum prospect {
     FATAL,
 };
 
-/* The fault goes into the ring first, so that the ring file tells of it even if no dump can be written. */
-static bool record_fault(struct ut_ring *ring, const siginfo_t *info, enum prospect prospect,
-                         struct ut_dump_file *file)
+struct fault {
+    struct ut_status *status;
+    const siginfo_t *info;
+    const ucontext_t *context;
+    uintptr_t frame; /* Of our handler. */
+    uint64_t counter;
+    bool is_written;
+    struct ut_dump_file file;
+};
+
+static void add_stack(void *context, const struct ut_snapshot_request *request, struct ut_dump_writer *writer)
 {
-    const uint32_t tid = ut_gettid();
-    if (!take_turn(tid))
-        return false;
-    struct ut_status *status = &ring->header->status;
-    status->fault_counter = ut_counter();
-    status->fault_address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
-    status->fault_code = info->si_code;
-    status->fault_tid = tid;
-    status->fault_signal = (uint32_t)info->si_signo;
-    const bool is_due = prospect != MAY_BE_REPAIRED || tentative_dumps < TENTATIVE_DUMPS_MAX;
-    tentative_dumps += is_due;
-    const struct ut_dump_order order = {.reason = UT_REASON_CRASH, .scratch = scratch, .file = file};
-    const bool written = is_due && ut_dump(&order) == TRACE_SUCCESS;
-    /* A thread that is about to die keeps its turn, so the process dies of the fault that the dump names. */
-    if (prospect != FATAL)
-        end_turn();
-    return written;
+    const struct fault *fault = context;
+    const uint32_t size = ut_own_stack_save(&scratch->saved, fault->context);
+    scratch->saved.stack.dump_id = request->dump_id;
+    scratch->saved.stack.counter = fault->counter;
+    ut_dump_writer_entry(writer, UT_ENTRY_STACK, 0, &scratch->saved, size);
 }
 
-static void forget_fault(struct ut_ring *ring)
+/*
+ * A host that has run out of descriptors may have threads that take any which comes free. A thread that is
+ * about to die needs none of the host's, and takes a table of its own.
+ */
+static void make_sure_of_descriptors(void)
+{
+    const int first = ut_open(AT_FDCWD, "/", O_PATH), second = ut_open(AT_FDCWD, "/", O_PATH);
+    ut_close(first);
+    ut_close(second);
+    if (second == -EMFILE)
+        syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARING);
+}
+
+static void write_dump(struct fault *fault)
+{
+    const struct ut_dump_order order = {.reason = UT_REASON_CRASH,
+                                        .context = fault,
+                                        .scratch = scratch ? scratch->for_dump : NULL,
+                                        .add_entries = scratch ? add_stack : NULL,
+                                        .file = &fault->file};
+    fault->is_written = ut_dump(&order) == TRACE_SUCCESS;
+}
+
+static void hand_on(const struct fault *fault)
+{
+    const stack_t *signal_stack = &fault->context->uc_stack;
+    const uintptr_t low = (uintptr_t)signal_stack->ss_sp;
+    handed_on.low = fault->frame - low < signal_stack->ss_size ? low : 0;
+    handed_on.high = fault->frame;
+    handed_on.is_written = fault->is_written;
+    handed_on.file = fault->file;
+    /* The next submit then takes the slow path, and sees whether it is still within the handler. */
+    if (fault->is_written)
+        __atomic_store_n(&ut_clock.anchor_due, 0, __ATOMIC_RELAXED);
+}
+
+/* The fault goes into the ring first, so that the ring file tells of it even if no dump can be written. */
+static void record_fault(struct fault *fault, enum prospect prospect)
 {
     const uint32_t tid = ut_gettid();
     if (!take_turn(tid))
         return;
-    if (ring->header->status.fault_tid == tid)
-        ring->header->status.fault_signal = 0;
+    struct ut_status *status = fault->status;
+    const siginfo_t *info = fault->info;
+    if (prospect != NOT_REPAIRED)
+        settle_handed_on(status, tid, ut_context_stack_pointer(fault->context));
+    status->fault_counter = fault->counter;
+    status->fault_address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
+    status->fault_code = info->si_code;
+    status->fault_tid = tid;
+    status->fault_is_handed_on = prospect == MAY_BE_REPAIRED;
+    status->fault_signal = (uint32_t)info->si_signo;
+    if (prospect == FATAL)
+        make_sure_of_descriptors();
+    if (!fault->is_written && (prospect != MAY_BE_REPAIRED || tentative_dumps < TENTATIVE_DUMPS_MAX)) {
+        tentative_dumps++;
+        write_dump(fault);
+    }
+    if (prospect == MAY_BE_REPAIRED)
+        hand_on(fault);
+    /* A thread that is about to die keeps its turn, so the process dies of the fault that the dump names. */
+    if (prospect != FATAL)
+        end_turn();
+}
+
+static void forget_fault(const struct fault *fault)
+{
+    const uint32_t tid = ut_gettid();
+    if (fault->is_written)
+        ut_dump_remove(&fault->file);
+    if (!take_turn(tid))
+        return;
+    if (fault->status->fault_tid == tid) {
+        fault->status->fault_signal = 0;
+        fault->status->fault_is_handed_on = 0;
+    }
     end_turn();
 }
 
@@ -135,15 +258,30 @@ static void forget_fault(struct ut_ring *ring)
 static bool is_sure_to_recur(const siginfo_t *info)
 {
     return info->si_signo == SIGSEGV && info->si_code == SEGV_MAPERR &&
-           (uintptr_t)info->si_addr < UT_UNIT_SIZE_MIN;
+           (uintptr_t)info->si_addr < UT_PAGE_SIZE_MIN;
+}
+
+/*
+ * The kernel drops any signal that a container's first process sends itself. Only the fault itself can end
+ * it, and of the faults only breakpoints and trapped system calls do not recur as the handler returns.
+ */
+static void fault_again(int number, ucontext_t *context)
+{
+    if (number == SIGTRAP)
+        ut_breakpoint();
+    if (number == SIGSYS)
+        ut_context_repeat_call(context);
 }
 
 /* The signal is blocked here, so it strikes as the handler returns, with the place and details it had. */
-static void die_of(int number, siginfo_t *info)
+static void die_of(int number, siginfo_t *info, ucontext_t *context)
 {
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (getpid() == 1)
+        fault_again(number, context);
     /* The fault itself is better where it can be had: the kernel then logs it. */
-    if (!is_sure_to_recur(info) && syscall(SYS_rt_tgsigqueueinfo, getpid(), ut_gettid(), number, info) != 0)
+    else if (!is_sure_to_recur(info) &&
+             syscall(SYS_rt_tgsigqueueinfo, getpid(), ut_gettid(), number, info) != 0)
         raise(number);
 }
 
@@ -184,22 +322,23 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (info->si_code <= 0 && !is_abort(info) && (is_ignored || (is_default && getpid() == 1)))
         return;
     const bool is_fatal = is_default || (is_ignored && !is_abort(info));
-    struct ut_ring *ring = ut_ring_current();
-    if (ring && ring->header->process.pid != (uint32_t)getpid())
-        ring = NULL;
+    struct ut_ring *ring = own_ring();
+    struct fault fault = {.status = ring ? &ring->header->status : NULL,
+                          .info = info,
+                          .context = context,
+                          .frame = (uintptr_t)__builtin_frame_address(0),
+                          .counter = ut_counter()};
     /* First, since the earlier handler may never return. */
-    struct ut_dump_file file;
-    const bool written = ring && record_fault(ring, info, is_fatal ? FATAL : MAY_BE_REPAIRED, &file);
+    if (ring)
+        record_fault(&fault, is_fatal ? FATAL : MAY_BE_REPAIRED);
     errno = saved_errno;
     if (is_fatal) {
-        die_of(number, info);
+        die_of(number, info, context);
     } else if (!is_ignored && chain(number, info, context, &action)) {
-        if (written)
-            ut_dump_remove(&file);
         if (ring)
-            forget_fault(ring);
-    } else if (ring && !written) {
-        record_fault(ring, info, NOT_REPAIRED, &file);
+            forget_fault(&fault);
+    } else if (ring) {
+        record_fault(&fault, NOT_REPAIRED);
     }
     errno = saved_errno;
 }
@@ -209,7 +348,7 @@ TraStatus ut_crash_install(void)
     if (!installed) {
         /* Now, as a crash may come of there being no memory left. Without it, the dump tries for its own. */
         if (!scratch)
-            scratch = ut_map_guarded(ut_dump_scratch_size());
+            scratch = ut_map_guarded(sizeof *scratch + ut_dump_scratch_size());
         for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
             const int number = fatal_signals[i];
             struct sigaction present,

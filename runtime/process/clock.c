@@ -1,5 +1,7 @@
 #include "runtime/process/clock.h"
 
+#include "runtime/dump/crash.h"
+
 #define CLOCKSOURCE "/sys/devices/system/clocksource/clocksource0/"
 
 enum {
@@ -102,6 +104,8 @@ void ut_clock_refresh(struct ut_ring_header *header)
             break;
     }
     __atomic_clear(&publishing, __ATOMIC_RELEASE);
+    if (header->status.fault_is_handed_on)
+        ut_crash_notice_survival(&header->status);
 }
 
 void ut_clock_after_fork(void)

@@ -36,7 +36,7 @@ static bool claim_pages(void *start, size_t size)
     if (madvise(start, size, POPULATE_WRITE) == 0)
         return true;
     /* Before Linux 5.14: a store made by the kernel fails with EFAULT where ours would raise SIGBUS. */
-    for (uint8_t *page = start; page < (uint8_t *)start + size; page += UT_UNIT_SIZE_MIN) {
+    for (uint8_t *page = start; page < (uint8_t *)start + size; page += UT_PAGE_SIZE_MIN) {
         if (syscall(SYS_clock_gettime, CLOCK_MONOTONIC, page) != 0)
             return false;
         memset(page, 0, sizeof(struct timespec));

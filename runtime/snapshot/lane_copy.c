@@ -6,6 +6,9 @@
 #include "runtime/snapshot/lane_copy.h"
 
 #include <string.h>
+#include <sys/param.h>
+
+#include "runtime/snapshot/lane_slots.h"
 
 enum {
     /* Small, since the decoder holds a block of every lane while it merges. */
@@ -14,7 +17,7 @@ enum {
 };
 
 struct scan {
-    const struct ut_lane *lane;
+    struct ut_slots slots;
     const struct ut_lane_info *info;
     uint64_t next; /* One past the next sequence number to read. */
     uint64_t stop;
@@ -23,20 +26,15 @@ struct scan {
     struct ut_lane_counts counts;
 };
 
-static struct scan start_scan(const struct ut_lane *lane, const struct ut_lane_info *info,
-                              uint64_t first_sequence)
+static void start_scan(struct scan *scan, const struct ut_ring_view *view, const struct ut_lane *lane,
+                       const struct ut_lane_info *info, uint64_t first_sequence)
 {
     const uint64_t skipped = __atomic_load_n(&lane->skipped, __ATOMIC_RELAXED);
-    const uint64_t claimed = __atomic_load_n(&lane->claimed, __ATOMIC_RELAXED);
-    const uint64_t oldest = claimed > info->slot_count ? claimed - info->slot_count : 0;
-    return (struct scan){
-        .lane = lane,
-        .info = info,
-        .next = claimed,
-        .stop = oldest > first_sequence ? oldest : first_sequence,
-        .has_skips = skipped != 0,
-        .counts.written = claimed > skipped ? claimed - skipped : 0,
-    };
+    *scan = (struct scan){.info = info, .has_skips = skipped != 0};
+    ut_slots_open(&scan->slots, view, lane, info);
+    scan->next = scan->slots.claimed;
+    scan->stop = scan->slots.oldest > first_sequence ? scan->slots.oldest : first_sequence;
+    scan->counts.written = scan->next > skipped ? scan->next - skipped : 0;
 }
 
 /* Copies the record so that it ends at `end`. Returns its size, or 0 if the slot has changed. */
@@ -63,16 +61,20 @@ static void add_to_run(struct ut_batch *batch, uint64_t sequence, uint32_t offse
 
 static void fill_batch(struct scan *scan, struct ut_batch *batch)
 {
-    const uint8_t *slots = (const uint8_t *)(scan->lane + 1);
     const uint32_t payload_size = scan->info->object.payload_size;
     uint32_t room = sizeof batch->bytes;
-    uint64_t index = scan->next % scan->info->slot_count;
+    uint32_t index = ut_slots_index(&scan->slots, scan->next);
     batch->run_count = 0;
     while (scan->next > scan->stop && room >= sizeof(struct ut_record_header) + payload_size &&
            batch->run_count < UT_BATCH_RUNS) {
         const uint64_t sequence = --scan->next;
-        index = (index ? index : scan->info->slot_count) - 1;
-        const struct ut_slot *slot = (const struct ut_slot *)(slots + index * scan->info->slot_size);
+        index = (index ? index : scan->slots.count) - 1;
+        const struct ut_slot *slot = ut_slots_step(&scan->slots, index);
+        if (!slot) { /* So are all down to the last that can be reached. */
+            scan->next -= MIN(index - MIN(index, scan->slots.reachable), scan->next - scan->stop);
+            index = ut_slots_index(&scan->slots, scan->next);
+            continue;
+        }
         /* Pairs with the writer's store of ut_slot_done: the record is whole. */
         const uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
         if (state < ut_slot_done(sequence)) {
@@ -110,43 +112,53 @@ static void write_counts(struct ut_dump_writer *writer, const struct ut_lane_inf
     ut_dump_writer_entry(writer, UT_ENTRY_LANE_END, 0, &entry, sizeof entry);
 }
 
-/* `view` is null for an image, which cannot change hands. */
+/* `extent` is null for an image, which cannot change hands. */
 static bool is_still_there(const struct ut_ring_view *view, const struct ut_extent *extent, uint64_t lane_id)
 {
-    return !view || ut_ring_view_still_lane(view, extent, lane_id);
+    return !extent || ut_ring_view_still_lane(view, extent, lane_id);
+}
+
+static void copy_lane(const struct ut_ring_view *view, const struct ut_extent *extent,
+                      struct ut_lane_info info, uint64_t first_sequence, struct ut_batch *batch,
+                      struct ut_dump_writer *writer)
+{
+    struct scan scan;
+    int tries = 0;
+    do { /* A reader that lost the CPU finds little left, and starts again from the new head. */
+        start_scan(&scan, view, (const struct ut_lane *)(extent ? extent->bytes : view->base), &info,
+                   first_sequence);
+        fill_batch(&scan, batch);
+    } while (scan.lapped && scan.counts.kept <= scan.slots.count / 8 && ++tries < TRIES_WHEN_LAPPED);
+    if (!is_still_there(view, extent, info.id))
+        return;
+
+    info.slot_count = scan.slots.count;
+    if (scan.counts.kept > 0)
+        ut_dump_writer_entry(writer, UT_ENTRY_LANE, 0, &info, sizeof info);
+    struct ut_lane_counts counts;
+    do {
+        for (const struct ut_run *run = batch->runs; run < batch->runs + batch->run_count; run++)
+            ut_dump_writer_records(writer, info.id, run->first_sequence, run->count,
+                                   batch->bytes + run->offset, run->size);
+        counts = scan.counts;
+        if (scan.next <= scan.stop || writer->failed)
+            break;
+        fill_batch(&scan, batch);
+    } while (is_still_there(view, extent, info.id));
+    write_counts(writer, &info, counts);
 }
 
 void ut_lane_copy(const struct ut_ring_view *view, const struct ut_extent *extent,
                   const struct ut_lane_info *info, uint64_t first_sequence, struct ut_batch *batch,
                   struct ut_dump_writer *writer)
 {
-    struct scan scan;
-    int tries = 0;
-    do { /* A reader that lost the CPU finds little left, and starts again from the new head. */
-        scan = start_scan((const struct ut_lane *)extent->bytes, info, first_sequence);
-        fill_batch(&scan, batch);
-    } while (scan.lapped && scan.counts.kept <= info->slot_count / 8 && ++tries < TRIES_WHEN_LAPPED);
-    if (!is_still_there(view, extent, info->id))
-        return;
-
-    if (scan.counts.kept > 0)
-        ut_dump_writer_entry(writer, UT_ENTRY_LANE, 0, info, sizeof *info);
-    struct ut_lane_counts counts;
-    do {
-        for (const struct ut_run *run = batch->runs; run < batch->runs + batch->run_count; run++)
-            ut_dump_writer_records(writer, info->id, run->first_sequence, run->count,
-                                   batch->bytes + run->offset, run->size);
-        counts = scan.counts;
-        if (scan.next <= scan.stop || writer->failed)
-            break;
-        fill_batch(&scan, batch);
-    } while (is_still_there(view, extent, info->id));
-    write_counts(writer, info, counts);
+    copy_lane(view, extent, *info, first_sequence, batch, writer);
 }
 
-void ut_lane_copy_image(const struct ut_lane *image, uint64_t first_sequence, struct ut_batch *batch,
-                        struct ut_dump_writer *writer)
+void ut_lane_copy_image(const struct ut_lane *image, struct ut_batch *batch, struct ut_dump_writer *writer)
 {
-    ut_lane_copy(NULL, &(struct ut_extent){.bytes = (const uint8_t *)image}, &image->info, first_sequence,
-                 batch, writer);
+    const struct ut_ring_view view = {.base = (const uint8_t *)image,
+                                      .size = sizeof *image +
+                                              (size_t)image->info.slot_count * image->info.slot_size};
+    copy_lane(&view, NULL, image->info, 0, batch, writer);
 }

@@ -31,7 +31,6 @@ void ut_lane_copy(const struct ut_ring_view *view, const struct ut_extent *exten
                   struct ut_dump_writer *writer);
 
 /* The same for a lane that has been copied out of its ring: see stage.h. */
-void ut_lane_copy_image(const struct ut_lane *image, uint64_t first_sequence, struct ut_batch *batch,
-                        struct ut_dump_writer *writer);
+void ut_lane_copy_image(const struct ut_lane *image, struct ut_batch *batch, struct ut_dump_writer *writer);
 
 #endif

@@ -48,6 +48,16 @@ static inline uint32_t ut_slots_index(const struct ut_slots *slots, uint64_t seq
  */
 const struct ut_slot *ut_slots_at(struct ut_slots *slots, uint32_t index, uint32_t *run);
 
+/* The same for loops over neighbouring indices. */
+static inline const struct ut_slot *ut_slots_step(struct ut_slots *slots, uint32_t index)
+{
+    const struct ut_slot_piece *piece = &slots->piece;
+    uint32_t run;
+    return index - piece->first < piece->count
+               ? (const struct ut_slot *)(piece->bytes + (size_t)(index - piece->first) * slots->size)
+               : ut_slots_at(slots, index, &run);
+}
+
 static inline const struct ut_slot *ut_slots_find(struct ut_slots *slots, uint64_t sequence, uint32_t *run)
 {
     return ut_slots_at(slots, ut_slots_index(slots, sequence), run);

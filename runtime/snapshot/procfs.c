@@ -42,7 +42,7 @@ static void read_build_id(int32_t pid, struct scratch *scratch)
 {
     proc_path(scratch->path, sizeof scratch->path, pid, "root", scratch->entry.path);
     struct stat status;
-    if (stat(scratch->path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (scratch->entry.path[0] != '/' || stat(scratch->path, &status) != 0 || !S_ISREG(status.st_mode))
         return;
     const int fd = ut_open(AT_FDCWD, scratch->path, O_RDONLY | O_NONBLOCK);
     Elf64_Ehdr header;
@@ -76,7 +76,7 @@ static const char *take_hex(const char *text, uint64_t *value)
     return text + (*text != '\0');
 }
 
-/* "START-END PERMISSIONS OFFSET DEVICE INODE PATH"; true for an executable mapping of a file. */
+/* "START-END PERMISSIONS OFFSET DEVICE INODE PATH"; true for an executable mapping of a file, or the vDSO. */
 static bool parse_mapping(const char *line, struct scratch *scratch)
 {
     struct ut_module *module = &scratch->entry.module;
@@ -84,7 +84,8 @@ static bool parse_mapping(const char *line, struct scratch *scratch)
     const char *permissions = take_hex(take_hex(line, &module->start), &module->end);
     if (strnlen(permissions, 5) < 5 || permissions[2] != 'x')
         return false;
-    const char *path = strchr(take_hex(permissions + 5, &module->file_offset), '/');
+    const char *rest = take_hex(permissions + 5, &module->file_offset);
+    const char *path = strchr(rest, '/') ? strchr(rest, '/') : strstr(rest, "[vdso]");
     return path && ut_format(scratch->entry.path, sizeof scratch->entry.path, "%s", path);
 }
 

@@ -18,7 +18,8 @@ enum ut_liveness ut_ring_unlocked_liveness(const struct ut_ring_header *header, 
     const char *its_id = header->process.boot_id;
     const size_t length = MIN(strcspn(boot_id, "\n"), strnlen(its_id, sizeof header->process.boot_id));
     const struct ut_status *status = &header->status;
-    return memcmp(boot_id, its_id, length) == 0 || status->exited || status->fault_signal != 0 ||
+    return memcmp(boot_id, its_id, length) == 0 || status->exited ||
+                   (status->fault_signal != 0 && !status->fault_is_handed_on) ||
                    ut_ring_last_active_ns(header) < now_ns - WEEK_NS
                ? UT_LIVENESS_DEAD
                : UT_LIVENESS_UNKNOWN;

@@ -63,16 +63,17 @@ static void refresh_name(const struct ut_snapshot_request *request, struct ut_la
         request->live->name_thread(request->live_pid, &scratch->process, lane->tid, lane->thread_name);
 }
 
-static void write_staged_lanes(const struct ut_snapshot_request *request)
+/* Returns the id of the lane that was staged from that unit, or 0. */
+static uint64_t write_staged_lane(const struct ut_snapshot_request *request, uint32_t unit)
 {
     struct scratch *scratch = request->scratch;
-    for (uint32_t i = 0; i < request->stage.lane_count && !scratch->writer.failed; i++) {
-        const struct ut_staged_lane *lane = &request->stage.lanes[i];
-        if (!lane->image)
-            continue;
-        refresh_name(request, &lane->image->info);
-        ut_lane_copy_image(lane->image, lane->oldest, &scratch->batch, &scratch->writer);
-    }
+    struct ut_lane *image = request->stage.images ? request->stage.images[unit] : NULL;
+    if (!image)
+        return 0;
+    request->stage.images[unit] = NULL;
+    refresh_name(request, &image->info);
+    ut_lane_copy_image(image, &scratch->batch, &scratch->writer);
+    return image->info.id;
 }
 
 static void write_lanes(const struct ut_ring_view *view, struct ut_snapshot_request *request)
@@ -84,8 +85,9 @@ static void write_lanes(const struct ut_ring_view *view, struct ut_snapshot_requ
         const enum ut_lane_reading reading = ut_ring_view_lane(view, &extent, &info);
         request->end.damaged_extents += extent.reach == UT_EXTENT_DAMAGED || reading == UT_LANE_MALFORMED;
         request->end.lost_extents += extent.reach == UT_EXTENT_LOST;
+        const uint64_t staged_id = write_staged_lane(request, extent.unit);
         uint64_t first_sequence = 0;
-        if (reading != UT_LANE_READ || ut_stage_holds(&request->stage, extent.unit, info.id) ||
+        if (reading != UT_LANE_READ || info.id == staged_id ||
             (request->select && !request->select(request->select_context, &info, &first_sequence)))
             continue;
         refresh_name(request, &info);
@@ -110,7 +112,9 @@ bool ut_snapshot(const struct ut_ring_view *view, struct ut_snapshot_request *re
         request->write_lanes(request->write_lanes_context, &scratch->batch, writer, &request->end);
     else
         write_lanes(view, request);
-    write_staged_lanes(request);
+    /* Those whose memory has changed hands meanwhile. */
+    for (uint32_t i = 0; i < request->stage.lane_count; i++)
+        write_staged_lane(request, request->stage.lanes[i].unit);
     if (request->add_entries)
         request->add_entries(request->add_entries_context, request, writer);
 

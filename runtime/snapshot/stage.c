@@ -6,6 +6,8 @@
 
 #include <sys/param.h>
 
+#include "runtime/snapshot/lane_slots.h"
+
 #define IMAGES_SIZE_MAX ((size_t)64 << 20)
 
 enum {
@@ -15,10 +17,8 @@ enum {
 
 /* The sequence numbers from `low` up to `high` have been copied. */
 struct window {
-    const uint8_t *slots;
-    uint8_t *copies;
-    size_t slot_size;
-    uint32_t slot_count;
+    struct ut_slots slots;
+    uint8_t *copies; /* In the order of the slots. */
     uint32_t payload_size;
     uint64_t low;
     uint64_t high;
@@ -30,10 +30,14 @@ enum slot_finding {
     SLOT_OVERWRITTEN,
 };
 
-static inline enum slot_finding copy_slot(const struct window *window, size_t index, uint64_t sequence)
+static inline enum slot_finding copy_slot(struct window *window, uint32_t index, uint64_t sequence,
+                                          ptrdiff_t ahead)
 {
-    const struct ut_slot *slot = (const struct ut_slot *)(window->slots + index * window->slot_size);
-    struct ut_slot *copy = (struct ut_slot *)(window->copies + index * window->slot_size);
+    const struct ut_slot *slot = ut_slots_step(&window->slots, index);
+    struct ut_slot *copy = (struct ut_slot *)(window->copies + (size_t)index * window->slots.size);
+    if (!slot)
+        return SLOT_OVERWRITTEN;
+    __builtin_prefetch((const void *)((uintptr_t)slot + (uintptr_t)(ahead * window->slots.size)));
     /* Pairs with the writer's store of ut_slot_done: the record is whole. */
     const uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
     if (state > ut_slot_done(sequence))
@@ -51,78 +55,81 @@ static inline enum slot_finding copy_slot(const struct window *window, size_t in
     return SLOT_OVERWRITTEN;
 }
 
-/* These two make the window `size` long. They return false if they met a record of a later lap. */
+/* These two try to make the window `size` long. */
 
+/* False if it met a record of a later lap. */
 static bool copy_backwards(struct window *window, uint64_t size)
 {
-    const uint64_t stop = window->high - MIN(size, window->high);
-    for (size_t index = window->low % window->slot_count; window->low > stop; window->low--) {
-        index = (index ? index : window->slot_count) - 1;
-        if (index >= SLOTS_AHEAD)
-            __builtin_prefetch(window->slots + (index - SLOTS_AHEAD) * window->slot_size);
-        if (copy_slot(window, index, window->low - 1) == SLOT_OVERWRITTEN)
+    const uint64_t stop = MAX(window->high - MIN(size, window->high), window->slots.oldest);
+    for (uint32_t index = ut_slots_index(&window->slots, window->low); window->low > stop; window->low--) {
+        index = (index ? index : window->slots.count) - 1;
+        if (copy_slot(window, index, window->low - 1, -SLOTS_AHEAD) == SLOT_OVERWRITTEN)
             return false;
     }
     return true;
 }
 
-/* Also stops when it has caught up with the writer. */
-static bool copy_forwards(struct window *window, uint64_t size)
+/* Stops when it has caught up with the writer. */
+static void copy_forwards(struct window *window, uint64_t size)
 {
     /* The newest record was probably being written when the window began. */
     uint64_t next = window->high;
     if (next > window->low) {
-        const uint8_t *newest = window->copies + (next - 1) % window->slot_count * window->slot_size;
+        const uint8_t *newest =
+            window->copies + (size_t)ut_slots_index(&window->slots, next - 1) * window->slots.size;
         next -= ((const struct ut_slot *)newest)->state != ut_slot_done(next - 1);
     }
-    enum slot_finding finding = SLOT_COPIED;
-    for (size_t index = next % window->slot_count; next - window->low < size; next++) {
-        if (index + SLOTS_AHEAD < window->slot_count)
-            __builtin_prefetch(window->slots + (index + SLOTS_AHEAD) * window->slot_size);
-        if ((finding = copy_slot(window, index, next)) != SLOT_COPIED)
-            break;
-        index = index + 1 < window->slot_count ? index + 1 : 0;
-    }
+    for (uint32_t index = ut_slots_index(&window->slots, next);
+         next - window->low < size && copy_slot(window, index, next, SLOTS_AHEAD) == SLOT_COPIED; next++)
+        index = index + 1 < window->slots.count ? index + 1 : 0;
     window->high = MAX(window->high, next);
-    return finding != SLOT_OVERWRITTEN;
 }
 
-/* Returns the first sequence number in the image. */
-static uint64_t copy_lane(const struct ut_lane *lane, struct ut_lane *image)
+/* The image is a lane without segments. False if it needs more than `room` bytes, or the lane is damaged. */
+static bool copy_lane(const struct ut_ring_view *view, const struct ut_lane *lane, struct ut_lane *image,
+                      size_t room)
 {
-    const struct ut_lane_info *info = &image->info;
-    struct window window = {.slots = (const uint8_t *)(lane + 1),
-                            .copies = (uint8_t *)(image + 1),
-                            .slot_size = info->slot_size,
-                            .slot_count = info->slot_count,
-                            .payload_size = info->object.payload_size};
-    const uint64_t promised = MIN(info->object.min_records, info->slot_count - 1);
+    struct window window = {.copies = (uint8_t *)(image + 1),
+                            .payload_size = image->info.object.payload_size};
+    const struct ut_slots *slots = &window.slots;
     for (uint64_t tries = 0; tries < TRIES_WHEN_LAPPED; tries++) {
         image->skipped = __atomic_load_n(&lane->skipped, __ATOMIC_RELAXED);
-        window.low = window.high = __atomic_load_n(&lane->claimed, __ATOMIC_RELAXED);
+        ut_slots_open(&window.slots, view, lane, &image->info);
+        if (slots->reachable < slots->count || (uint64_t)slots->count * slots->size > room - sizeof *image)
+            return false;
+        window.low = window.high = slots->claimed;
         /* Older records are worth more, but a reader that turns round sooner has more of a lead. */
-        const uint64_t before_turning = info->slot_count >> (tries % 3);
-        if (copy_backwards(&window, before_turning) && before_turning == info->slot_count)
+        const uint64_t before_turning = slots->count >> (tries % 3);
+        if (copy_backwards(&window, before_turning) && before_turning == slots->count)
             break;
+        const uint64_t promised = MIN(image->info.object.min_records, slots->count - 1);
         copy_forwards(&window, promised);
-        copy_backwards(&window, info->slot_count);
+        copy_backwards(&window, slots->count);
         copy_forwards(&window, promised);
         /* It asks for less as the tries run out, so that it does not end on a bad one. */
         const uint64_t spared = 2 + (tries < TRIES_WHEN_LAPPED / 2 ? 0 : 4 * tries - 2 * TRIES_WHEN_LAPPED);
         if (window.high - window.low >= promised - promised * spared / 64)
             break;
     }
+    image->info.slot_count = slots->count;
+    image->shape = (struct ut_lane_shape){slots->count, slots->shift};
+    image->oldest = window.low;
     image->claimed = window.high;
-    return window.low;
+    return true;
 }
 
-static uint64_t urgency_of(const struct ut_lane *lane, const struct ut_lane_info *info)
+/* 0 for an empty lane. */
+static uint64_t urgency_of(const struct ut_ring_view *view, const struct ut_lane *lane,
+                           const struct ut_lane_info *info)
 {
-    const uint64_t claimed = __atomic_load_n(&lane->claimed, __ATOMIC_RELAXED);
-    const uint64_t index = (claimed - MIN(claimed, info->slot_count / 2)) % info->slot_count;
+    struct ut_slots slots;
+    ut_slots_open(&slots, view, lane, info);
+    if (slots.claimed == slots.oldest)
+        return 0;
+    uint32_t run;
     const struct ut_slot *slot =
-        (const struct ut_slot *)((const uint8_t *)(lane + 1) + index * info->slot_size);
-    return __atomic_load_n(&slot->record.counter, __ATOMIC_RELAXED);
+        ut_slots_find(&slots, slots.oldest + (slots.claimed - slots.oldest) / 2, &run);
+    return slot ? __atomic_load_n(&slot->record.counter, __ATOMIC_RELAXED) | 1 : 0;
 }
 
 /* Shell's method: qsort may allocate. */
@@ -142,7 +149,7 @@ static void sort_by_urgency(struct ut_staged_lane *lanes, uint32_t count)
 
 static size_t tables_size(const struct ut_ring_view *view)
 {
-    return view->geometry.unit_count * (sizeof(struct ut_staged_lane) + sizeof(uint64_t));
+    return view->geometry.unit_count * (sizeof(struct ut_staged_lane) + sizeof(struct ut_lane *));
 }
 
 size_t ut_stage_size(const struct ut_ring_view *view)
@@ -156,14 +163,14 @@ void ut_stage_fill(struct ut_stage *stage, const struct ut_ring_view *view,
     *stage = (struct ut_stage){.memory = stage->memory, .size = stage->size};
     if (!stage->memory || stage->size < tables_size(view))
         return;
-    stage->ids = stage->memory;
-    stage->lanes = (struct ut_staged_lane *)(stage->ids + view->geometry.unit_count);
+    stage->images = stage->memory;
+    stage->lanes = (struct ut_staged_lane *)(stage->images + view->geometry.unit_count);
     struct ut_lane_info info;
     for (struct ut_extent extent = {0}; ut_ring_view_next_extent(view, &extent);) {
         if (ut_ring_view_lane(view, &extent, &info) != UT_LANE_READ ||
             (info.flags & (UT_LANE_THREAD_EXITED | UT_LANE_OBJECT_DESTROYED)) || !is_wanted(context, &info))
             continue;
-        const uint64_t urgency = urgency_of((const struct ut_lane *)extent.bytes, &info);
+        const uint64_t urgency = urgency_of(view, (const struct ut_lane *)extent.bytes, &info);
         if (urgency != 0)
             stage->lanes[stage->lane_count++] =
                 (struct ut_staged_lane){.urgency = urgency, .unit = extent.unit};
@@ -174,15 +181,14 @@ void ut_stage_fill(struct ut_stage *stage, const struct ut_ring_view *view,
     for (struct ut_staged_lane *lane = stage->lanes; lane < stage->lanes + stage->lane_count; lane++) {
         const struct ut_extent extent = ut_ring_view_extent(view, lane->unit);
         if (ut_ring_view_lane(view, &extent, &info) != UT_LANE_READ || !is_wanted(context, &info) ||
-            extent.size > stage->size - used)
+            stage->size - used < sizeof(struct ut_lane))
             continue;
         struct ut_lane *image = (struct ut_lane *)((uint8_t *)stage->memory + used);
         image->info = info;
-        lane->oldest = copy_lane((const struct ut_lane *)extent.bytes, image);
-        if (!ut_ring_view_still_lane(view, &extent, info.id))
+        if (!copy_lane(view, (const struct ut_lane *)extent.bytes, image, stage->size - used) ||
+            !ut_ring_view_still_lane(view, &extent, info.id))
             continue;
-        lane->image = image;
-        stage->ids[lane->unit] = info.id;
-        used += sizeof *image + MIN(image->claimed, info.slot_count) * info.slot_size;
+        stage->images[lane->unit] = image;
+        used += sizeof *image + (size_t)image->info.slot_count * info.slot_size;
     }
 }

@@ -8,9 +8,7 @@
 #include "runtime/snapshot/ring_view.h"
 
 struct ut_staged_lane {
-    uint64_t urgency;      /* The counter half a lap ago: the higher, the sooner the lane wraps. */
-    uint64_t oldest;       /* The first sequence number that was copied. */
-    struct ut_lane *image; /* Null if the lane is still to be read from the ring. */
+    uint64_t urgency; /* The counter half a lap ago: the higher, the sooner the lane wraps. */
     uint32_t unit;
 };
 
@@ -21,7 +19,7 @@ struct ut_stage {
     /* Results, within `memory`. */
     struct ut_staged_lane *lanes;
     uint32_t lane_count;
-    uint64_t *ids; /* By unit: the id of the lane that has an image. */
+    struct ut_lane **images; /* By unit; null where a lane is still to be read from the ring. */
 };
 
 /* The memory to give it. Lanes beyond the busiest 64 MiB are left in the ring. */
@@ -30,10 +28,5 @@ size_t ut_stage_size(const struct ut_ring_view *view);
 /* Copies the lanes that `is_wanted` and that can still be written. */
 void ut_stage_fill(struct ut_stage *stage, const struct ut_ring_view *view,
                    bool (*is_wanted)(void *context, const struct ut_lane_info *lane), void *context);
-
-static inline bool ut_stage_holds(const struct ut_stage *stage, uint32_t unit, uint64_t lane_id)
-{
-    return stage->ids && stage->ids[unit] == lane_id;
-}
 
 #endif

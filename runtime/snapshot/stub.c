@@ -8,7 +8,6 @@
 
 enum {
     GRACE_SECONDS = 60,
-    LANE_ALIGNMENT = 1024,
 };
 
 bool ut_stub_is_old(const struct stat *status)
@@ -28,10 +27,10 @@ bool ut_stub_is_empty(int fd)
     uint64_t magic = 0;
     if (ut_read_at(fd, &magic, sizeof magic, 0) < 0 || magic != 0)
         return false;
-    for (off_t at = 0;; at += LANE_ALIGNMENT) {
+    for (off_t at = 0;; at += UT_UNIT_SIZE_MIN) {
         if ((at = lseek(fd, at, SEEK_DATA)) < 0)
             return errno == ENXIO;
-        at -= at % LANE_ALIGNMENT;
+        at -= at % UT_UNIT_SIZE_MIN;
         struct ut_lane lane = {0};
         if (ut_read_at(fd, &lane, sizeof lane, (uint64_t)at) < 0 || shows_records(&lane))
             return false;

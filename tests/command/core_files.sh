@@ -93,7 +93,7 @@ for take_core in "${takers[@]}"; do
     # Cut within the ring's last lane, and before the ring.
     offset=$(LC_ALL=C grep -aob $'\x89UTRING$' taken/core | awk -F: '$1 % 8 == 0 { print $1 }' | xargs)
     for start in $offset; do
-        [[ $(od -An -tu4 -j $((start + 8)) -N4 taken/core) -ne 1 ]] || break
+        [[ $(od -An -tu4 -j $((start + 8)) -N4 taken/core) -ne 2 ]] || break
     done
     used=$(($(od -An -tu4 -j $((start + 12)) -N4 taken/core) * $(od -An -tu4 -j $((start + 44)) -N4 taken/core)))
     head -c $((start + used - 100)) taken/core >short

@@ -278,7 +278,8 @@ class Rings(Case):
         self.decode(patched(RING, WRAPPED_EXTENT, "Q", 3), 3, "input: two lanes have the id 3")
 
     def test_garbled_header(self):
-        self.decode(patched(RING, 12, "I", 4097), 1, "input: the ring file's header is damaged", "found nothing")
+        mended = self.decode(patched(RING, 12, "I", 4097), 3, "input: the ring file's header is damaged", self.PARTS)
+        self.assertEqual(mended, WHOLE)
         self.assertEqual(self.decode(flipped(RING, 64 + 200), 3, self.PARTS), WHOLE)
 
     def test_a_dump_of_it_remembers_the_damage(self):
@@ -297,7 +298,7 @@ class Inputs(Case):
             "cut.utrace.gz": (gzip.compress(OTHER)[:12], "the gzip stream is cut short"),
             "renamed": (OTHER[:100], "offset 0: a block is cut short"),
             "newer": (encode(BLOCKS, version=7), "offset 0: a dump of the newer format version 7"),
-            RING_NAME: (flipped(RING, 0), "not a dump, a ring file"),
+            RING_NAME: (flipped(RING, 0)[:20000], "not a dump, a ring file"),
         }
         folder = Path("folder")
         folder.mkdir()

@@ -75,7 +75,7 @@ grep -o 'Utrace[A-Za-z]*' "$UTRACE_SRC/runtime/libutrace.sym" | sort >promised
 nm -D --defined-only "$libs/libutrace.so" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort | diff promised -
 if [[ -f in_archive ]]; then expect_equal "$(comm -23 promised in_archive)" ''; fi
 readelf -d "$libs/libutrace.so" >dynamic
-expect_equal "$(grep NEEDED dynamic | grep -Ev 'lib(c|lz4|numa|pthread|dl)\.so|ld-linux' || true)" ''
+expect_equal "$(grep NEEDED dynamic | grep -Ev 'lib(c|lz4|pthread|dl)\.so|ld-linux' || true)" ''
 expect_match dynamic NODELETE
 expect_no_match dynamic STATIC_TLS
 

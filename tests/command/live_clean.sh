@@ -68,4 +68,4 @@ expect_status 3 utrace clean -o partial
 expect_equal "$(cd rings && echo *)" "cut.ring newer.ring wiped.ring young.ring"
 expect_match err 'newer.ring: .*newer format.*left in place'
 expect_match err 'cut.ring: left in place'
-expect_equal "$({ utrace decode --format json partial 2>/dev/null || true; } | json_ticks)" "0 1 0"
+expect_equal "$({ utrace decode --format json partial 2>/dev/null || true; } | json_ticks)" "0 0 1 0"

@@ -170,8 +170,8 @@ class Limits(Case):
             self.play(f"do {steps} create queue record thread report")
             self.assert_volatile(backing)
 
-    def test_low_limit_on_file_size(self):
-        self.play("do create queue record thread report", before=limit(resource.RLIMIT_FSIZE, 64 * 1024))
+    def test_limit_on_file_size_below_the_smallest_ring(self):
+        self.play("do create queue record thread report", before=limit(resource.RLIMIT_FSIZE, 32 * 1024))
         self.assert_volatile("anonymous")
 
     def test_no_file_may_grow_at_all(self):
@@ -201,13 +201,6 @@ class Limits(Case):
                       UTRACE_KEEP="always")
             if self.ring_files() or count == 8:
                 self.assertEqual(marks(self.rings), {0: upto(10), 1: upto(10)})
-
-    def test_numa_calls_refused(self):
-        for error in self.each(errno.EPERM, errno.ENOSYS):
-            self.play(f"do refuse-numa {error} create queue record thread report")
-            self.assertEqual(marks(self.dumps), {0: upto(10), 1: upto(10)})
-            lanes = [lane for lane in self.only(info(self.dumps))["lanes"] if not lane["shared"]]
-            self.assertEqual([(lane["placement"], lane["node"]) for lane in lanes], [("refused", None)] * 2)
 
     def test_kernel_without_populate_write(self):
         self.play("do refuse-populate create queue record thread kill", -SIGKILL)

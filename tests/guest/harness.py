@@ -167,5 +167,5 @@ class Case(unittest.TestCase):
 
 
 def main():
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     unittest.main(verbosity=2)

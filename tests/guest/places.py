@@ -47,13 +47,26 @@ class Space(Places):
         self.assertEqual(len(self.ring_files()), 16)
         self.assertLess(shutil.disk_usage(SHM).used, 8 * MIB)
 
-    def test_host_of_eight_nodes_and_384_busy_cpus_stays_within_the_budget(self):
+    def pretend_eight_nodes(self):
         nodes = Path("/sys/devices/system/node")
         if not nodes.exists():
             self.skipTest("the kernel knows no NUMA")
         self.mount(nodes, "4k")
         self.addCleanup(subprocess.run, ["umount", "-n", nodes], check=True)
         (nodes / "online").write_text("0-7\n")
+
+    def test_numa_calls_are_made_refused_or_switched_off(self):
+        self.pretend_eight_nodes()
+        for steps, numa, placement in self.each(("", None, "bound"), (f"refuse-numa {errno.EPERM}", None, "refused"),
+                                                (f"refuse-numa {errno.ENOSYS}", 1, "refused"), ("", 0, "first_touch")):
+            self.play(f"do {steps} create queue record thread report", UTRACE_NUMA=numa)
+            self.assertEqual(marks(self.dumps), TWO_LANES)
+            lanes = [lane for lane in self.only(info(self.dumps))["lanes"] if not lane["shared"]]
+            self.assertEqual([(lane["placement"], lane["node"] is None) for lane in lanes],
+                             [(placement, placement != "bound")] * 2)
+
+    def test_host_of_eight_nodes_and_384_busy_cpus_stays_within_the_budget(self):
+        self.pretend_eight_nodes()
         self.play("crowd 384 5000", UTRACE_BUDGET="16M", UTRACE_KEEP="always")
         self.assertLessEqual(shutil.disk_usage(SHM).used, 16 * MIB)
         self.assertGreater(len(self.only(info(self.rings))["lanes"]), 64)

@@ -11,7 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "decoder/reader/dumps/ring_mend.h"
 #include "decoder/reader/dumps/ring_rescue.h"
+#include "runtime/snapshot/ring_life.h"
 #include "schema/checksum.h"
 
 static _Thread_local struct ring_file *entered;
@@ -56,7 +58,13 @@ static void *copy_ring(struct ring_file *ring, size_t size)
     return base;
 }
 
-static const char *map_ring(struct ring_file *ring, bool writable)
+/* A version that no release could have reached is damage too. */
+static bool is_of_newer_release(const struct ut_ring_view *view)
+{
+    return view->geometry.version > UT_RING_VERSION && view->geometry.version <= UINT8_MAX;
+}
+
+static const char *map_ring(struct ring_file *ring, const char *path, bool writable)
 {
     struct stat status;
     if (fstat(ring->fd, &status) != 0)
@@ -73,14 +81,21 @@ static const char *map_ring(struct ring_file *ring, bool writable)
     ring_file_enter(ring);
     const char *refusal = ut_ring_view_init(&ring->view, base, size, false);
     ring_file_leave();
-    return refusal;
+    /* What is written to a mended ring does not reach its owner. */
+    if (!refusal || is_of_newer_release(&ring->view) ||
+        (writable && ring_file_liveness(ring) == UT_LIVENESS_ALIVE) ||
+        !ring_mend(&ring->view, ring->fd, path, &ring->has_lost_clock))
+        return refusal;
+    munmap(base, size);
+    ring->is_mended = true;
+    return NULL;
 }
 
 const char *ring_file_open(struct ring_file *ring, const char *path, bool writable)
 {
     *ring = (struct ring_file){
         .fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
-    const char *refusal = ring->fd < 0 ? strerror(errno) : map_ring(ring, writable);
+    const char *refusal = ring->fd < 0 ? strerror(errno) : map_ring(ring, path, writable);
     if (refusal)
         ring_file_close(ring);
     return refusal;
@@ -102,7 +117,19 @@ enum ut_liveness ring_file_liveness(const struct ring_file *ring)
     struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = UT_LOCK_OWNER, .l_len = 1};
     if (ring->fd < 0 || fcntl(ring->fd, F_GETLK, &lock) != 0)
         return UT_LIVENESS_UNKNOWN;
-    return lock.l_type == F_UNLCK ? UT_LIVENESS_DEAD : UT_LIVENESS_ALIVE;
+    if (lock.l_type != F_UNLCK)
+        return UT_LIVENESS_ALIVE;
+    struct ut_ring_header header;
+    if (pread(ring->fd, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.magic, UT_RING_MAGIC, UT_MAGIC_SIZE) != 0)
+        return UT_LIVENESS_DEAD;
+    char boot_id[sizeof header.process.boot_id] = "";
+    const int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && read(fd, boot_id, sizeof boot_id - 1) < 0)
+        boot_id[0] = '\0';
+    if (fd >= 0)
+        close(fd);
+    return ut_ring_unlocked_liveness(&header, boot_id, (int64_t)time(NULL) * 1000000000);
 }
 
 static int open_spill(const struct ut_ring_header *header, pid_t pid)
@@ -152,10 +179,14 @@ bool ring_file_snapshot(struct ring_file *ring, struct ut_snapshot_request *requ
     request->cause.liveness = (uint16_t)ring_file_liveness(ring);
     struct rescued_ring rescued = {&ring->view, ring->diag, ring->name};
     const bool is_copy = ring->fd < 0 && request->cause.reason == UT_REASON_RING_FILE;
-    if ((request->cause.liveness == UT_LIVENESS_DEAD || is_copy) && !request->select) {
+    if ((ring->fd < 0 ? is_copy : request->cause.liveness != UT_LIVENESS_ALIVE) && !request->select) {
         request->write_lanes = ring_rescue_lanes;
         request->write_lanes_context = &rescued;
     }
+    if (ring->is_mended && ring->diag)
+        diag_damage(
+            ring->diag, "%s: the ring file's header is damaged; its lanes were found by their own headers%s",
+            ring->name, ring->has_lost_clock ? ". Its clock is lost, so times give only the order" : "");
     ring_file_enter(ring);
     const uint64_t unique[] = {ut_ring_view_header(&ring->view)->process.ring_id,
                                (uint64_t)request->cause.taken_ns, (uint64_t)getpid(), snapshots_taken++};

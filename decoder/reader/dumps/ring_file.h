@@ -11,6 +11,8 @@ struct ring_file {
     int fd;
     struct ut_ring_view view;
     bool shrank;
+    bool is_mended; /* See ring_mend.h. */
+    bool has_lost_clock;
     bool *spilled_units; /* Those mapped from the spill memfd. */
     struct diag *diag;   /* Optional: where a snapshot names the lanes that it finds damaged, */
     const char *name;    /* and what it calls the file. */
@@ -20,7 +22,8 @@ struct ring_file {
 const char *ring_file_open(struct ring_file *ring, const char *path, bool writable);
 void ring_file_close(struct ring_file *ring);
 
-/* By the owner's lock. A copy of a ring file is dead. */
+/* By the owner's lock, where we could see that: see ring_life.h. A copy of a ring file of this boot is dead.
+ */
 enum ut_liveness ring_file_liveness(const struct ring_file *ring);
 
 /* Brings in the volatile extents of a live owner. `pid` is the owner's in our namespace, or 0 to try its own.

@@ -73,6 +73,16 @@ bool is_named_as_ours(const struct stream *stream)
             (strstr(name, UT_DUMP_SUFFIX ".") || strstr(name, UT_RING_SUFFIX ".")));
 }
 
+static bool is_ring_with_damaged_header(const struct stream *stream)
+{
+    struct ring_file ring;
+    if (!stream->is_rereadable || fnmatch("*" UT_RING_SUFFIX, stream->name, 0) != 0 ||
+        ring_file_open(&ring, stream->name, false))
+        return false;
+    ring_file_close(&ring);
+    return true;
+}
+
 const struct input_format *format_of(struct stream *stream, bool is_in_folder)
 {
     /* No more is read than it takes: a folder may hold thousands of dumps. */
@@ -82,6 +92,8 @@ const struct input_format *format_of(struct stream *stream, bool is_in_folder)
     stream_fill(stream);
     if ((format = format_by_magic(stream)) || is_otherwise_compressed(stream))
         return format;
+    if (is_ring_with_damaged_header(stream))
+        return &formats[1];
     /* An archive of the folder that it lies in is no damaged dump. */
     if (is_in_folder && stream->is_gzip && !is_named_as_ours(stream))
         return NULL;

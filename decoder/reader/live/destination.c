@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "decoder/reader/live/threads.h"
 #include "runtime/snapshot/procfs.h"
 #include "runtime/system/sys.h"
 
@@ -113,6 +114,8 @@ enum dump_outcome destination_write(struct destination *destination, const struc
         .cause.reason = (uint16_t)reason,
         .live = can_ask_proc ? &ut_procfs_hooks : NULL,
         .live_pid = found->owner.task,
+        .add_entries = found->owner.pid != 0 ? threads_add_entries : NULL,
+        .add_entries_context = &(struct thread_survey){&found->owner, destination->with_stacks, diag},
     };
     /* For `utrace diagnose`: records cannot tell a rank that is stopped in a collective from one that waits.
      */

@@ -11,6 +11,7 @@ struct destination {
     struct ut_folder folder;
     int folder_fd;         /* -1 for stdout. */
     struct output listing; /* Gets the path of each new file. */
+    bool with_stacks;      /* Of the threads of live processes. Set it after opening. */
 };
 
 /* `path` is a folder, which is made if need be, "-", or null for the dump folder. False after an error. */

@@ -76,14 +76,15 @@ bool found_ring_read(struct found_ring *found, const char *path)
         .file = file_id_of(&status),
         .kind = RING_NAME_FILE,
         .size = (uint64_t)status.st_blocks * 512,
-        .is_unfinished = is_read && magic == 0,
         .rank = -1,
         .pid = pid_in_name(path),
     };
     struct ring_file ring;
-    const char *refusal = found->is_unfinished ? "it has no header" : ring_file_open(&ring, path, false);
+    const char *refusal = ring_file_open(&ring, path, false);
     if (refusal) {
-        snprintf(found->refusal, sizeof found->refusal, "%s", refusal);
+        found->is_unfinished = is_read && magic == 0;
+        snprintf(found->refusal, sizeof found->refusal, "%s",
+                 found->is_unfinished ? "it has no header" : refusal);
         return access(path, F_OK) == 0;
     }
     read_contents(found, &ring);

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "decoder/reader/live/recovered.h"
+
 /* Where each user's default ring folder is. */
 #define SHARED_MEMORY "/dev/shm"
 #define DEFAULT_FOLDERS "utrace-[0-9]*"
@@ -267,7 +269,10 @@ static bool choose_process(struct search *search, pid_t id)
     read_everywhere(search);
     if (choose_by_pid(search, pid, false) || choose_by_pid(search, pid, true))
         return true;
-    char what[160];
+    char what[160], dump[UT_FILE_PATH_SIZE];
+    if (!exists && recovered_find(&search->folder, pid, dump))
+        return diag_error(search->diag, "process %d is gone, and its ring has been turned into the dump %s",
+                          id, dump);
     if (error != 0)
         snprintf(what, sizeof what, "cannot examine process %d (%s), and found no ring of it", id,
                  strerror(error));
