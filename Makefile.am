@@ -48,6 +48,7 @@ include decoder/reader/reader.am
 include decoder/export/export.am
 include decoder/analysis/analysis.am
 include decoder/cli/cli.am
+include decoder/library/library.am
 include python/python.am
 include samples/samples.am
 include tests/tests.am

@@ -26,7 +26,7 @@ AC_SUBST([WARNING_CFLAGS])
 PKG_CHECK_MODULES([LZ4], [liblz4])
 dnl Compiled in from its header, so that libutrace.so does not link it.
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing (Debian: libxxhash-dev)])])
-PKG_CHECK_MODULES([DECODER], [yaml-0.1 libdw libelf zlib json-c nettle libzstd libprotobuf-c])
+PKG_CHECK_MODULES([DECODER], [yaml-0.1 libdw libelf zlib json-c nettle libzstd libprotobuf-c sqlite3])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [AC_MSG_ERROR([libiberty is missing (Debian: libiberty-dev)])])
 AC_PATH_PROG([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian: protobuf-c-compiler)])])

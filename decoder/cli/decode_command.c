@@ -34,17 +34,8 @@ struct decode_options {
     name_set fields;
 };
 
-static bool take_last(void *member, const struct option_use *use)
-{
-    struct filter *filter = member;
-    filter->has_last = true;
-    return option_count(&filter->last, use);
-}
-
 #define AT(member) offsetof(struct decode_options, member)
 static const struct option_row rows[] = {
-    {"--last", take_last, AT(reading.filter), "a count of records"},
-    {"--per-thread", option_switch, AT(reading.filter.last_is_per_thread), NULL},
     {"--format", option_choice, AT(printing.format), "text|json|csv"},
     {"--fields", option_names, AT(fields), NULL},
     {"--raw", option_switch, AT(printing.raw), NULL},
@@ -94,9 +85,12 @@ static void decode(const struct decode_options *options, struct diag *diag)
 static void run(char *const *words, size_t count, struct diag *diag)
 {
     struct decode_options options = {0};
-    const struct filter *filter = &options.reading.filter;
-    if (read_options_parse(&options.reading, (struct option_table){rows, &options}, words, count, diag) &&
-        (filter->has_last || !filter->last_is_per_thread || diag_usage(diag, "--per-thread needs --last N")))
+    const struct option_table tables[] = {{read_option_rows, &options.reading},
+                                          {last_option_rows, &options.reading.filter},
+                                          {rows, &options},
+                                          {0}};
+    if (options_parse(tables, words, count, &options.reading.paths, diag) &&
+        read_options_finish(&options.reading, diag))
         decode(&options, diag);
     name_set_release(&options.fields);
     read_options_release(&options.reading);

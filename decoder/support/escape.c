@@ -64,8 +64,9 @@ char *escape_into(char *to, const void *text, size_t size, enum escape_style sty
         if (byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\' && byte != '<') {
             *to++ = (char)byte;
         } else if (byte < 0x80) {
-            to = put_ascii(to, byte, style);
-        } else if ((length = decode_utf8(next, size, &code)) != 0 && !is_control(code)) {
+            to = style == ESCAPE_UTF8 ? mempcpy(to, next, 1) : put_ascii(to, byte, style);
+        } else if ((length = decode_utf8(next, size, &code)) != 0 &&
+                   (style == ESCAPE_UTF8 || !is_control(code))) {
             memcpy(to, next, length);
             to += length;
         } else if (length != 0 && style == ESCAPE_JSON) {

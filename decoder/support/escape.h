@@ -12,6 +12,8 @@ enum escape_style {
     ESCAPE_QUOTED,
     /* For a JSON string, also inside HTML. A byte of bad UTF-8 becomes the four characters \xNN. */
     ESCAPE_JSON,
+    /* For typed data: only that. */
+    ESCAPE_UTF8,
 };
 
 enum {

@@ -49,17 +49,17 @@ static void try_records(struct where *where, const struct ut_layout *layout, con
     record.buffer_type = 1;
     where_matches(where, &record, NULL);
 
-    const struct track_text text = {(const char *)bytes, size};
-    struct track_arg args[] = {
-        {{"id", 2}, {.type = TRACK_VALUE_INT, .as_int = -1}},
-        {{"note", 4}, {.type = TRACK_VALUE_STRING, .as_string = text}},
-        {{NULL, 0}, {.type = TRACK_VALUE_BOOL}},
+    const struct text text = {(const char *)bytes, size};
+    struct value_item args[] = {
+        {{"id", 2}, {.type = VALUE_INT, .as_int = -1}},
+        {{"note", 4}, {.type = VALUE_STRING, .as_string = text}},
+        {{NULL, 0}, {.type = VALUE_BOOL}},
     };
     const struct track_event event = {
         .type = UT_EVENT_COUNTER,
         .name = text,
         .track = &(struct track){.name = "load"},
-        .value = {.type = TRACK_VALUE_DOUBLE, .as_double = 0.5},
+        .value = {.type = VALUE_DOUBLE, .as_double = 0.5},
         .args = {args, COUNT_OF(args), 0},
         .flows = {&(struct track_flow){1, false}, 1, 0},
     };

@@ -2,7 +2,7 @@
 # The Debian packages that utrace needs, for ./bootstrap and .ci/run.
 
 BUILD_PACKAGES=(gcc g++ make autoconf automake libtool pkg-config liblz4-dev libnuma-dev libxxhash-dev libyaml-dev
-    libdw-dev libelf-dev libiberty-dev zlib1g-dev libzstd-dev libjson-c-dev nettle-dev libprotobuf-c-dev protobuf-c-compiler)
+    libdw-dev libelf-dev libiberty-dev zlib1g-dev libzstd-dev libjson-c-dev libsqlite3-dev nettle-dev libprotobuf-c-dev protobuf-c-compiler)
 # A test whose tool is absent reports a skip.
 TEST_PACKAGES=(libcunit1-dev jq sqlite3 gdb strace procps mount xz-utils groff-base protobuf-compiler python3 python3-dev
     python3-lz4 python3-xxhash python3-yaml spin)

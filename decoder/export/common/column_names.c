@@ -8,12 +8,12 @@
 
 const char *column_names_add(struct column_names *names, const char *name)
 {
-    const size_t size = strlen(name) + sizeof "field_#4294967295";
+    const size_t size = strlen(name) + strlen(names->prefix) + sizeof "#4294967295";
     char *draft = malloc(size);
     if (!draft)
         return NULL;
     snprintf(draft, size, ",%s,", name);
-    const char *prefix = !strchr(name, ',') && strcasestr(names->taken, draft) ? "field_" : "";
+    const char *prefix = !strchr(name, ',') && strcasestr(names->taken, draft) ? names->prefix : "";
     const int length = snprintf(draft, size, "%s%s", prefix, name);
     for (char *at = draft; *at; at++)
         *at = (char)tolower((unsigned char)*at);

@@ -4,16 +4,17 @@
 
 #include "decoder/support/table.h"
 
-/* Set `taken` and zero the rest. */
+/* Set the first two members and zero the rest. */
 struct column_names {
     const char *taken; /* The table's own columns, in lower case: ",time,host,". */
+    const char *prefix;
     struct table folded;
     struct table given;
 };
 
 /*
- * The name, with `field_` before it if it is taken, and `#2` after it if it repeats an earlier one. It lasts
- * as long as `names`. Null for want of memory.
+ * The name, with the prefix before it if it is taken, and `#2` after it if it repeats an earlier one. It
+ * lasts as long as `names`. Null for want of memory.
  */
 const char *column_names_add(struct column_names *names, const char *name);
 void column_names_release(struct column_names *names);

@@ -71,7 +71,7 @@ bool csv_print_header(struct record_printer *printer)
     output_string(printer->line.output, before + 1);
     stpcpy(stpcpy(end, after), ",");
 
-    struct column_names names = {.taken = before};
+    struct column_names names = {.taken = before, .prefix = "field_"};
     const char *name = "";
     for (uint32_t i = 0; name && i < table_count(&printer->csv_columns); i++) {
         name = column_names_add(&names, table_key(&printer->csv_columns, i, NULL));

@@ -21,7 +21,6 @@ struct plan {
     ARRAY_OF(struct labelled_column) columns;
     struct literal ending;
     struct shortcuts shortcuts; /* The columns and the ending at once. */
-    bool has_warned;
 };
 
 /* What a line's head has after the time. It is kept for each thread of a lane, which mostly has one. */
@@ -34,6 +33,7 @@ struct origin {
 struct record_printer {
     struct print_options options;
     struct value_printer line;
+    const struct trace *trace;
     struct diag *diag;
     bool shows[BUILTINS]; /* In the head. */
     struct time_text time;

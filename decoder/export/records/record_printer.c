@@ -39,6 +39,7 @@ struct record_printer *record_printer_create(const struct trace *trace, const st
     const enum syntax syntax = syntaxes[options->format];
     printer->options = *options;
     printer->line = (struct value_printer){output, syntax, options->colour && syntax == SYNTAX_TEXT, false};
+    printer->trace = trace;
     printer->diag = trace->diag;
     printer->time = (struct time_text){.style = options->time_style, .origin_ns = options->origin_ns};
     printer->types.as_shown = syntax == SYNTAX_TEXT;
@@ -95,18 +96,8 @@ bool record_printer_prepare(struct record_printer *printer, const struct record 
         return (*event = track_event_parse(printer->options.events, record));
     struct record_view view;
     record_view_open(&view, record, *event = NULL);
-    if (!view.is_guessed)
-        return true;
-    struct plan *plan = find_plan(printer, &view);
-    if (!plan)
-        return diag_no_memory(printer->diag);
-    if (!plan->has_warned)
-        diag_warning(printer->diag,
-                     "object '%s', struct '%s': a record of %u bytes is neither the packed size (%u) nor the "
-                     "padded one (%u), and is read as packed; --schema can give the offsets",
-                     record->lane->info.object.name, view.layout->name, record->length,
-                     view.layout->end[UT_READING_PACKED], ut_layout_size(view.layout));
-    return plan->has_warned = true;
+    record_view_check(&view, printer->trace);
+    return true;
 }
 
 ALWAYS_INLINE char *put_head(char *to, struct record_printer *printer, const struct record *record,

@@ -16,8 +16,8 @@ struct track_event_parser {
 struct item {
     enum ut_item_kind kind;
     uint64_t number;
-    uint32_t id;            /* Of a text in the catalog, or 0. */
-    struct track_text text; /* If inline. */
+    uint32_t id;      /* Of a text in the catalog, or 0. */
+    struct text text; /* If inline. */
 };
 
 struct track_event_parser *track_event_parser_create(struct diag *diag)
@@ -75,20 +75,20 @@ static const uint8_t *read_item(const uint8_t *next, const uint8_t *end, struct 
         item->id = text;
         return next;
     }
-    item->text = (struct track_text){(const char *)next, text};
+    item->text = (struct text){(const char *)next, text};
     return (size_t)(end - next) < text ? NULL : next + text;
 }
 
-static struct track_text text_of(struct track_event *event, const struct trace_process *process,
-                                 const struct item *item)
+static struct text text_of(struct track_event *event, const struct trace_process *process,
+                           const struct item *item)
 {
     if (item->id == 0)
         return item->text;
     const struct trace_entry *entry = trace_entry(process, item->id, UT_ENTRY_STRING);
     if (entry)
-        return (struct track_text){(const char *)entry->body, entry->size};
+        return (struct text){(const char *)entry->body, entry->size};
     event->damaged = true;
-    return (struct track_text){NULL, 0};
+    return (struct text){NULL, 0};
 }
 
 static const struct track *track_of(struct track_event_parser *parser, const struct trace_process *process,
@@ -102,27 +102,25 @@ static const struct track *track_of(struct track_event_parser *parser, const str
     return track;
 }
 
-static struct track_value number_value(enum track_value_type type, uint64_t number)
+static struct value number_value(enum value_type type, uint64_t number)
 {
-    return (struct track_value){.type = type, .as_uint = type == TRACK_VALUE_BOOL ? number != 0 : number};
+    return (struct value){.type = type, .as_uint = type == VALUE_BOOL ? number != 0 : number};
 }
 
-static struct track_value string_value(struct track_text text)
+static struct value string_value(struct text text)
 {
-    return (struct track_value){.type = TRACK_VALUE_STRING,
-                                .as_string = text.bytes ? text : (struct track_text){"", 0}};
+    return (struct value){.type = VALUE_STRING, .as_string = text.bytes ? text : (struct text){"", 0}};
 }
 
-static bool add_arg(struct track_event *event, struct track_text name, const struct item *item)
+static bool add_arg(struct track_event *event, struct text name, const struct item *item)
 {
-    const enum track_value_type type =
-        (enum track_value_type)(TRACK_VALUE_BOOL + (item->kind - UT_ITEM_ARG_BOOL));
-    const struct track_value value = type == TRACK_VALUE_STRING ? string_value((struct track_text){"", 0})
-                                                                : number_value(type, item->number);
-    return ARRAY_PUSH(&event->args, (struct track_arg){name, value});
+    const enum value_type type = (enum value_type)(VALUE_BOOL + (item->kind - UT_ITEM_ARG_BOOL));
+    const struct value value =
+        type == VALUE_STRING ? string_value((struct text){"", 0}) : number_value(type, item->number);
+    return ARRAY_PUSH(&event->args, (struct value_item){name, value});
 }
 
-static bool add_interned(struct track_event *event, struct track_text text, uint64_t number)
+static bool add_interned(struct track_event *event, struct text text, uint64_t number)
 {
     const struct track_interned interned = {string_value(text).as_string, (uint32_t)(number >> 32),
                                             (uint32_t)number};
@@ -162,16 +160,15 @@ static bool apply(struct track_event_parser *parser, const struct trace_process 
         parser->clock_now = item->number;
         break;
     case UT_ITEM_INT_VALUE:
-        event->value = number_value(TRACK_VALUE_INT, item->number);
+        event->value = number_value(VALUE_INT, item->number);
         break;
     case UT_ITEM_DOUBLE_VALUE:
-        event->value = number_value(TRACK_VALUE_DOUBLE, item->number);
+        event->value = number_value(VALUE_DOUBLE, item->number);
         break;
     case UT_ITEM_ARG_BOOL ... UT_ITEM_ARG_POINTER:
         return add_arg(event, text_of(event, process, item), item);
     case UT_ITEM_STRING_VALUE:
-        if (event->args.count > 0 &&
-            event->args.items[event->args.count - 1].value.type == TRACK_VALUE_STRING)
+        if (event->args.count > 0 && event->args.items[event->args.count - 1].value.type == VALUE_STRING)
             event->args.items[event->args.count - 1].value = string_value(text_of(event, process, item));
         else
             event->damaged = true;
@@ -180,7 +177,7 @@ static bool apply(struct track_event_parser *parser, const struct trace_process 
     case UT_ITEM_FLOW_END:
         return ARRAY_PUSH(&event->flows, (struct track_flow){item->number, item->kind == UT_ITEM_FLOW_END});
     case UT_ITEM_CORRELATION_ID:
-        event->correlation = number_value(TRACK_VALUE_UINT, item->number);
+        event->correlation = number_value(VALUE_UINT, item->number);
         break;
     case UT_ITEM_CORRELATION_TEXT:
         event->correlation = string_value(text_of(event, process, item));
@@ -254,14 +251,14 @@ static void reset(struct track_event_parser *parser, const struct record *record
     struct track_event *event = &parser->event;
     event->type =
         record->buffer_type <= UT_EVENT_STATE ? (enum ut_event_type)record->buffer_type : UT_EVENT_UNKNOWN;
-    event->category = event->name = event->fields = (struct track_text){NULL, 0};
+    event->category = event->name = event->fields = (struct text){NULL, 0};
     event->track = NULL;
     event->time_ns = record->time_ns;
     event->boot_ns = record->boot_ns;
     event->stamp = TRACK_STAMP_NONE;
     event->clock_id = UT_CLOCK_BOOT;
     event->timestamp = 0;
-    event->value = event->correlation = (struct track_value){.type = TRACK_VALUE_NONE};
+    event->value = event->correlation = (struct value){.type = VALUE_NONE};
     event->args.count = event->flows.count = event->interned.count = 0;
     event->trimmed = false;
     event->damaged = record->length > record->size;

@@ -7,19 +7,6 @@
 #include "decoder/reader/query/value.h"
 #include "schema/track_event_format.h"
 
-/* Earlier names, for code that has yet to take those of value.h. */
-#define track_text text
-#define track_value value
-#define track_value_type value_type
-#define track_arg value_item
-#define TRACK_VALUE_NONE VALUE_NONE
-#define TRACK_VALUE_BOOL VALUE_BOOL
-#define TRACK_VALUE_UINT VALUE_UINT
-#define TRACK_VALUE_INT VALUE_INT
-#define TRACK_VALUE_DOUBLE VALUE_DOUBLE
-#define TRACK_VALUE_STRING VALUE_STRING
-#define TRACK_VALUE_POINTER VALUE_POINTER
-
 struct track_flow {
     uint64_t id;
     bool terminates;
@@ -27,7 +14,7 @@ struct track_flow {
 
 /* A string whose id belongs in the UT_INTERNED_ID_SIZE bytes at `offset` of the event's `fields`. */
 struct track_interned {
-    struct track_text text;
+    struct text text;
     uint32_t table; /* A field number of Perfetto's InternedData. */
     uint32_t offset;
 };
@@ -41,8 +28,8 @@ enum track_stamp {
 
 struct track_event {
     enum ut_event_type type;
-    struct track_text category;
-    struct track_text name;    /* An end has none, and a counter rarely: use its track's. */
+    struct text category;
+    struct text name;          /* An end has none, and a counter rarely: use its track's. */
     const struct track *track; /* Never null. It lives as long as the parser. */
 
     int64_t time_ns; /* When it happened, as in struct record. With a stamp, these two can go back. */
@@ -51,11 +38,11 @@ struct track_event {
     uint32_t clock_id; /* The timestamp as it was given. */
     uint64_t timestamp;
 
-    struct track_value value;       /* A counter's: none, int or double. */
-    struct track_value correlation; /* None, uint or string. */
-    ARRAY_OF(struct track_arg) args;
+    struct value value;       /* A counter's: none, int or double. */
+    struct value correlation; /* None, uint or string. */
+    ARRAY_OF(struct value_item) args;
     ARRAY_OF(struct track_flow) flows;
-    struct track_text fields; /* Protobuf fields of Perfetto's TrackEvent; unchecked. */
+    struct text fields; /* Protobuf fields of Perfetto's TrackEvent; unchecked. */
     ARRAY_OF(struct track_interned) interned;
 
     bool trimmed; /* The runtime skipped or cut a part. */

@@ -91,6 +91,19 @@ const struct option_row read_option_rows[] = {
     {0},
 };
 
+static bool take_last(void *member, const struct option_use *use)
+{
+    struct filter *filter = member;
+    filter->has_last = true;
+    return option_count(&filter->last, use);
+}
+
+const struct option_row last_option_rows[] = {
+    {"--last", take_last, 0, "a count of records"},
+    {"--per-thread", option_switch, offsetof(struct filter, last_is_per_thread), NULL},
+    {0},
+};
+
 static bool read_bound(const struct option_use *use, bool utc, struct time_bound *bound)
 {
     return !use->value || time_bound_parse(use->value, utc, bound) ||
@@ -99,6 +112,8 @@ static bool read_bound(const struct option_use *use, bool utc, struct time_bound
 
 bool read_options_finish(struct read_options *options, struct diag *diag)
 {
+    if (options->filter.last_is_per_thread && !options->filter.has_last)
+        return diag_usage(diag, "--per-thread needs --last N");
     cpu_set_t cores;
     if (options->threads == 0)
         options->threads =

@@ -22,6 +22,7 @@ struct read_options {
 };
 
 extern const struct option_row read_option_rows[];
+extern const struct option_row last_option_rows[]; /* --last and --per-thread, for a struct filter. */
 extern const char read_options_help[];
 
 option_taker option_names; /* name_set. */

@@ -143,8 +143,19 @@ static struct text hex_text(struct record_view *view)
     return (struct text){view->made, (uint32_t)(end - view->made)};
 }
 
+void record_view_warn(const struct record_view *view, const struct trace *trace)
+{
+    const struct ut_layout *layout = view->layout;
+    if (trace_is_news(trace, (uintptr_t)layout, UINT64_MAX))
+        diag_warning(trace->diag,
+                     "object '%s', struct '%s': a record of %u bytes is neither the packed size (%u) nor the "
+                     "padded one (%u), and is read as packed; --schema can give the offsets",
+                     view->record->lane->info.object.name, layout->name, view->record->length,
+                     layout->end[UT_READING_PACKED], ut_layout_size(layout));
+}
+
 /* A thread that writes to a shared lane is named in its own lanes, if it has any. */
-static const char *thread_name(const struct record *record)
+const char *record_thread_name(const struct record *record)
 {
     const struct trace_lane *lane = record->lane;
     const struct trace_process *process = lane->process;
@@ -181,7 +192,7 @@ static struct value record_value(const struct column *column, struct record_view
     case BUILTIN_TID:
         return number_if(true, column, record->tid);
     case BUILTIN_THREAD:
-        return string_value(thread_name(record));
+        return string_value(record_thread_name(record));
     case BUILTIN_OBJECT:
         return string_value(record->lane->info.object.name);
     case BUILTIN_LANE:

@@ -55,6 +55,38 @@ static inline void record_view_open(struct record_view *view, const struct recor
  */
 struct value column_value(const struct column *column, struct record_view *view);
 
+/* The same, for loops: a plain integer costs no call. */
+static inline void column_load(const struct column *column, struct record_view *view, struct value *value)
+{
+    const uint32_t offset = column->offset[view->reading], spare = 64U - column->bits;
+    if ((column->type != VALUE_UINT && column->type != VALUE_INT) || column->is_list ||
+        column->size - 1 >= 8 || offset + sizeof value->as_uint > view->record->size) {
+        *value = column_value(column, view);
+        return;
+    }
+    uint64_t top;
+    memcpy(&top, view->record->payload + offset, sizeof top);
+    top <<= spare - column->first_bit;
+    value->type = column->type;
+    value->column = column;
+    if (column->type == VALUE_INT)
+        value->as_int = (int64_t)top >> spare;
+    else
+        value->as_uint = top >> spare;
+}
+
+/* Warns, once for each struct of a trace, of a record whose length does not fit it. */
+void record_view_warn(const struct record_view *view, const struct trace *trace);
+
+static inline void record_view_check(const struct record_view *view, const struct trace *trace)
+{
+    if (view->is_guessed)
+        record_view_warn(view, trace);
+}
+
+/* Null if it is not known. */
+const char *record_thread_name(const struct record *record);
+
 /* The text of a record without a layout, less one closing line end. Its bytes are null if it is binary. */
 struct text record_view_line(const struct record_view *view);
 

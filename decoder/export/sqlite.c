@@ -1,0 +1,198 @@
+/* SQLite writes only to a file that it opens by name, so it fills a temporary one, which is then copied. */
+#include "decoder/export/sqlite.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "decoder/export/common/memory_output.h"
+#include "decoder/export/common/table_rows.h"
+#include "decoder/export/common/value_print.h"
+
+struct database {
+    sqlite3 *handle;
+    int fd;
+    const char *path;
+    struct diag *diag;
+    sqlite3_stmt **inserts; /* By table number; null until the table is made. */
+    struct memory_output json;
+    char room[CELL_TEXT_MAX];
+};
+
+static bool check(const struct database *database, int result)
+{
+    return result == SQLITE_OK || result == SQLITE_DONE ||
+           diag_error(database->diag, "%s: cannot write: %s", database->path,
+                      result == SQLITE_NOMEM ? "out of memory" : sqlite3_errmsg(database->handle));
+}
+
+static bool run(const struct database *database, const char *statements)
+{
+    return check(database,
+                 statements ? sqlite3_exec(database->handle, statements, NULL, NULL, NULL) : SQLITE_NOMEM);
+}
+
+static const char *type_of(const struct table_column *column)
+{
+    if (column->is_list || column->kind >= CELL_TEXT)
+        return "TEXT";
+    return column->kind == CELL_FLOAT ? "REAL" : "INTEGER";
+}
+
+static bool make_table(struct database *database, const struct data_table *table)
+{
+    const int columns_max = sqlite3_limit(database->handle, SQLITE_LIMIT_COLUMN, -1);
+    if (table->columns.count > (size_t)columns_max)
+        return diag_error(
+            database->diag,
+            "the table '%s' needs %zu columns, and SQLite takes %d; choose others with --struct", table->name,
+            table->columns.count, columns_max);
+    sqlite3_str *create = sqlite3_str_new(database->handle), *insert = sqlite3_str_new(database->handle);
+    sqlite3_str_appendf(create, "CREATE TABLE \"%w\" (", table->name);
+    sqlite3_str_appendf(insert, "INSERT INTO \"%w\" VALUES (", table->name);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const struct table_column *column = &table->columns.items[i];
+        const char *after = i + 1 < table->columns.count ? ", " : ")";
+        sqlite3_str_appendf(create, "\"%w%s\" %s%s", column->name, column->kind == CELL_TIME ? "_ns" : "",
+                            type_of(column), after);
+        sqlite3_str_appendf(insert, "?%s", after);
+    }
+    char *creation = sqlite3_str_finish(create), *insertion = sqlite3_str_finish(insert);
+    const bool is_made = run(database, insertion ? creation : NULL) &&
+                         check(database, sqlite3_prepare_v2(database->handle, insertion, -1,
+                                                            &database->inserts[table->number], NULL));
+    sqlite3_free(creation);
+    sqlite3_free(insertion);
+    return is_made;
+}
+
+/* A float32 becomes the number that is printed for it, so that `where x = 0.1` finds it. */
+static double as_printed(double single)
+{
+    char text[NUMBER_ROOM];
+    *put_float(text, single, true, SYNTAX_TEXT) = '\0';
+    return strtod(text, NULL);
+}
+
+static int bind(struct database *database, sqlite3_stmt *insert, int place, const struct table_column *column,
+                const struct value *value)
+{
+    if (value->type == VALUE_NONE)
+        return sqlite3_bind_null(insert, place);
+    if (!column->is_list && column->kind == CELL_FLOAT)
+        return sqlite3_bind_double(insert, place,
+                                   column->bits == 32 ? as_printed(value->as_double) : value->as_double);
+    if (!column->is_list && column->kind < CELL_TEXT)
+        return sqlite3_bind_int64(insert, place,
+                                  column->kind == CELL_UINT ? (int64_t)value_bits(value) : value->as_int);
+    if (column->is_list)
+        value_print(&(struct value_printer){.output = &database->json.output, .syntax = SYNTAX_JSON}, value);
+    const struct text text =
+        column->is_list ? memory_output_take(&database->json) : cell_text(value, database->room);
+    return text.bytes ? sqlite3_bind_text(insert, place, text.bytes, (int)text.size, SQLITE_TRANSIENT)
+                      : SQLITE_NOMEM;
+}
+
+static bool insert_row(void *context, const struct data_table *table, const struct value *row)
+{
+    struct database *database = context;
+    if (!database->inserts[table->number] && !make_table(database, table))
+        return false;
+    sqlite3_stmt *insert = database->inserts[table->number];
+    int result = SQLITE_OK;
+    for (size_t i = 0; result == SQLITE_OK && i < table->columns.count; i++)
+        result = bind(database, insert, (int)i + 1, &table->columns.items[i], &row[i]);
+    return check(database, result == SQLITE_OK ? sqlite3_step(insert) : result) &&
+           check(database, sqlite3_reset(insert));
+}
+
+/* It lies beside the output, where there must be room for it anyway, and loses its name at once. */
+static bool open_database(struct database *database, const struct output *output)
+{
+    const char *temporary = getenv("TMPDIR");
+    const char *folder = output->file.path         ? dirname(strdupa(output->file.path))
+                         : temporary && *temporary ? temporary
+                                                   : "/tmp";
+    char *path;
+    /* A relative name could read as a URI. */
+    if (asprintf(&path, "%s%s/.utrace-XXXXXX", *folder == '/' ? "" : "./", folder) < 0)
+        return diag_no_memory(database->diag);
+    bool is_open =
+        (database->fd = mkostemp(path, O_CLOEXEC)) >= 0 ||
+        diag_error(database->diag, "%s: cannot make a temporary file: %s", folder, strerror(errno));
+    if (is_open) {
+        is_open = check(database, sqlite3_open_v2(path, &database->handle,
+                                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+        unlink(path);
+    }
+    free(path);
+    return is_open &&
+           run(database,
+               "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+}
+
+/* Every table is made, so that a query finds it empty, but that of text only if it has rows. */
+static bool fill(struct database *database, const struct tables *tables, struct trace *trace,
+                 const struct filter *filter)
+{
+    const uint64_t errors = trace->diag->errors;
+    for (size_t i = 0; i < tables->all.count; i++) {
+        if (tables->all.items[i] != tables->text && !make_table(database, tables->all.items[i]))
+            return false;
+    }
+    for (size_t i = 0; i <= tables->all.count && trace->diag->errors == errors; i++) {
+        const struct data_table *table = i < tables->all.count ? tables->all.items[i] : NULL;
+        if (table && table->kind < TABLE_SPANS)
+            continue;
+        struct table_cursor *cursor = table_cursor_open(tables, table, trace, filter, insert_row, database);
+        while (cursor && table_cursor_step(cursor))
+            continue;
+        table_cursor_close(cursor);
+    }
+    return trace->diag->errors == errors && run(database, "COMMIT");
+}
+
+static void copy_out(const struct database *database, struct output *output)
+{
+    for (ssize_t size = 1; size > 0 && output->error == 0;) {
+        char *to = output_reserve(output, OUTPUT_RESERVE_MAX);
+        if ((size = read(database->fd, to, OUTPUT_RESERVE_MAX)) < 0)
+            output->error = errno;
+        else
+            output_commit(output, to + size);
+    }
+}
+
+void sqlite_export(struct trace *trace, const struct filter *filter, struct output *output)
+{
+    struct tables *tables = tables_of_trace(trace, filter);
+    if (!tables)
+        return;
+    struct database *database = calloc(1, sizeof *database);
+    sqlite3_stmt **inserts = calloc(tables->all.count, sizeof *inserts);
+    if (database && inserts) {
+        database->fd = -1;
+        database->path = output->path;
+        database->diag = trace->diag;
+        database->inserts = inserts;
+        memory_output_open(&database->json);
+        if (tables_survey(tables, trace, filter) && open_database(database, output) &&
+            fill(database, tables, trace, filter))
+            copy_out(database, output);
+        for (size_t i = 0; i < tables->all.count; i++)
+            sqlite3_finalize(inserts[i]);
+        sqlite3_close(database->handle);
+        if (database->fd >= 0)
+            close(database->fd);
+        free(database->json.text.items);
+    } else {
+        diag_no_memory(trace->diag);
+    }
+    free(inserts);
+    free(database);
+    tables_free(tables);
+}
