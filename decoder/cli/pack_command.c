@@ -2,16 +2,23 @@
 #include <unistd.h>
 
 #include "decoder/cli/command.h"
-#include "decoder/export/pack.h"
+#include "decoder/export/pack/pack.h"
 #include "decoder/reader/input/input.h"
 
 static const char help[] =
     "usage: utrace pack [OPTION...] -o FILE PATH...\n"
     "\n"
     "Gathers dumps, ring files and core files into one file that every command reads.\n"
-    "Call sites are resolved now, so reading it later needs no binary.\n"
+    "Call sites and stacks are resolved now, so reading it later needs no binary.\n"
     "\n"
-    "  -o, --output FILE  where to write; - is stdout. No file is ever replaced\n";
+    "  -o, --output FILE  where to write; - is stdout. No file is ever replaced\n"
+    "  --redact           leave out the command's arguments, the identity's free text\n"
+    "                     and raw stack bytes. Records are left as they are\n";
+
+struct pack_options {
+    const char *path;
+    bool redacts;
+};
 
 static bool may_write(const char *path, struct diag *diag)
 {
@@ -26,18 +33,25 @@ static bool may_write(const char *path, struct diag *diag)
 
 static void run(char *const *words, size_t count, struct diag *diag)
 {
-    static const struct option_row rows[] = {{"-o --output", option_text, 0, NULL}, {0}};
+    static const struct option_row rows[] = {
+{"-o --output", option_text, offsetof(struct pack_options, path), NULL},
+{"--redact", option_switch, offsetof(struct pack_options, redacts), NULL},
+{0},
+};
     struct read_options reading = {0};
-    const char *path = NULL;
+    struct pack_options options = {0};
     struct call_sites *sites = NULL;
     struct input *input = NULL;
     struct output output;
-    if (read_options_parse(&reading, (struct option_table){rows, &path}, words, count, diag) &&
-        may_write(path, diag) &&
+    if (read_options_parse(&reading, (struct option_table){rows, &options}, words, count, diag) &&
+        may_write(options.path, diag) &&
         (sites = call_sites_create(reading.symbol_dirs.items, reading.symbol_dirs.count, diag)) &&
-        (input = input_open(&reading, INPUT_RECORDS, diag)) && output_open(&output, path, diag)) {
-        pack_write(input->trace, sites, &output);
+        (input = input_open(&reading, INPUT_RECORDS, diag)) && output_open(&output, options.path, diag)) {
+        pack_write(input->trace, sites, options.redacts, &output);
         output_close(&output, diag);
+        if (options.redacts && diag->errors == 0)
+            diag_warning(diag, "records are left as they are, and so are the names of threads, functions and files. "
+                               "Left out: the command's arguments, the identity's free text and raw stack bytes");
     }
     call_sites_free(sites);
     input_close(input);

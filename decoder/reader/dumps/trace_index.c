@@ -12,11 +12,11 @@ bool trace_no_memory(struct trace *trace)
 
 void trace_warn_of_unknown_kind(struct trace *trace, const char *name, const char *part, uint32_t kind)
 {
-    if (!trace->index->met_unknown_kind)
+    if (!trace->has_unknown_parts)
         diag_warning(trace->diag,
                      "%s: skipped %s of kind %" PRIu32 ", and any others that only a newer utrace knows",
                      name, part, kind);
-    trace->index->met_unknown_kind = true;
+    trace->has_unknown_parts = true;
 }
 
 static int by_id(const void *left, const void *right)

@@ -19,7 +19,6 @@ struct trace_index {
     struct block_buffers *buffers; /* Until it is finished. */
     struct trace_news news;
     bool failed; /* An error has been reported. */
-    bool met_unknown_kind;
 };
 
 struct draft_lane {

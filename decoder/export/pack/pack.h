@@ -1,0 +1,11 @@
+/* Writes a trace's dumps as one file, with the call sites of its records and its stacks resolved. */
+#ifndef UTRACE_EXPORT_PACK_PACK_H
+#define UTRACE_EXPORT_PACK_PACK_H
+
+#include "decoder/reader/symbols/call_sites.h"
+#include "decoder/support/output.h"
+
+/* False after an error. A failure of the output is left for output_close to report. */
+bool pack_write(struct trace *trace, struct call_sites *sites, bool redacts, struct output *output);
+
+#endif
