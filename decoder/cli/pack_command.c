@@ -34,10 +34,10 @@ static bool may_write(const char *path, struct diag *diag)
 static void run(char *const *words, size_t count, struct diag *diag)
 {
     static const struct option_row rows[] = {
-{"-o --output", option_text, offsetof(struct pack_options, path), NULL},
-{"--redact", option_switch, offsetof(struct pack_options, redacts), NULL},
-{0},
-};
+        {"-o --output", option_text, offsetof(struct pack_options, path), NULL},
+        {"--redact", option_switch, offsetof(struct pack_options, redacts), NULL},
+        {0},
+    };
     struct read_options reading = {0};
     struct pack_options options = {0};
     struct call_sites *sites = NULL;
@@ -50,8 +50,9 @@ static void run(char *const *words, size_t count, struct diag *diag)
         pack_write(input->trace, sites, options.redacts, &output);
         output_close(&output, diag);
         if (options.redacts && diag->errors == 0)
-            diag_warning(diag, "records are left as they are, and so are the names of threads, functions and files. "
-                               "Left out: the command's arguments, the identity's free text and raw stack bytes");
+            diag_warning(
+                diag, "records are left as they are, and so are the names of threads, functions and files. "
+                      "Left out: the command's arguments, the identity's free text and raw stack bytes");
     }
     call_sites_free(sites);
     input_close(input);

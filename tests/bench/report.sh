@@ -24,7 +24,7 @@ record() {
 # compare LABEL FILE OPTION
 compare() {
     race 7 "utrace report -i $2 $3 2>/dev/null" "perf report -i $2 --stdio --no-children 2>/dev/null"
-    figure "$1, $(samples "$2") samples" "$(calculate "${BEST[1]} / ${BEST[0]}" 1) times as fast" "3 times"
+    figure "$1, $(samples "$2") samples" "$(calculate "${BEST[1]} / ${BEST[0]}" 1) times as fast" "4 times"
     figure "  utrace" "${BEST[0]} s, $(peak_mib utrace report -i "$2" "$3" 2>/dev/null) MiB"
     figure "  perf" "${BEST[1]} s, $(peak_mib perf report -i "$2" --stdio --no-children 2>/dev/null) MiB"
 }

@@ -61,8 +61,3 @@ void call_tree_release(struct call_tree *tree)
 {
     table_release(&tree->nodes);
 }
-
-int by_label_text(const struct tree_node *a, const struct tree_node *b, const struct profile *profile)
-{
-    return strcmp(profile_text(profile, a->label), profile_text(profile, b->label));
-}

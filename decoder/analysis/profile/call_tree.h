@@ -30,7 +30,4 @@ bool call_tree_order(struct call_tree *tree, tree_order *order, const struct pro
 
 void call_tree_release(struct call_tree *tree);
 
-/* An order for trees whose labels are texts. */
-tree_order by_label_text;
-
 #endif

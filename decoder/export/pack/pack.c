@@ -1,7 +1,8 @@
 /*
  * The input's bytes are copied as they are, so that damage stays visible and unknown blocks survive. One dump
  * of each process takes in the call sites and frames, which renumbers the blocks after them. A redacted pack
- * takes only blocks whose checksums hold, since other bytes could be anything; the gaps still tell of the loss.
+ * takes only blocks whose checksums hold, since other bytes could be anything; the gaps still tell of the
+ * loss.
  */
 #include "decoder/export/pack/pack.h"
 
@@ -135,7 +136,8 @@ static void start_blocks(struct packer *packer, uint64_t dump_id, uint32_t index
 }
 
 /* Writes them as blocks from `index` on, and says how many that took. */
-static bool write_resolved(struct packer *packer, const struct trace_dump *dump, uint32_t index, uint32_t *blocks)
+static bool write_resolved(struct packer *packer, const struct trace_dump *dump, uint32_t index,
+                           uint32_t *blocks)
 {
     start_blocks(packer, dump->id, index);
     if (!write_call_sites(packer, dump->process) || !write_frames(packer, dump->process))
@@ -180,8 +182,8 @@ static bool copy_blocks(struct packer *packer, uint64_t end, const struct trace_
         if (packer->offset == end)
             break;
         header.index += carrier && header.dump_id == carrier->id ? shift : 0;
-        if (!pass_block(packer, header, end) ||
-            (carrier && is_first && packer->offset < end && !write_resolved(packer, carrier, header.index + 1, &shift)))
+        if (!pass_block(packer, header, end) || (carrier && is_first && packer->offset < end &&
+                                                 !write_resolved(packer, carrier, header.index + 1, &shift)))
             return false;
     }
     return true;
@@ -235,7 +237,8 @@ static bool copy_dumps(struct packer *packer, struct trace_dump **dumps, size_t 
         if (!enter_store(packer, dumps[i]->store))
             return false;
         if (dumps[i] == choose_carrier(dumps[i]->process) &&
-            !(copy_until(packer, dumps[i]->start_offset) && copy_blocks(packer, dumps[i]->end_offset, dumps[i])))
+            !(copy_until(packer, dumps[i]->start_offset) &&
+              copy_blocks(packer, dumps[i]->end_offset, dumps[i])))
             return false;
     }
     return true;
@@ -257,7 +260,8 @@ static bool copy_spares(struct packer *packer)
 bool pack_write(struct trace *trace, struct call_sites *sites, bool redacts, struct output *output)
 {
     if (redacts && trace->has_unknown_parts)
-        return diag_error(trace->diag, "the input has parts that only a newer utrace knows, so this one cannot redact it");
+        return diag_error(trace->diag,
+                          "the input has parts that only a newer utrace knows, so this one cannot redact it");
     struct packer *packer = calloc(1, sizeof *packer);
     struct trace_dump **dumps = calloc(trace->dumps.count, sizeof *dumps);
     bool written = false;

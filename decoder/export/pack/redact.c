@@ -35,7 +35,8 @@ static void put(struct ut_dump_writer *writer, size_t *room, struct ut_entry_hea
     ut_dump_writer_entry(writer, header.kind, header.id, body, header.size);
 }
 
-static bool put_process(struct redaction *redaction, struct ut_dump_writer *writer, size_t *room, const uint8_t *body)
+static bool put_process(struct redaction *redaction, struct ut_dump_writer *writer, size_t *room,
+                        const uint8_t *body)
 {
     struct ut_process process;
     memcpy(&process, body, sizeof process);

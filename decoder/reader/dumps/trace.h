@@ -120,7 +120,7 @@ struct trace {
     ARRAY_OF(struct trace_dump *) dumps; /* In the order read, without repeats. */
     uint32_t boot_count;
     ARRAY_OF(struct trace_schema_span) schema_spans;
-    bool has_unknown_parts; /* Blocks or entries that only a newer utrace knows were skipped. */
+    bool has_unknown_parts;    /* Blocks or entries that only a newer utrace knows were skipped. */
     struct stores *stores;     /* See stores.h. */
     struct trace_index *index; /* Private. */
     struct trace_news *news;   /* Private. */
