@@ -12,16 +12,8 @@ static size_t dump_chosen(const struct search *search, struct destination *desti
         const struct found_ring *found = search->rings.items[i];
         if (!found->is_chosen)
             continue;
-        struct ring_file ring;
-        const char *refusal = found_ring_open(found, &ring, false);
-        if (refusal) {
-            if (!is_all || refusal != found_ring_gone)
-                diag_damage(search->diag, "%s: %s", found->path, refusal);
-            continue;
-        }
-        const enum dump_outcome outcome = destination_write(destination, found, &ring, UT_REASON_OUTSIDE);
-        ring_file_close(&ring);
-        count += outcome != DUMP_FAILED;
+        const enum dump_outcome outcome = destination_dump(destination, found, is_all);
+        count += outcome == DUMP_WHOLE || outcome == DUMP_PARTIAL;
         if (outcome == DUMP_FAILED && destination->folder_fd < 0)
             break;
     }

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,33 +38,34 @@ static bool is_replaceable(const char *path, const char *real_path, const struct
            !(old->stx_attributes & STATX_ATTR_MOUNT_ROOT) && is_writable_and_unused(path);
 }
 
-static int open_draft(struct new_file *file)
+static int open_draft(struct new_file *file, mode_t mode)
 {
-    static _Atomic unsigned drafts;
+    uint64_t id = 0; /* Machines that share a folder may share pids too. */
+    (void)!getrandom(&id, sizeof id, 0);
     const char *folder = dirname(strdupa(file->path));
-    if (asprintf(&file->draft_path, "%s/.utrace-%ld-%u.part", folder, (long)getpid(), drafts++) < 0) {
+    if (asprintf(&file->draft_path, "%s/" DRAFT_PREFIX "%016" PRIx64, folder, id) < 0) {
         file->draft_path = NULL;
         return -1;
     }
     /* NFS and Lustre have no unnamed files, and naming one takes /proc. */
     const int fd =
-        access("/proc/self/fd", F_OK) == 0 ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+        access("/proc/self/fd", F_OK) == 0 ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode) : -1;
     file->is_unnamed = fd >= 0;
-    return fd >= 0 ? fd : open(file->draft_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return fd >= 0 ? fd : open(file->draft_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-int new_file_open(struct new_file *file, const char *path)
+int new_file_open(struct new_file *file, const char *path, mode_t mode)
 {
     struct statx old;
     const bool is_new = statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, 0, &old) != 0 && errno == ENOENT;
     *file = (struct new_file){.fd = -1, .path = is_new ? strdup(path) : realpath(path, NULL)};
     if (file->path && (is_new || (statx(AT_FDCWD, path, 0, STATX_BASIC_STATS, &old) == 0 &&
                                   is_replaceable(path, file->path, &old))))
-        file->fd = open_draft(file);
+        file->fd = open_draft(file, mode);
     if (file->fd < 0) {
         free(file->path);
         free(file->draft_path);
-        *file = (struct new_file){.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+        *file = (struct new_file){.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode)};
     } else if (!is_new) {
         fchmod(file->fd, old.stx_mode & ACCESSPERMS);
     }

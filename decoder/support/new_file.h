@@ -3,6 +3,9 @@
 #define UTRACE_SUPPORT_NEW_FILE_H
 
 #include <stdbool.h>
+#include <sys/types.h>
+
+#define DRAFT_PREFIX ".utrace-draft-"
 
 struct new_file {
     int fd;
@@ -12,7 +15,7 @@ struct new_file {
 };
 
 /* The descriptor to write to, or -1 with errno set. */
-int new_file_open(struct new_file *file, const char *path);
+int new_file_open(struct new_file *file, const char *path, mode_t mode);
 
 /* Names the file or discards it. False with errno set. */
 bool new_file_close(struct new_file *file, bool is_whole);

@@ -147,23 +147,34 @@ static bool take_word(const struct option_table *tables, const char *word, const
     return apply(&found, value, diag);
 }
 
+bool options_parse_leading(const struct option_table *tables, char *const *words, size_t count, size_t *taken,
+                           struct diag *diag)
+{
+    for (*taken = 0; *taken < count && words[*taken][0] == '-' && words[*taken][1] != '\0';) {
+        const char *word = words[(*taken)++], *next = *taken < count ? words[*taken] : NULL;
+        if (strcmp(word, "--") == 0)
+            break;
+        if (!take_word(tables, word, &next, diag))
+            return false;
+        *taken += !next && *taken < count;
+    }
+    return true;
+}
+
 bool options_parse(const struct option_table *tables, char *const *words, size_t count, word_list *operands,
                    struct diag *diag)
 {
     bool has_options = true;
-    for (size_t i = 0; i < count; i++) {
-        const char *next = i + 1 < count ? words[i + 1] : NULL;
-        if (has_options && strcmp(words[i], "--") == 0) {
-            has_options = false;
-        } else if (has_options && words[i][0] == '-' && words[i][1] != '\0') {
-            if (!take_word(tables, words[i], &next, diag))
-                return false;
-            i += !next;
-        } else if (!operands) {
+    for (size_t i = 0, taken = 0; i < count; i++) {
+        if (has_options && !options_parse_leading(tables, words + i, count - i, &taken, diag))
+            return false;
+        has_options = has_options && (taken == 0 || strcmp(words[i + taken - 1], "--") != 0);
+        i += taken;
+        taken = 0;
+        if (i < count && !operands)
             return diag_usage(diag, "unexpected argument '%s'", words[i]);
-        } else if (!ARRAY_PUSH(operands, words[i])) {
+        if (i < count && !ARRAY_PUSH(operands, words[i]))
             return diag_no_memory(diag);
-        }
     }
     return true;
 }

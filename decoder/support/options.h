@@ -52,6 +52,10 @@ bool option_refuse(const struct option_use *use, const char *wanted);
 bool options_parse(const struct option_table *tables, char *const *words, size_t count, word_list *operands,
                    struct diag *diag);
 
+/* The same up to the first other word, or past "--". `taken` is set to how many words that is. */
+bool options_parse_leading(const struct option_table *tables, char *const *words, size_t count, size_t *taken,
+                           struct diag *diag);
+
 /* The same for one option, such as "--where". A switch has a null value. */
 bool option_set(const struct option_table *tables, const char *name, const char *value, struct diag *diag);
 

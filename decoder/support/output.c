@@ -20,7 +20,7 @@ bool output_open(struct output *output, const char *path, struct diag *diag)
     if (!output->buffer)
         return diag_no_memory(diag);
     output->errors_before = diag->errors;
-    output->fd = is_stdout ? STDOUT_FILENO : new_file_open(&output->file, path);
+    output->fd = is_stdout ? STDOUT_FILENO : new_file_open(&output->file, path, 0666);
     if (output->fd < 0) {
         diag_error(diag, "%s: cannot write: %s", path, strerror(errno));
         free(output->buffer);

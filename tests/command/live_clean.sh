@@ -37,8 +37,8 @@ finish
 
 if can_strace; then
     leave_ring 1
-    strace -y -o calls -e trace=fsync,unlink,unlinkat utrace clean -o ordered >out
-    expect_match <(xargs <calls) 'fsync\([^)]*utrace>\).*fsync\([^)]*/ordered>\).*unlink.*\.ring'
+    strace -y -o calls -e trace=/^rename,fsync,unlink,unlinkat utrace clean -o ordered >out
+    expect_match <(xargs <calls) 'fsync.*rename.*utrace.*fsync\([^)]*/ordered>\).*unlink.*\.ring'
 fi
 
 # Cleaners that race make one dump of each ring.

@@ -12,6 +12,7 @@
 #include "decoder/reader/perf/recording.h"
 #include "decoder/reader/query/holes.h"
 #include "decoder/reader/query/schema_override.h"
+#include "decoder/support/new_file.h"
 #include "decoder/support/progress.h"
 
 struct opener {
@@ -148,6 +149,8 @@ static void add_folder(struct opener *opener, const char *path)
     uint64_t found = 0;
     for (const FTSENT *entry; !has_failed(opener) && (entry = fts_read(walk));) {
         struct stat target;
+        if (strncmp(entry->fts_name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0)
+            continue;
         if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
             (entry->fts_info == FTS_NS && entry->fts_errno != ENOENT))
             diag_damage(opener->diag, "%s: cannot open: %s", entry->fts_path, strerror(entry->fts_errno));

@@ -59,10 +59,10 @@ void destination_close(struct destination *destination)
 }
 
 struct dump_file {
-    const struct destination *destination;
+    struct destination *destination;
     const struct ut_process *identity;
     const struct ut_snapshot_request *request;
-    char name[UT_DUMP_NAME_SIZE];
+    struct new_file draft;
     int fd;
     int error; /* An errno value. */
 };
@@ -72,9 +72,10 @@ static bool write_bytes(void *context, const void *bytes, size_t size)
     struct dump_file *file = context;
     /* Made only now, since its name holds the time and the id that the snapshot has chosen. */
     if (file->fd < 0) {
-        ut_dump_name(file->name, file->identity, &file->request->cause, file->request->dump_id);
-        file->fd =
-            openat(file->destination->folder_fd, file->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        char name[UT_DUMP_NAME_SIZE], *path = file->destination->last_path;
+        ut_dump_name(name, file->identity, &file->request->cause, file->request->dump_id);
+        snprintf(path, UT_FILE_PATH_SIZE, "%s/%s", file->destination->folder.path, name);
+        file->fd = new_file_open(&file->draft, path, 0600);
         file->error = file->fd < 0 ? errno : 0;
     }
     if (file->error == 0)
@@ -82,26 +83,27 @@ static bool write_bytes(void *context, const void *bytes, size_t size)
     return file->error == 0;
 }
 
-static bool sync_file_and_name(int fd, int folder_fd)
+/* EINVAL: a file system with no way to sync. EBADF: a folder that we may write but not read. */
+static bool reaches_disk(int fd, int fd_within)
 {
-    if (fsync(fd) == 0 && fsync(folder_fd) == 0)
-        return true;
-    /* EBADF: a folder that we may write but not read. EINVAL: a file system with no way to sync. */
-    return errno == EBADF ? syncfs(fd) == 0 : errno == EINVAL;
+    return fsync(fd) == 0 || (errno == EBADF ? syncfs(fd_within) == 0 : errno == EINVAL);
 }
 
 static void finish_file(struct destination *destination, struct dump_file *file)
 {
-    if (file->error == 0 && !sync_file_and_name(file->fd, destination->folder_fd))
+    if (file->error == 0 && !reaches_disk(file->fd, file->fd))
         file->error = errno;
-    if (close(file->fd) != 0 && file->error == 0)
+    const int fd = dup(file->fd);
+    if ((!new_file_close(&file->draft, file->error == 0) || !reaches_disk(destination->folder_fd, fd)) &&
+        file->error == 0)
         file->error = errno;
+    close(fd);
     if (file->error != 0) {
-        unlinkat(destination->folder_fd, file->name, 0);
+        unlink(destination->last_path);
         return;
     }
-    output_name(&destination->listing, destination->folder.path);
-    output_format(&destination->listing, "/%s\n", file->name);
+    output_name(&destination->listing, destination->last_path);
+    output_char(&destination->listing, '\n');
     output_flush(&destination->listing);
 }
 
@@ -155,4 +157,20 @@ enum dump_outcome destination_write(struct destination *destination, const struc
     else
         return DUMP_WHOLE;
     return DUMP_PARTIAL;
+}
+
+enum dump_outcome destination_dump(struct destination *destination, const struct found_ring *found,
+                                   bool may_be_gone)
+{
+    struct ring_file ring;
+    const char *refusal = found_ring_open(found, &ring, false);
+    if (refusal == found_ring_gone && may_be_gone)
+        return DUMP_GONE;
+    if (refusal) {
+        diag_damage(destination->diag, "%s: %s", found->path, refusal);
+        return DUMP_UNREADABLE;
+    }
+    const enum dump_outcome outcome = destination_write(destination, found, &ring, UT_REASON_OUTSIDE);
+    ring_file_close(&ring);
+    return outcome;
 }

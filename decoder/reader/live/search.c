@@ -89,6 +89,9 @@ static void read_folder(struct search *search, int fd, const char *folder_path)
         return;
     for (char path[PATH_MAX]; next_entry(folder, folder_path, "*" UT_RING_SUFFIX, S_IFREG, path);)
         add_file(search, path);
+    rewinddir(folder);
+    for (char path[PATH_MAX]; next_entry(folder, folder_path, RUN_FOLDER_PREFIX "??????", S_IFDIR, path);)
+        read_folder(search, open_folder(path), path);
     closedir(folder);
 }
 
@@ -296,6 +299,18 @@ static bool choose_file(struct search *search, const char *path)
     else if (found->liveness == UT_LIVENESS_ALIVE)
         read_everywhere(search);
     return true;
+}
+
+void search_choose_folder(struct search *search)
+{
+    for (size_t i = 0, count = search->rings.count; i < count; i++) {
+        struct found_ring *found = search->rings.items[i];
+        struct process process;
+        found->is_chosen = !found->is_unfinished;
+        if (found->liveness != UT_LIVENESS_DEAD && !found->is_foreign &&
+            process_inspect(&process, (pid_t)found->pid))
+            examine_process(search, &process);
+    }
 }
 
 static pid_t parse_pid(const char *word)

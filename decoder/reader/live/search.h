@@ -7,6 +7,9 @@
 #include "decoder/support/table.h"
 #include "runtime/system/folders.h"
 
+/* Within the ring folder, each `utrace run` has a folder of this name and six more characters. */
+#define RUN_FOLDER_PREFIX "run-"
+
 struct search {
     struct diag *diag;
     ARRAY_OF(struct found_ring *) rings; /* By pid and age, once a search is complete. */
@@ -25,6 +28,9 @@ void search_release(struct search *search);
 
 /* Reads all other places, and chooses every ring. Returns how many there are. */
 size_t search_choose_all(struct search *search);
+
+/* Chooses the rings that search_start has found. */
+void search_choose_folder(struct search *search);
 
 /* Chooses the rings of a pid, or one ring file. False after an error that says where it looked. */
 bool search_choose(struct search *search, const char *target);
