@@ -20,7 +20,7 @@ static void record(struct fake_rank *rank, uint64_t group, uint64_t sequence, ui
 {
     const uint64_t count = rank->lanes[1].records.count;
     const int64_t jitter_ns = (int64_t)((count + 1) * (rank->rank + 1) * UINT64_C(0x9e3779b97f4a7c15) >> 46);
-    const struct fake_step step = {group, sequence, phase, root, FAKE_COLLECTIVE, 0};
+    const struct fake_step step = {group, sequence, phase, root, FAKE_COLLECTIVE, 0, 0, 0};
     fake_record(rank, 1, (struct fake_record){(int64_t)count * FAKE_MS + jitter_ns, false, step});
 }
 

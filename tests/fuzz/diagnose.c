@@ -1,6 +1,6 @@
 /* Every four bytes are something that a rank of a small job does or suffers. The job is diagnosed and
  * printed. */
-#include "decoder/analysis/diagnose/print.h"
+#include "decoder/analysis/diagnose/suspects.h"
 #include "decoder/reader/dumps/trace_build.h"
 #include "tests/support/fake_rank.c" /* NOLINT(bugprone-suspicious-include): a target is one file. */
 
@@ -24,14 +24,25 @@ static void apply(struct fuzzed_job *job, const uint8_t word[4], int64_t time_ns
     process->pid = 100 + 10 * index;
     if (action < 14) {
         const struct fake_step step = {
-            word[1] % 4,     word[2] % 8 - (word[2] >= 248 ? 8U : 0U),        word[1] / 4 % 4,
-            word[2] / 8 % 2, action < 8 ? FAKE_COLLECTIVE : word[3] % 10 - 1, action >= 11};
+            .group = word[1] % 4,
+            .sequence = word[2] % 8 - (word[2] >= 248 ? 8U : 0U),
+            .phase = word[1] / 4 % 4 + 4 * (word[3] / 10 % 4),
+            .root = word[2] / 8 % 2,
+            .peer = action < 8 ? FAKE_COLLECTIVE : word[3] % 10 - 1,
+            .direction = action >= 11,
+            .tag = (int8_t)(word[2] / 16 % 4 - 1),
+            .member = word[3] / 40};
         fake_record(process, word[1] / 16 % FAKE_LANES, (struct fake_record){time_ns, word[3] == 255, step});
+    } else if (action == 14 && word[3] >= 128) {
+        process->memberships[word[1] / 4 % 4] = (struct ut_membership){{word[1] % 4, ""}, word[2] % 8, word[3] % 10};
     } else if (action == 14) {
         fake_declare(process, word[1] % 4, &job->sets[word[2] % COUNT_OF(job->sets)]);
     } else {
         process->slot_count = word[1] % 16;
         process->lanes[word[1] / 16 % FAKE_LANES].is_reclaimed = word[3] & 1;
+        process->has_all_roles = word[1] & 128;
+        process->signal = word[2] / 16;
+        process->signal_ns = time_ns;
         process->is_forked = word[3] >> 1 & 1;
         process->attempt = word[3] >> 2 & 1;
         process->world_size = word[3] >> 4;
@@ -68,6 +79,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (diagnosis && output_open(&output, "/dev/null", &diag)) {
         diagnosis_print_text(diagnosis, &output);
         diagnosis_print_json(diagnosis, &output);
+        diagnosis_print_pending(diagnosis, size % 8 < 4, &output);
+        diagnosis_print_stragglers(diagnosis, size % 8 < 4, &output);
         insist(output_close(&output, &diag) && diag.errors == 0);
     }
     diagnosis_free(diagnosis);

@@ -77,13 +77,24 @@ static void plant_fault(struct fake_job *job, unsigned rounds)
     struct fake_member *member = &job->members[rank];
     const size_t length = member->program.count / rounds;
     /* Many culprits stop at the end of one round, so that each of them gets that far. */
-    const size_t place =
-        round * length + (count > 1 ? length - 1 : random_below(&job->random, (uint32_t)length));
+    size_t place = round * length + (count > 1 ? length - 1 : random_below(&job->random, (uint32_t)length));
+    if (job->fault == FAULT_SIZE) {
+        for (place = round * length; place < (round + 1) * length - 1;) {
+            if (!job->operations.items[member->program.items[place]].members)
+                break;
+            place++;
+        }
+    }
+    /* A fault shows only in an operation that has another member. */
+    while (job->fault >= FAULT_KILLED && member_count(&job->operations.items[member->program.items[place]]) == 1)
+        place++;
     uint32_t *operation = &member->program.items[place];
     job->faulty_operation = *operation;
-    if (job->fault == FAULT_FABRIC || job->fault == FAULT_ROOT)
+    if (job->fault == FAULT_FROZEN)
+        member->frozen_at = place;
+    if (job->fault >= FAULT_ROOT)
         job->operations.items[*operation].never_ends = true;
-    if (job->fault == FAULT_ROOT)
+    if (job->fault == FAULT_ROOT || job->fault == FAULT_SIZE)
         member->wrong_root_at = place;
     if (job->fault == FAULT_SKIP)
         memmove(operation, operation + 1, (--member->program.count - place) * sizeof *operation);
@@ -101,14 +112,15 @@ static void plant_fault(struct fake_job *job, unsigned rounds)
     rank_set_sort(&job->culprits);
 }
 
-static void record_step(struct fake_job *job, uint32_t rank, size_t place, uint32_t phase)
+static void record_step(struct fake_job *job, uint32_t rank, size_t place, enum ut_phase phase)
 {
     struct fake_member *member = &job->members[rank];
     const struct fake_operation *operation = &job->operations.items[member->program.items[place]];
     const bool sends = rank == operation->sender;
+    const bool is_issue = phase == UT_PHASE_ISSUED || phase == UT_PHASE_POSTED;
     const unsigned lanes[THREADINGS] = {
         [THREADING_ONE] = 1,
-        [THREADING_WATCHDOG] = phase ? 2 : 1,
+        [THREADING_WATCHDOG] = is_issue ? 1 : 2,
         [THREADING_POOL] = 1 + random_below(&job->random, 3),
         [THREADING_SHARED] = 0,
     };
@@ -118,9 +130,11 @@ static void record_step(struct fake_job *job, uint32_t rank, size_t place, uint3
         operation->group,
         operation->sequence,
         phase,
-        phase ? 0 : (uint32_t)operation->sequence % 5 + (place == member->wrong_root_at),
+        !is_issue ? 0 : (uint32_t)operation->sequence % 5 + (place == member->wrong_root_at),
         operation->members ? FAKE_COLLECTIVE : (int32_t)(sends ? operation->receiver : operation->sender),
         !operation->members && !sends,
+        0,
+        0,
     };
     fake_record(&member->process, lanes[job->threading], (struct fake_record){member->now_ns, false, step});
 }
@@ -133,7 +147,7 @@ static void finish_operation(struct fake_job *job, const struct fake_operation *
         struct fake_member *member = &job->members[rank];
         member->now_ns = operation->last_arrival_ns + 50000 + random_below(&job->random, 1000);
         member->is_blocked = false;
-        record_step(job, rank, member->finished++, 2);
+        record_step(job, rank, member->finished++, UT_PHASE_FINISHED);
         REQUIRE(ARRAY_PUSH(ready, rank));
     }
 }
@@ -144,17 +158,24 @@ static void advance(struct fake_job *job, uint32_t rank, struct rank_set *ready)
     struct fake_member *member = &job->members[rank];
     member->now_ns += 200 * FAKE_MS + random_below(&job->random, 100 * FAKE_MS);
     while (member->issued < member->program.count && member->issued < member->finished + job->depth)
-        record_step(job, rank, member->issued++, 0);
-    if (member->finished == member->program.count)
+        record_step(job, rank, member->issued++, job->posts ? UT_PHASE_POSTED : UT_PHASE_ISSUED);
+    if (member->finished == member->program.count || (member->finished == member->frozen_at && job->posts))
         return;
-    if (job->records_starts)
-        record_step(job, rank, member->finished, 1);
+    if (job->posts)
+        record_step(job, rank, member->finished, UT_PHASE_WAITING);
+    else if (job->records_starts && member->finished != member->frozen_at)
+        record_step(job, rank, member->finished, UT_PHASE_STARTED);
     struct fake_operation *operation = &job->operations.items[member->program.items[member->finished]];
     member->is_blocked = true;
     if (member->now_ns > operation->last_arrival_ns)
         operation->last_arrival_ns = member->now_ns;
-    if (++operation->arrivals == member_count(operation) && !operation->never_ends)
+    if (++operation->arrivals == member_count(operation) && !operation->never_ends) {
         finish_operation(job, operation, ready);
+    } else if (operation->arrivals == 2 && operation->never_ends && job->fault == FAULT_SIZE && !operation->members) {
+        job->members[operation->sender].is_blocked = false;
+        record_step(job, operation->sender, job->members[operation->sender].finished++, UT_PHASE_FINISHED);
+        REQUIRE(ARRAY_PUSH(ready, operation->sender));
+    }
 }
 
 void fake_job_run(struct fake_job *job, unsigned rounds)
@@ -166,7 +187,7 @@ void fake_job_run(struct fake_job *job, unsigned rounds)
         add_round(job, round);
     struct rank_set ready = {0};
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
-        job->members[rank].wrong_root_at = SIZE_MAX;
+        job->members[rank].wrong_root_at = job->members[rank].frozen_at = SIZE_MAX;
         if (job->members[rank].program.count / rounds > job->round_length)
             job->round_length = job->members[rank].program.count / rounds;
         REQUIRE(ARRAY_PUSH(&ready, rank));
@@ -177,6 +198,10 @@ void fake_job_run(struct fake_job *job, unsigned rounds)
     free(ready.items);
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
         job->hangs |= job->members[rank].is_blocked;
+        if (job->times_out && job->members[rank].is_blocked && !rank_set_has(&job->culprits, rank)) {
+            job->members[rank].now_ns += 300 * FAKE_SECOND;
+            record_step(job, rank, job->members[rank].finished, UT_PHASE_FAILED);
+        }
         if (job->members[rank].now_ns > job->end_ns)
             job->end_ns = job->members[rank].now_ns;
     }

@@ -12,6 +12,10 @@ enum fault {
     FAULT_SWAP,   /* It exchanges two. */
     FAULT_ROOT,   /* It passes another root. */
     FAULT_FABRIC, /* An operation never ends, and no rank is to blame. */
+    FAULT_KILLED, /* The culprit dies in an operation. */
+    FAULT_STOPPED, /* It is stopped in one. */
+    FAULT_FROZEN, /* Its device never starts one or, having posted it, the culprit never waits. */
+    FAULT_SIZE, /* It passes another size for a message, which only the other end finishes. */
     FAULTS,
 };
 
@@ -41,6 +45,7 @@ struct fake_member {
     size_t issued;
     size_t finished;
     size_t wrong_root_at;
+    size_t frozen_at;
     int64_t now_ns;
     bool is_blocked;
 };
@@ -52,6 +57,8 @@ struct fake_job {
     uint32_t depth; /* Operations that a rank has in flight. */
     bool has_messages;
     bool records_starts;
+    bool posts;    /* Ranks post operations ahead, and say when they wait. */
+    bool times_out; /* A blocked rank records in the end that its operation failed. */
     enum threading threading;
     enum fault fault;
     struct rank_set culprits;

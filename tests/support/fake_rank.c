@@ -49,7 +49,7 @@ static bool take_bytes(void *context, const void *bytes, size_t size)
     return true;
 }
 
-static void write_layout(void)
+static void write_layout(bool has_all_roles)
 {
     static const struct {
         const char *name;
@@ -58,24 +58,25 @@ static void write_layout(void)
     } fields[] = {
         {"group", UT_TYPE_UINT64, UT_ROLE_GROUP}, {"sequence", UT_TYPE_UINT64, UT_ROLE_SEQUENCE},
         {"phase", UT_TYPE_UINT32, UT_ROLE_PHASE}, {"root", UT_TYPE_UINT32, UT_ROLE_MATCH},
-        {"peer", UT_TYPE_INT32, UT_ROLE_PEER},    {"direction", UT_TYPE_UINT32, UT_ROLE_DIRECTION},
+        {"peer", UT_TYPE_INT32, UT_ROLE_PEER},    {"direction", UT_TYPE_UINT16, UT_ROLE_DIRECTION},
+        {"tag", UT_TYPE_INT8, UT_ROLE_TAG}, {"member", UT_TYPE_UINT8, UT_ROLE_RANK},
     };
-    static uint8_t encoded[1024];
+    static uint8_t encoded[2][1024];
     static size_t size;
-    if (size == 0) {
+    for (int all = size ? 2 : 0; all < 2; all++) {
         struct ut_layout *layout = ut_layout_create("step");
         for (size_t i = 0; i < COUNT_OF(fields); i++) {
             struct ut_field field = {.name = strdup(fields[i].name),
                                      .type = fields[i].type,
-                                     .role = fields[i].role,
+                                     .role = all || fields[i].role < UT_ROLE_TAG ? fields[i].role : UT_ROLE_NONE,
                                      .count = 1,
                                      .declared_offset = UT_NO_OFFSET};
             insist(layout && !ut_layout_add(layout, &field));
         }
-        size = ut_layout_encode(layout, encoded, sizeof encoded);
+        size = ut_layout_encode(layout, encoded[all], sizeof *encoded);
         ut_layout_free(layout);
     }
-    ut_dump_writer_entry(&writer, UT_ENTRY_LAYOUT, LAYOUT_ID, encoded, (uint32_t)size);
+    ut_dump_writer_entry(&writer, UT_ENTRY_LAYOUT, LAYOUT_ID, encoded[has_all_roles], (uint32_t)size);
 }
 
 static void write_pair(uint32_t id, const char *key, const char *text, uint32_t number)
@@ -124,15 +125,19 @@ static void write_description(const struct fake_rank *rank, int64_t time_ns, enu
         [FAKE_DEAD] = {start_ns + time_ns, 0, UT_REASON_OUTSIDE, UT_LIVENESS_DEAD, ""},
         [FAKE_REPORTING] = {start_ns + time_ns, rank->pid, UT_REASON_EVENT, UT_LIVENESS_ALIVE, "timeout"},
     };
-    const struct ut_status status = {.dropped_records = rank->dropped_records, .forked = rank->is_forked};
-    const struct ut_anchor anchor = {1, (uint64_t)UPTIME_NS, UPTIME_NS, UPTIME_NS, start_ns};
+    const struct ut_status status = {.dropped_records = rank->dropped_records, .forked = rank->is_forked,
+        .fault_signal = state == FAKE_DEAD ? rank->signal : 0, .fault_counter = (uint64_t)(UPTIME_NS + rank->signal_ns),
+        .exited = state == FAKE_DEAD && rank->exit_status != 0, .exit_status = rank->exit_status};
+    const int64_t boot_ns = 100 * UPTIME_NS + rank->start_ns;
+    const struct ut_anchor anchor = {1, (uint64_t)UPTIME_NS, boot_ns, boot_ns, start_ns};
     ut_dump_writer_entry(&writer, UT_ENTRY_PROCESS, 0, &process, sizeof process);
     ut_dump_writer_entry(&writer, UT_ENTRY_CAUSE, 0, &causes[state], sizeof *causes);
     ut_dump_writer_entry(&writer, UT_ENTRY_STATUS, 0, &status, sizeof status);
     ut_dump_writer_entry(&writer, UT_ENTRY_ANCHORS, 0, &anchor, sizeof anchor);
-    write_layout();
+    write_layout(rank->has_all_roles);
     uint32_t id = LAYOUT_ID;
-    write_pair(++id, "rank", NULL, rank->rank);
+    if (rank->rank != UINT32_MAX)
+        write_pair(++id, "rank", NULL, rank->rank);
     write_pair(++id, "attempt", NULL, rank->attempt);
     if (rank->world_size > 0)
         write_pair(++id, "world_size", NULL, rank->world_size);
@@ -140,6 +145,8 @@ static void write_description(const struct fake_rank *rank, int64_t time_ns, enu
         write_pair(++id, "job", rank->job, 0);
     for (size_t i = 0; i < rank->groups.count; i++)
         write_group(++id, &rank->groups.items[i]);
+    for (size_t i = 0; i < COUNT_OF(rank->memberships) && rank->memberships[i].size > 0; i++)
+        ut_dump_writer_entry(&writer, UT_ENTRY_MEMBERSHIP, ++id, &rank->memberships[i], sizeof *rank->memberships);
     ut_dump_writer_end_block(&writer);
 }
 

@@ -5,6 +5,7 @@
 
 #include "decoder/analysis/diagnose/rank_set.h"
 #include "runtime/snapshot/dump_writer.h"
+#include "schema/operation_format.h"
 
 #define FAKE_MS INT64_C(1000000)
 #define FAKE_SECOND (1000 * FAKE_MS)
@@ -16,7 +17,9 @@ struct fake_step {
     uint32_t phase;
     uint32_t root; /* Has the role match. */
     int32_t peer;  /* Or FAKE_COLLECTIVE. */
-    uint32_t direction;
+    uint16_t direction;
+    int8_t tag;     /* These two have roles only in a rank that `has_all_roles`. */
+    uint8_t member;
 };
 
 struct fake_record {
@@ -40,7 +43,7 @@ enum {
 };
 
 struct fake_rank {
-    uint32_t rank;
+    uint32_t rank; /* Or UINT32_MAX for none. */
     uint32_t world_size; /* Or 0. */
     const char *job;     /* Or null. */
     uint32_t attempt;
@@ -50,8 +53,13 @@ struct fake_rank {
     int64_t start_ns; /* By its host's wall clock, from an arbitrary date. */
     uint32_t slot_count;
     bool is_forked;
+    bool has_all_roles;
+    uint32_t signal; /* That it died of, if it is dumped dead; or 0. */
+    int64_t signal_ns;
+    uint16_t exit_status; /* Or 0 if it did not exit. */
     uint64_t dropped_records;
     ARRAY_OF(struct fake_group) groups;
+    struct ut_membership memberships[4]; /* Up to one of size 0. */
     struct fake_lane lanes[FAKE_LANES];
 };
 

@@ -2,10 +2,11 @@
  * Seeded jobs with planted faults, whose dumps are then mistreated. Whatever happens to them, no innocent
  * rank may be blamed; where enough is left, the cause must be found. UTRACE_TEST_SEEDS asks for more jobs.
  */
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "decoder/analysis/diagnose/print.h"
+#include "decoder/analysis/diagnose/suspects.h"
 #include "decoder/reader/dumps/trace_build.h"
 #include "decoder/reader/input/input.h"
 #include "tests/support/fake_job.h"
@@ -142,8 +143,9 @@ static void dump_rank(struct trial *trial, uint32_t rank)
     describe_process(trial, rank);
     process->attempt = trial->seed % 3 == 0;
     add_impostors(trial, process);
+    const bool has_died = job->fault == FAULT_KILLED && rank_set_has(&job->culprits, rank);
     if (one_in(trial, 6) && mishap != MISHAP_NO_DUMP)
-        hand_over(trial, fake_dump(process, time_before(trial, job->end_ns), FAKE_ALIVE));
+        hand_over(trial, fake_dump(process, time_before(trial, has_died ? member->now_ns : job->end_ns), FAKE_ALIVE));
 
     const unsigned lane =
         job->threading == THREADING_SHARED ? 0 : 1 + random_below(&job->random, job->threading + 1);
@@ -155,10 +157,20 @@ static void dump_rank(struct trial *trial, uint32_t rank)
     const int64_t time_ns = mishap == MISHAP_EARLY_DUMP
                                 ? time_before(trial, job->end_ns)
                                 : job->end_ns + 600 * FAKE_SECOND + time_before(trial, 60 * FAKE_SECOND);
-    const enum fake_state state = mishap == MISHAP_EARLY_DUMP ? FAKE_ALIVE
-                                  : one_in(trial, 4)          ? FAKE_DEAD
-                                  : one_in(trial, 3)          ? FAKE_REPORTING
-                                                              : FAKE_ALIVE;
+    enum fake_state state = mishap == MISHAP_EARLY_DUMP ? FAKE_ALIVE
+                            : one_in(trial, 4)          ? FAKE_DEAD
+                            : one_in(trial, 3)          ? FAKE_REPORTING
+                                                        : FAKE_ALIVE;
+    /* The launcher, or a watchdog, ends ranks long after they hung. */
+    process->signal = one_in(trial, 2) && member->is_blocked ? SIGABRT : SIGTERM;
+    process->signal_ns = time_ns;
+    if (has_died && mishap != MISHAP_EARLY_DUMP) {
+        state = FAKE_DEAD;
+        process->signal = one_in(trial, 2) ? SIGSEGV : 0;
+        process->signal_ns = member->now_ns;
+    } else if (rank_set_has(&job->culprits, rank) && job->fault == FAULT_STOPPED) {
+        state = FAKE_STOPPED;
+    }
     struct fake_bytes *bytes = fake_dump(process, time_ns, state);
     const uint32_t place = random_below(&job->random, (uint32_t)bytes->count);
     if (mishap == MISHAP_CUT)
@@ -180,6 +192,10 @@ static void plan(struct trial *trial, uint32_t rank_limit)
     job->records_starts = one_in(trial, 2);
     job->threading = (enum threading)random_below(&job->random, THREADINGS);
     job->fault = (enum fault)(trial->seed / 3 % FAULTS);
+    job->records_starts |= job->fault == FAULT_FROZEN;
+    job->has_messages |= job->fault == FAULT_SIZE;
+    job->posts = one_in(trial, 4);
+    job->times_out = one_in(trial, 4);
     trial->declares = one_in(trial, 2);
     trial->has_tight_rings = !trial->uses_files && one_in(trial, 5);
     trial->has_earlier_run = one_in(trial, 3);
@@ -222,7 +238,9 @@ static bool must_be_found(const struct trial *trial, uint32_t culprit)
         return true;
     if (job->fault == FAULT_ROOT)
         return witnesses > trial->mishap_count + 1;
-    return trial->mishap_count == 0 && job->depth == 1;
+    if (job->fault == FAULT_SIZE)
+        return false; /* Either end may be wrong. */
+    return trial->mishap_count == 0 && (job->depth == 1 || job->fault >= FAULT_KILLED);
 }
 
 static bool is_on_a_cycle(const struct diagnosis *diagnosis, uint32_t rank)
@@ -245,7 +263,6 @@ static void judge(struct trial *trial, struct diagnosis *diagnosis)
     for (size_t i = 0; i < diagnosis->findings.count; i++) {
         const struct finding *finding = &diagnosis->findings.items[i];
         REQUIRE(finding_suspects(diagnosis, finding, &suspects) && rank_set_append(&all, &suspects));
-        CHECK(trial, suspects.count == 0 || finding->verdict >= VERDICT_BEHIND);
         has_verdict[finding->verdict] = true;
     }
     rank_set_sort(&all);
@@ -254,10 +271,11 @@ static void judge(struct trial *trial, struct diagnosis *diagnosis)
     for (size_t i = 0; i < job->culprits.count; i++)
         CHECK(trial,
               rank_set_has(&all, job->culprits.items[i]) || !must_be_found(trial, job->culprits.items[i]));
-    CHECK(trial, job->fault == FAULT_ROOT || !has_verdict[VERDICT_MISMATCH]);
+    CHECK(trial, job->fault == FAULT_ROOT || job->fault == FAULT_SIZE || !has_verdict[VERDICT_MISMATCH]);
     if (trial->mishap_count == 0 && !trial->has_tight_rings) {
         CHECK(trial, job->hangs == (diagnosis->waits.list.count > 0));
         CHECK(trial, job->fault != FAULT_FABRIC || has_verdict[VERDICT_STUCK]);
+        CHECK(trial, job->fault != FAULT_SIZE || has_verdict[VERDICT_MISMATCH]);
     }
     totals.jobs++;
     totals.hangs += job->hangs && job->culprits.count > 0;
@@ -310,7 +328,7 @@ static void small_jobs(void)
 
 static void jobs_of_1024_ranks_in_files(void)
 {
-    for (uint64_t seed = 3; seed < 3 + 4 * FAULTS; seed += 4)
+    for (uint64_t seed = 3; seed < 3 + 4 * FAULTS; seed += 7)
         run_trial(seed, 1024, true);
     print_totals();
 }

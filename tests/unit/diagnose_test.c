@@ -1,108 +1,5 @@
 /* One small job for each rule of the diagnosis. */
-#include <stdio.h>
-
-#include "decoder/analysis/diagnose/print.h"
-#include "decoder/reader/dumps/trace_build.h"
-#include "tests/support/fake_rank.h"
-#include "tests/support/suite.h"
-
-enum {
-    RANKS = 32
-};
-
-static struct fake_rank ranks[RANKS];
-static int64_t now_ns[RANKS];
-static int64_t dumped_ns[RANKS]; /* 0 for long after the end; -1 for never. */
-static enum fake_state states[RANKS];
-static unsigned lane;
-static char *text;
-
-static void begin(uint32_t count)
-{
-    for (uint32_t rank = 0; rank < RANKS; rank++) {
-        fake_release(&ranks[rank]);
-        ranks[rank] = (struct fake_rank){
-            .rank = rank, .world_size = count, .host = rank, .pid = 100 + 10 * rank, .slot_count = 64};
-        now_ns[rank] = dumped_ns[rank] = 0;
-        states[rank] = FAKE_ALIVE;
-    }
-    lane = 1;
-}
-
-static void take(uint32_t rank, struct fake_step step)
-{
-    fake_record(&ranks[rank], lane, (struct fake_record){now_ns[rank] += 100 * FAKE_MS, false, step});
-}
-
-static void step(uint32_t rank, uint64_t group, uint64_t sequence, enum phase phase)
-{
-    take(rank, (struct fake_step){group, sequence, phase, 0, FAKE_COLLECTIVE, 0});
-}
-
-static void issue(uint32_t rank, uint64_t group, uint64_t sequence, uint32_t root)
-{
-    take(rank, (struct fake_step){group, sequence, PHASE_ISSUED, root, FAKE_COLLECTIVE, 0});
-}
-
-static void run(uint32_t rank, uint64_t group, uint64_t first, uint64_t end)
-{
-    for (uint64_t sequence = first; sequence < end; sequence++) {
-        step(rank, group, sequence, PHASE_ISSUED);
-        step(rank, group, sequence, PHASE_FINISHED);
-    }
-}
-
-static void message(uint32_t rank, enum side side, int32_t peer, uint64_t sequence, enum phase phase)
-{
-    take(rank, (struct fake_step){0, sequence, phase, 0, peer, side == SIDE_RECEIVER});
-}
-
-static void read_text(struct diagnosis *diagnosis, struct diag *diag)
-{
-    struct output output;
-    REQUIRE(output_open(&output, "text", diag));
-    diagnosis_print_text(diagnosis, &output);
-    diagnosis_print_json(diagnosis, &output);
-    REQUIRE(output_close(&output, diag) && diag->errors == 0);
-    FILE *file = fopen("text", "r");
-    size_t capacity = 0;
-    free(text);
-    text = NULL;
-    REQUIRE(file && getdelim(&text, &capacity, '\0', file) > 0 && fclose(file) == 0);
-}
-
-/* `expected` has "VERDICT", or "VERDICT: SUSPECTS", for each group. */
-static void expect(const char *expected)
-{
-    struct diag diag = {0};
-    struct trace *trace = trace_create(&diag);
-    REQUIRE(trace);
-    for (uint32_t rank = 0; rank < ranks[0].world_size; rank++) {
-        const int64_t time_ns = dumped_ns[rank] ? dumped_ns[rank] : 100000 * FAKE_SECOND;
-        const struct fake_bytes *bytes = time_ns > 0 ? fake_dump(&ranks[rank], time_ns, states[rank]) : NULL;
-        if (bytes)
-            trace_add_dump_bytes(trace, "dump", bytes->items, bytes->count);
-    }
-    struct diagnosis *diagnosis = trace_finish(trace) ? diagnosis_make(trace, NULL) : NULL;
-    REQUIRE(diagnosis);
-    char found[2048] = "", *end = found;
-    struct rank_set suspects = {0};
-    for (size_t i = 0; i < diagnosis->findings.count; i++) {
-        REQUIRE(finding_suspects(diagnosis, &diagnosis->findings.items[i], &suspects));
-        end += sprintf(end, "%s%s", i ? "; " : "", verdict_name(diagnosis->findings.items[i].verdict));
-        if (suspects.count > 0)
-            end += sprintf(end, ": %s", RANK_TEXT(&suspects));
-    }
-    read_text(diagnosis, &diag);
-    if (strcmp(found, expected) != 0)
-        printf("\nexpected '%s', found '%s':\n%s", expected, found, text);
-    CU_ASSERT_STRING_EQUAL(found, expected);
-    free(suspects.items);
-    diagnosis_free(diagnosis);
-    trace_free(trace);
-}
-
-#define SAYS(words) CU_ASSERT(strstr(text, words) != NULL)
+#include "tests/support/small_job.h"
 
 static void rank_lists_are_compact(void)
 {
@@ -144,8 +41,9 @@ static void stuck_blames_nobody(void)
     expect("stuck");
     SAYS("all members issued operation 3 of group 0, and none finished it.");
     states[2] = FAKE_STOPPED;
-    expect("stuck");
-    SAYS("rank 2 (host node2, pid 120) is stopped");
+    expect("stuck: rank 2");
+    SAYS("rank 2 (host node2, pid 120) is stopped in operation 3");
+    states[2] = FAKE_ALIVE;
     dumped_ns[3] = -1;
     expect("undecided");
 }
@@ -156,14 +54,14 @@ static void the_last_in_an_operation_is_behind_in_the_next(void)
     for (uint32_t rank = 0; rank <= 3; rank++)
         issue(rank, 0, 0, 0);
     for (uint32_t rank = 0; rank <= 1; rank++) {
-        step(rank, 0, 0, PHASE_FINISHED);
+        step(rank, 0, 0, UT_PHASE_FINISHED);
         issue(rank, 0, 1, 0);
     }
     expect("stuck"); /* Either of ranks 2 and 3 may be waiting for the other. */
     states[3] = FAKE_STOPPED;
-    expect("behind: rank 3");
+    expect("stuck: rank 3");
     states[3] = FAKE_ALIVE;
-    step(3, 0, 0, PHASE_FINISHED);
+    step(3, 0, 0, UT_PHASE_FINISHED);
     issue(3, 0, 1, 0);
     expect("behind: rank 2");
 }
@@ -191,7 +89,7 @@ static void a_mismatch_that_all_got_past(void)
     begin(4);
     for (uint32_t rank = 0; rank <= 3; rank++) {
         issue(rank, 0, 0, rank == 2);
-        step(rank, 0, 0, PHASE_FINISHED);
+        step(rank, 0, 0, UT_PHASE_FINISHED);
     }
     expect("mismatch: rank 2");
     for (uint32_t rank = 0; rank <= 2; rank++)
@@ -252,17 +150,17 @@ static void messages_are_waits(void)
 {
     begin(4);
     for (uint32_t rank = 0; rank <= 2; rank++)
-        message(rank, SIDE_RECEIVER, (int32_t)rank + 1, 0, PHASE_ISSUED);
+        message(rank, SIDE_RECEIVER, (int32_t)rank + 1, 0, UT_PHASE_ISSUED);
     expect("behind: rank 3");
     SAYS("never issued the send of message 0 from rank 3 to rank 2");
-    message(3, SIDE_RECEIVER, 0, 0, PHASE_ISSUED);
+    message(3, SIDE_RECEIVER, 0, 0, UT_PHASE_ISSUED);
     expect("behind: ranks 0-3");
     SAYS("deadlock: ");
 
     begin(2);
-    message(0, SIDE_SENDER, 1, 0, PHASE_ISSUED);
+    message(0, SIDE_SENDER, 1, 0, UT_PHASE_ISSUED);
     expect("behind: rank 1");
-    message(1, SIDE_RECEIVER, -1, 0, PHASE_ISSUED);
+    message(1, SIDE_RECEIVER, -1, 0, UT_PHASE_ISSUED);
     expect("stuck");
     SAYS("from any rank");
 }
@@ -270,14 +168,14 @@ static void messages_are_waits(void)
 static void messages_that_each_rank_numbers_itself(void)
 {
     begin(2);
-    for (enum phase phase = PHASE_ISSUED; phase <= PHASE_FINISHED; phase++) {
+    for (enum ut_phase phase = UT_PHASE_ISSUED; phase <= UT_PHASE_FINISHED; phase++) {
         message(0, SIDE_SENDER, 1, 7, phase);
         message(1, SIDE_RECEIVER, 0, 3, phase);
     }
     expect("healthy");
-    message(1, SIDE_RECEIVER, 0, 7, PHASE_ISSUED);
+    message(1, SIDE_RECEIVER, 0, 7, UT_PHASE_ISSUED);
     expect("behind: rank 0");
-    message(0, SIDE_SENDER, 1, 9, PHASE_ISSUED);
+    message(0, SIDE_SENDER, 1, 9, UT_PHASE_ISSUED);
     expect("stuck");
 }
 
@@ -285,15 +183,15 @@ static void finished_channels_of_a_busy_rank_still_count(void)
 {
     begin(2);
     ranks[0].slot_count = ranks[1].slot_count = 1024;
-    for (enum phase phase = PHASE_ISSUED; phase <= PHASE_FINISHED; phase++) {
+    for (enum ut_phase phase = UT_PHASE_ISSUED; phase <= UT_PHASE_FINISHED; phase++) {
         for (int32_t peer = 1; peer < 100; peer++)
             message(0, SIDE_SENDER, peer, 0, phase);
     }
     expect("healthy");
-    message(1, SIDE_RECEIVER, 0, 0, PHASE_ISSUED);
+    message(1, SIDE_RECEIVER, 0, 0, UT_PHASE_ISSUED);
     expect("stuck");
-    message(1, SIDE_RECEIVER, 0, 0, PHASE_FINISHED);
-    message(1, SIDE_RECEIVER, 0, 1, PHASE_ISSUED);
+    message(1, SIDE_RECEIVER, 0, 0, UT_PHASE_FINISHED);
+    message(1, SIDE_RECEIVER, 0, 1, UT_PHASE_ISSUED);
     expect("behind: rank 0");
 }
 
@@ -302,8 +200,8 @@ static void ends_in_a_shorter_lane_are_not_missed(void)
     begin(2);
     for (uint32_t rank = 0; rank <= 1; rank++) {
         for (uint64_t sequence = 0; sequence < 200; sequence++) {
-            for (enum phase phase = PHASE_ISSUED; phase <= PHASE_FINISHED; phase++) {
-                lane = phase == PHASE_ISSUED ? 1 : 2;
+            for (enum ut_phase phase = UT_PHASE_ISSUED; phase <= UT_PHASE_FINISHED; phase++) {
+                lane = phase == UT_PHASE_ISSUED ? 1 : 2;
                 step(rank, 0, sequence, phase);
             }
         }
@@ -388,9 +286,9 @@ static void odd_numberings(void)
     for (uint32_t rank = 0; rank <= 1; rank++) {
         ranks[rank].slot_count = 4096;
         for (uint64_t i = 0; i < 1000; i++)
-            step(rank, 0, i, PHASE_ISSUED);
+            step(rank, 0, i, UT_PHASE_ISSUED);
         for (uint64_t i = 0; i < 1000; i++)
-            step(rank, 0, i * 7 % 1000, PHASE_FINISHED);
+            step(rank, 0, i * 7 % 1000, UT_PHASE_FINISHED);
     }
     expect("healthy");
     issue(0, 0, 0, 1);

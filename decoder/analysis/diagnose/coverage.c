@@ -1,6 +1,7 @@
 #include "decoder/analysis/diagnose/coverage.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static bool takes_all_objects(const struct trace_dump *dump)
 {
@@ -33,7 +34,7 @@ static bool sight_objects(struct table *objects, const struct trace_dump *dump,
 {
     for (size_t i = 0; i < dump->lanes.count; i++) {
         const struct trace_dump_lane *lane = &dump->lanes.items[i];
-        if (!role_index_covers(roles, lane->lane))
+        if (!role_index_covers(roles, lane->lane, false))
             continue;
         struct sighting *sighting =
             table_put(objects, &lane->info.object.handle, sizeof lane->info.object.handle);
@@ -79,12 +80,34 @@ static void add_lost_records(struct coverage *coverage, const struct trace_proce
     add_reclaimed(coverage, process, status->reclaimed_counter);
     for (size_t i = 0; i < process->lanes.count; i++) {
         const struct trace_lane *lane = process->lanes.items[i];
-        if (!(lane->info.flags & UT_LANE_SHARED) || !role_index_covers(roles, lane))
+        if (!(lane->info.flags & UT_LANE_SHARED) || !role_index_covers(roles, lane, false))
             continue;
         add_reclaimed(coverage, process, lane->info.reclaimed_counter);
         /* Only a shared lane in use can drop a submit. */
         if (status->dropped_records > 0 && lane->counts.written > 0)
             coverage_lose(coverage, ANY_TIME, GAP_UNRECORDED);
+    }
+}
+
+static void find_last_sign_of_life(struct coverage *coverage, const struct trace_process *process)
+{
+    for (size_t i = 0; i < process->lanes.count; i++) {
+        const struct ut_lane_counts *counts = &process->lanes.items[i]->counts;
+        if (counts->kept > 0)
+            coverage->seen_ns =
+                MAX(coverage->seen_ns, clock_map_real_ns(&process->clock, counts->newest_counter));
+    }
+    for (size_t i = 0; i < process->dumps.count; i++) {
+        const struct trace_dump *dump = process->dumps.items[i];
+        const bool is_exit = dump->cause.reason == UT_REASON_EXIT;
+        if (is_exit || (dump->cause.liveness == UT_LIVENESS_ALIVE && !shows_the_end(dump))) {
+            coverage->seen_ns = MAX(coverage->seen_ns, dump->cause.taken_ns);
+            coverage->knows_silence |= is_exit || !coverage->is_dead;
+        } else if (dump->status.fault_signal != 0 && shows_the_end(dump)) {
+            coverage->seen_ns =
+                MAX(coverage->seen_ns, clock_map_real_ns(&process->clock, dump->status.fault_counter));
+            coverage->knows_silence = true;
+        }
     }
 }
 
@@ -95,7 +118,9 @@ bool coverage_start(struct coverage *coverage, const struct trace_process *proce
     *coverage = (struct coverage){
         .whole_since_ns = NO_TIME,
         .dumped_ns = newest->cause.taken_ns,
+        .lowest_rank = UINT32_MAX,
         .last_step_ns = NO_TIME,
+        .last_progress_ns = NO_TIME,
         .is_final = true,
         .is_forked = newest->status.forked,
         .is_stopped = newest->cause.reason == UT_REASON_OUTSIDE && strcmp(newest->cause.name, "stopped") == 0,
@@ -116,5 +141,6 @@ bool coverage_start(struct coverage *coverage, const struct trace_process *proce
         add_sighting(coverage, table_value(&objects, i));
     table_release(&objects);
     add_lost_records(coverage, process, roles);
+    find_last_sign_of_life(coverage, process);
     return good;
 }

@@ -23,6 +23,10 @@ struct coverage {
     int64_t whole_since_ns;
     enum gap gap;
     int64_t dumped_ns;     /* The newest moment at which all its objects with roles were seen. */
+    int64_t seen_ns;       /* The newest moment at which it was surely alive. */
+    int64_t present_ns;    /* That or, if it may have lived on, the same of its host. */
+    uint32_t lowest_rank;
+    bool knows_silence;    /* It was dumped alive, or `seen_ns` is when it died. */
     bool is_final;         /* It could record nothing after that. */
     bool is_self_reported; /* It took that dump itself. */
     bool has_all_objects;
@@ -32,6 +36,7 @@ struct coverage {
 
     /* Known once the records are read. */
     int64_t last_step_ns; /* Or NO_TIME. */
+    int64_t last_progress_ns; /* Polls aside. */
     int64_t longest_pause_ns;
     bool is_early;
     bool shares_a_group; /* Another rank has records in one of its groups. */

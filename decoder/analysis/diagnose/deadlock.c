@@ -5,6 +5,7 @@
 #include "decoder/analysis/diagnose/deadlock.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "decoder/analysis/diagnose/usual_order.h"
 
@@ -35,6 +36,20 @@ bool knot_is_blocking(const struct waits *waits, const struct knot *knot)
         }
     }
     return true;
+}
+
+bool knot_has_a_way_out(const struct waits *waits, const struct knot *knot)
+{
+    for (size_t i = 0; i < knot->count; i++) {
+        const struct wait *wait = &waits->list.items[knot->waits[i]];
+        for (size_t j = 1; j < wait->links.count; j++) {
+            const struct link *link = &wait->links.items[j];
+            if (link[-1].rank == link->rank && (link->is_one_of_several || link[-1].is_one_of_several) &&
+                knot_has(knot, link->wait) != knot_has(knot, link[-1].wait))
+                return true;
+        }
+    }
+    return false;
 }
 
 /* Searches breadth first, and returns the last wait of a shortest cycle through the knot's first. */
@@ -181,7 +196,26 @@ static bool blame_lightest(struct waits *waits, struct wait *head, struct weight
             return false;
     }
     rank_set_sort(&head->suspects);
+    head->reason = REASON_OUT_OF_ORDER;
     return true;
+}
+
+/* Members with no dump may be on any hop. False for want of memory. */
+static bool is_surely_lightest(const struct waits *waits, const struct wait *head, const struct weight *weights,
+                               const struct weight *lightest, bool *is_sure)
+{
+    struct tally tally = {0};
+    size_t unseen = 0;
+    bool good = true;
+    for (size_t i = 0; good && i < head->cycle.count; i++) {
+        good = wait_tally(waits, &waits->list.items[head->cycle.items[i].wait], &tally);
+        unseen = MAX(unseen, tally.unknown[GAP_NO_DUMP].count);
+    }
+    tally_release(&tally);
+    *is_sure = true;
+    for (size_t i = 0; unseen > 0 && i < head->cycle.count; i++)
+        *is_sure &= &weights[i] == lightest || lightest->rank_count + unseen <= weights[i].rank_count;
+    return good;
 }
 
 static bool weigh_hops(struct waits *waits, const struct knot *knot, struct deadlock_scratch *scratch,
@@ -199,7 +233,9 @@ static bool weigh_hops(struct waits *waits, const struct knot *knot, struct dead
         if (compare_weights(&weights[i], lightest) < 0)
             lightest = &weights[i];
     }
-    return blame_lightest(waits, head, weights, *lightest);
+    bool is_sure;
+    return is_surely_lightest(waits, head, weights, lightest, &is_sure) &&
+           (!is_sure || blame_lightest(waits, head, weights, *lightest));
 }
 
 uint32_t deadlock_describe(struct waits *waits, const struct knot *knot, struct deadlock_scratch **scratch)

@@ -19,6 +19,9 @@ static inline bool knot_has(const struct knot *knot, uint32_t wait)
 /* Whether every rank that links its waits has only the one operation in flight. */
 bool knot_is_blocking(const struct waits *waits, const struct knot *knot);
 
+/* Whether one of its ranks goes on as soon as a wait outside it ends. */
+bool knot_has_a_way_out(const struct waits *waits, const struct knot *knot);
+
 struct deadlock_scratch;
 
 /*

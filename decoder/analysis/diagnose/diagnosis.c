@@ -3,8 +3,13 @@
 #include <stdlib.h>
 
 #include "decoder/analysis/diagnose/causes.h"
+#include "decoder/analysis/diagnose/deaths.h"
 #include "decoder/analysis/diagnose/early_dumps.h"
+#include "decoder/analysis/diagnose/links.h"
 #include "decoder/analysis/diagnose/majority.h"
+#include "decoder/analysis/diagnose/sizes.h"
+#include "decoder/analysis/diagnose/stuck.h"
+#include "decoder/analysis/diagnose/suspects.h"
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -15,9 +20,11 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+/* An earlier mismatch that a wait leads to is a wait of the same group, and speaks for itself. */
 static bool names_suspects(const struct wait *wait)
 {
-    return wait->verdict >= VERDICT_BEHIND && wait->leads_to_suspects;
+    return wait->leads_to_suspects &&
+           (wait->suspects.count > 0 || wait->links.count == 0 || wait->links.items[0].rank != NO_PEER);
 }
 
 /* What blocks the group now comes before a mismatch that it got past, and a cause before its effects. */
@@ -29,7 +36,13 @@ static bool tells_more(const struct wait *wait, const struct wait *other)
         return other->is_over && wait->root != other->root;
     if (!names_suspects(wait) && wait->verdict != other->verdict)
         return wait->verdict > other->verdict;
-    return wait->depth != other->depth ? wait->depth < other->depth : wait->links.count < other->links.count;
+    if (wait->depth != other->depth)
+        return wait->depth < other->depth;
+    if (wait->suspects.count > 0 && other->suspects.count > 0 && wait->reason != other->reason)
+        return wait->reason < other->reason;
+    if ((wait->unseen.count > 0) != (other->unseen.count > 0))
+        return wait->unseen.count > 0;
+    return wait->links.count < other->links.count;
 }
 
 static bool list_findings(struct diagnosis *diagnosis)
@@ -57,17 +70,52 @@ static bool list_findings(struct diagnosis *diagnosis)
     return diagnosis->visited_in != NULL;
 }
 
-struct diagnosis *diagnosis_make(struct trace *trace, const char *job_name)
+bool diagnosis_applies(const struct trace *trace)
 {
+    struct role_index roles;
+    bool applies = false;
+    const bool has_steps = role_index_build(&roles, trace, &(struct diag){0}) && roles.has_steps;
+    for (size_t i = 0; has_steps && !applies && i < trace->processes.count; i++) {
+        const struct trace_process *process = trace->processes.items[i];
+        applies = process_has_roles(&roles, process) && (process_has_rank(process) || process_has_joined(process));
+    }
+    role_index_release(&roles);
+    return applies;
+}
+
+static bool prepare_printing(struct diagnosis *diagnosis, const struct trace *trace,
+                             const struct diagnosis_options *options)
+{
+    diagnosis->filter = options->shown;
+    diagnosis->sites = call_sites_create(options->symbol_dirs, options->symbol_dir_count, &diagnosis->silence);
+    if (!diagnosis->sites)
+        return diag_no_memory(trace->diag);
+    return !options->shown || ((diagnosis->events = track_event_parser_create(trace->diag)) &&
+                               (diagnosis->selection = selection_create(trace, options->shown, diagnosis->events)) &&
+                               selection_bind(diagnosis->selection));
+}
+
+static bool conclude(struct diagnosis *diagnosis)
+{
+    struct waits *waits = &diagnosis->waits;
+    return early_dumps_mark(&diagnosis->ledger) && deaths_order(&diagnosis->job) &&
+           waits_find(waits, &diagnosis->ledger) && camps_find(waits) && sizes_compare(waits) && links_find(waits) &&
+           stuck_blame(waits) && causes_find(waits) &&
+           ((list_findings(diagnosis) && suspects_index(diagnosis)) || diag_no_memory(diagnosis->job.trace->diag));
+}
+
+struct diagnosis *diagnosis_make(struct trace *trace, const struct diagnosis_options *options)
+{
+    static const struct diagnosis_options defaults;
+    options = options ? options : &defaults;
     struct diagnosis *diagnosis = calloc(1, sizeof *diagnosis);
     if (!diagnosis) {
         diag_no_memory(trace->diag);
         return NULL;
     }
-    if (job_choose(&diagnosis->job, trace, job_name) && ledger_read(&diagnosis->ledger, &diagnosis->job) &&
-        early_dumps_mark(&diagnosis->ledger) && waits_find(&diagnosis->waits, &diagnosis->ledger) &&
-        camps_find(&diagnosis->waits) && causes_find(&diagnosis->waits) &&
-        (list_findings(diagnosis) || diag_no_memory(trace->diag)))
+    if (prepare_printing(diagnosis, trace, options) &&
+        job_choose(&diagnosis->job, trace, options->job, options->attempt) &&
+        ledger_read(&diagnosis->ledger, &diagnosis->job) && conclude(diagnosis))
         return diagnosis;
     diagnosis_free(diagnosis);
     return NULL;
@@ -77,6 +125,14 @@ void diagnosis_free(struct diagnosis *diagnosis)
 {
     if (!diagnosis)
         return;
+    if (diagnosis->selection)
+        selection_free(diagnosis->selection);
+    if (diagnosis->events)
+        track_event_parser_free(diagnosis->events);
+    if (diagnosis->sites)
+        call_sites_free(diagnosis->sites);
+    free(diagnosis->blamed_in);
+    free(diagnosis->suspects.items);
     waits_release(&diagnosis->waits);
     ledger_release(&diagnosis->ledger);
     job_release(&diagnosis->job);
@@ -122,13 +178,51 @@ bool finding_suspects(struct diagnosis *diagnosis, const struct finding *finding
     return true;
 }
 
-const struct trace_process *suspect_process(const struct diagnosis *diagnosis, const struct wait *wait,
-                                            uint32_t rank)
+bool diagnosis_has_suspects(const struct diagnosis *diagnosis)
 {
-    const struct strand *strand = diagnosis_wait(diagnosis, wait->root)->strand;
-    const struct part *part = strand_part(strand, rank, rank == strand->sender ? SIDE_SENDER : SIDE_RECEIVER);
-    if (part && part->rank == rank)
-        return part->process;
-    const struct trace_process *process = job_main_process(&diagnosis->job, rank);
-    return process ? process : job_processes_of(&diagnosis->job, rank)[0];
+    return diagnosis->suspects.count > 0;
+}
+
+const struct trace_process *const *diagnosis_suspects(const struct diagnosis *diagnosis, size_t *count)
+{
+    *count = diagnosis->suspects.count;
+    return diagnosis->suspects.items;
+}
+
+bool diagnosis_is_hung(const struct diagnosis *diagnosis, int64_t for_ns)
+{
+    const struct job *job = &diagnosis->job;
+    bool has_waiter = false, has_wait = false;
+    for (uint32_t rank = 0; rank < job->rank_count; rank++) {
+        for (uint32_t i = 0; i < job->ranks[rank].process_count; i++) {
+            const struct coverage *coverage = &job->coverage[job_processes_of(job, rank)[i]->number];
+            if (coverage->is_dead || coverage->last_step_ns == NO_TIME)
+                continue;
+            if (coverage->last_progress_ns > coverage->seen_ns - for_ns)
+                return false;
+            has_waiter |= job->ranks[rank].wait_count > 0 || job->ranks[rank].entered_ns != 0;
+            has_wait |= job->ranks[rank].entered_ns != 0;
+        }
+    }
+    for (size_t i = 0; i < diagnosis->waits.list.count; i++)
+        has_wait |= diagnosis->waits.list.items[i].waited_ns >= for_ns;
+    return has_waiter && has_wait;
+}
+
+bool diagnosis_shows(const struct diagnosis *diagnosis, uint32_t rank)
+{
+    const struct filter *filter = diagnosis->filter;
+    bool has_pid = !filter || filter->pids.count == 0;
+    for (uint32_t i = 0; !has_pid && i < job_rank(&diagnosis->job, rank)->process_count; i++)
+        has_pid = id_set_takes(&filter->pids, job_processes_of(&diagnosis->job, rank)[i]->identity.pid);
+    return has_pid && (!filter || id_set_takes(&filter->ranks, rank));
+}
+
+bool diagnosis_shows_group(const struct diagnosis *diagnosis, const struct group *group)
+{
+    for (size_t i = 0; i < group->members.count; i++) {
+        if (diagnosis_shows(diagnosis, group->members.items[i]))
+            return true;
+    }
+    return false;
 }

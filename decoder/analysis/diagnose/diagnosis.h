@@ -1,8 +1,11 @@
-/* One verdict for each group of a job. docs/diagnose.md gives the rules. */
+/* One verdict for each group of a job. */
 #ifndef UTRACE_ANALYSIS_DIAGNOSE_DIAGNOSIS_H
 #define UTRACE_ANALYSIS_DIAGNOSE_DIAGNOSIS_H
 
+#include "decoder/analysis/diagnose/diagnose.h"
 #include "decoder/analysis/diagnose/waits.h"
+#include "decoder/reader/query/selection.h"
+#include "decoder/reader/symbols/call_sites.h"
 
 struct finding {
     const struct group *group;
@@ -17,6 +20,15 @@ struct diagnosis {
     struct ledger ledger;
     struct waits waits;
     ARRAY_OF(struct finding) findings;
+    const struct wait **blamed_in; /* By rank: the wait that tells best why it is a suspect, or null. */
+    process_list suspects;
+
+    /* For printing. */
+    const struct filter *filter;
+    struct track_event_parser *events;
+    struct selection *selection; /* Null with no filter. */
+    struct call_sites *sites;
+    struct diag silence; /* A call site whose binary is gone is shown as an address, which says enough. */
 
     /* For finding_suspects. */
     uint64_t *visited_in;
@@ -24,16 +36,12 @@ struct diagnosis {
     ARRAY_OF(uint32_t) pending;
 };
 
-/* `job_name` may be null. The trace must outlive the diagnosis. Null after an error. */
-struct diagnosis *diagnosis_make(struct trace *trace, const char *job_name);
-void diagnosis_free(struct diagnosis *diagnosis);
+/* Whether the filter takes the rank, or a member of the group. */
+bool diagnosis_shows(const struct diagnosis *diagnosis, uint32_t rank);
+bool diagnosis_shows_group(const struct diagnosis *diagnosis, const struct group *group);
 
 /* Replaces `suspects` with the ranks at the roots of the group's waits. False for want of memory. */
 bool finding_suspects(struct diagnosis *diagnosis, const struct finding *finding, struct rank_set *suspects);
-
-/* Of a suspect's processes, the one with records in the group at fault. */
-const struct trace_process *suspect_process(const struct diagnosis *diagnosis, const struct wait *wait,
-                                            uint32_t rank);
 
 const char *verdict_name(enum verdict verdict);
 

@@ -20,14 +20,22 @@ static double span(int64_t from_ns, int64_t to_ns)
     return (double)(to_ns - from_ns);
 }
 
+static double age_ns(const struct trace_process *process, int64_t time_ns)
+{
+    return (double)time_ns - (double)process->identity.created_ns;
+}
+
 static bool may_be_early(const struct ledger *ledger, const struct part *part, const struct part *leader)
 {
     return part_last(ledger, part) < part_last(ledger, leader) && !part_coverage(ledger, part)->is_final;
 }
 
-/* From the leader's record of `sequence` to its last issue. What it no longer holds took its usual pace. */
-static double lead_ns(const struct stream *leader, int64_t whole_since_ns, uint64_t sequence,
-                      bool from_finish)
+/*
+ * From the leader's record of `sequence` to its last issue. What it no longer holds took its usual pace or, if it
+ * holds too little to show one, as long as the ages of the two processes say.
+ */
+static double lead_ns(const struct stream *leader, int64_t whole_since_ns, const struct part *part,
+                      uint64_t sequence, bool from_finish)
 {
     const struct operation *first = leader->operations.items, *last = first + leader->operations.count - 1;
     const struct operation *shared = stream_seek(leader, sequence);
@@ -37,8 +45,10 @@ static double lead_ns(const struct stream *leader, int64_t whole_since_ns, uint6
     const double lead = span(is_shared && from_finish ? shared->last_ns : shared->first_ns, last->first_ns);
     if (is_shared || whole_since_ns == NO_TIME)
         return lead;
-    const double pace = last > shared ? lead / (double)(last->sequence - shared->sequence) : 0;
-    return fmax(lead + pace * (double)(shared->sequence - sequence), span(whole_since_ns, last->first_ns));
+    const double guess = last > shared
+                             ? lead * (double)(last->sequence - sequence) / (double)(last->sequence - shared->sequence)
+                             : age_ns(leader->process, last->first_ns) - age_ns(part->process, part->mark_ns);
+    return fmax(guess, span(whole_since_ns, last->first_ns));
 }
 
 static bool is_early(const struct ledger *ledger, const struct part *part, const struct stream *leader_stream)
@@ -50,7 +60,7 @@ static bool is_early(const struct ledger *ledger, const struct part *part, const
     if (silence < -SELF_REPORT_ALLOWANCE_NS)
         return false;
     const struct run *finished = part_find_run(ledger, part, true);
-    const double lead = lead_ns(leader_stream, leader->whole_since_ns,
+    const double lead = lead_ns(leader_stream, leader->whole_since_ns, part,
                                 finished ? run_last(finished) : part_last(ledger, part), finished != NULL);
     /* Both count from the leader's last issue. */
     const double dumped = span(part->mark_ns, own->dumped_ns) - lead;
@@ -89,11 +99,6 @@ static bool list_leaders(const struct ledger *ledger, struct rank_set *leaders)
     return true;
 }
 
-static double age_ns(const struct trace_process *process, int64_t time_ns)
-{
-    return (double)time_ns - (double)process->identity.created_ns;
-}
-
 /* A process that shares no operation with another has only its start to measure from. */
 static void mark_loners(const struct job *job)
 {
@@ -119,8 +124,8 @@ bool early_dumps_mark(struct ledger *ledger)
     for (size_t i = 0; good && i < leaders.count; i++) {
         struct history history;
         good = history_read(&history, ledger->job, &ledger->groups, leaders.items[i]);
-        for (uint32_t j = 0; good && j < table_count(&history.streams); j++)
-            examine_strand(ledger, leaders.items[i], history_stream(&history, j));
+        for (uint32_t j = 0; good && j < history.list.count; j++)
+            examine_strand(ledger, leaders.items[i], history.list.items[j]);
         history_release(&history);
     }
     free(leaders.items);

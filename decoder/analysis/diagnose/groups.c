@@ -73,6 +73,7 @@ bool groups_start(struct groups *groups, const struct job *job)
 {
     *groups = (struct groups){
         .diag = job->trace->diag,
+        .rank_count = job->rank_count,
         .keys = {.value_size = sizeof(struct key_use)},
         .homes = {.value_size = sizeof(struct group *)},
         .strands = {.value_size = sizeof(struct strand)},
@@ -142,10 +143,33 @@ static struct group *add_group(struct groups *groups, uint32_t key, const struct
         free(group);
         return NULL;
     }
-    group->text = step->group_text ? (const char *)table_key(&groups->keys, key, NULL) + 1 : NULL;
+    group->text = step->group_text.bytes ? (const char *)table_key(&groups->keys, key, NULL) + 1 : NULL;
     group->number = step->group_number;
-    group->field = step->roles->single[UT_ROLE_GROUP].field;
+    group->column = &step->roles->single[UT_ROLE_GROUP].column;
     return group;
+}
+
+static void name_group(struct group *group, const struct ut_group *header)
+{
+    if (!group->text && header->name[0] && memchr(header->name, '\0', sizeof header->name))
+        group->name = header->name;
+}
+
+/* A group as large as the job has all its ranks, in whatever order. */
+static bool add_joined_members(struct groups *groups, struct group *group, const struct roster *roster)
+{
+    const uint32_t size = roster->first->size;
+    const bool has_all = size == groups->rank_count && groups->declared_rank_count + size <= DECLARED_RANKS_MAX;
+    groups->declared_rank_count += has_all ? size : 0;
+    for (uint32_t i = 0; i < (has_all ? size : roster->seats.count); i++) {
+        if (!ARRAY_PUSH(&group->members, has_all ? i : roster->seats.items[i].rank))
+            return false;
+    }
+    rank_set_sort(&group->members);
+    group->is_declared = group->members.count >= size;
+    group->unnamed_count = group->is_declared ? 0 : size - (uint32_t)group->members.count;
+    name_group(group, &roster->first->group);
+    return true;
 }
 
 /* The group of that key which was declared with `rank` in it, or null. */
@@ -187,8 +211,7 @@ static bool apply_declaration(struct groups *groups, uint32_t key, uint32_t decl
         if (!group)
             return false;
         group->is_declared = true;
-        if (!group->text && header->name[0] && memchr(header->name, '\0', sizeof header->name))
-            group->name = header->name;
+        name_group(group, header);
         use->first = use->first ? use->first : group;
     }
     if (use->declarations.count == 1)
@@ -214,15 +237,16 @@ static bool make_groups(struct groups *groups, uint32_t key, const struct step *
                 apply_declaration(groups, key, use->declarations.items[i], &members, step));
     }
     free(members.items);
-    if (good && !use->first)
-        use->first = add_group(groups, key, step);
-    return good && use->first;
+    if (!good || use->first)
+        return good;
+    use->first = add_group(groups, key, step);
+    return use->first && (!step->roster || add_joined_members(groups, use->first, step->roster));
 }
 
 static struct group *find_group(struct groups *groups, uint32_t rank, const struct step *step)
 {
     struct key bytes;
-    make_key(&bytes, step->group_text, step->group_text_size, step->group_number);
+    make_key(&bytes, step->group_text.bytes, step->group_text.size, step->group_number);
     const uint32_t key = table_add(&groups->keys, bytes.bytes, bytes.size);
     if (key == TABLE_NONE)
         return NULL;
@@ -235,7 +259,7 @@ static struct group *find_group(struct groups *groups, uint32_t rank, const stru
 
 bool groups_key(struct groups *groups, uint32_t rank, const struct step *step, struct strand_key *key)
 {
-    *key = (struct strand_key){find_group(groups, rank, step), NO_PEER, NO_PEER};
+    *key = (struct strand_key){find_group(groups, rank, step), NO_PEER, NO_PEER, step->tag};
     if (step->side != SIDE_MEMBER) {
         key->sender = step->side == SIDE_SENDER ? rank : step->peer;
         key->receiver = step->side == SIDE_SENDER ? step->peer : rank;
@@ -258,9 +282,10 @@ struct strand *groups_add_strand(struct groups *groups, const struct strand_key 
         .is_channel = key->receiver != NO_PEER,
         .sender = key->sender,
         .receiver = key->receiver,
+        .tag = key->tag,
         .object = object,
-        .first_phase = PHASE_NONE,
-        .signature_phase = PHASE_NONE,
+        .first_stage = STAGE_NONE,
+        .signature_stage = STAGE_NONE,
     };
     return ARRAY_PUSH(&key->group->strands, strand) ? strand : NULL;
 }
@@ -270,8 +295,10 @@ static int compare_strands(const void *a, const void *b)
     const struct strand *first = *(struct strand *const *)a, *second = *(struct strand *const *)b;
     if (first->is_channel != second->is_channel)
         return COMPARE(first->is_channel, second->is_channel);
-    return first->sender != second->sender ? COMPARE(first->sender, second->sender)
-                                           : COMPARE(first->receiver, second->receiver);
+    if (first->sender != second->sender)
+        return COMPARE(first->sender, second->sender);
+    return first->receiver != second->receiver ? COMPARE(first->receiver, second->receiver)
+                                               : COMPARE(first->tag, second->tag);
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -281,7 +308,9 @@ static int compare_groups(const void *a, const void *b)
         return first->text ? 1 : -1;
     const int order =
         first->text ? strverscmp(first->text, second->text) : COMPARE(first->number, second->number);
-    return order ? order : COMPARE(first->members.items[0], second->members.items[0]);
+    if (order != 0 || first->members.count == 0 || second->members.count == 0)
+        return order ? order : COMPARE(first->members.count, second->members.count);
+    return COMPARE(first->members.items[0], second->members.items[0]);
 }
 
 bool groups_finish(struct groups *groups)

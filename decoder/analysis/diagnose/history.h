@@ -5,23 +5,36 @@
 
 #include "decoder/analysis/diagnose/groups.h"
 
+#define PHASE_BIT(name) (1U << UT_PHASE_##name)
+
+enum {
+    ISSUE_PHASES = PHASE_BIT(ISSUED) | PHASE_BIT(POSTED) | PHASE_BIT(QUEUED),
+    END_PHASES = PHASE_BIT(FINISHED) | PHASE_BIT(FAILED) | PHASE_BIT(CANCELLED),
+    /* Those of a rank that goes on after an issue, and says when it waits. */
+    POST_PHASES = PHASE_BIT(POSTED) | PHASE_BIT(WAITING) | PHASE_BIT(WAITING_ANY) | PHASE_BIT(POLLING),
+};
+
 struct operation {
     uint64_t sequence;
     int64_t first_ns; /* Of its oldest and newest steps. */
     int64_t last_ns;
+    int64_t since_ns; /* When its device started it, or else when the wait for it began. */
     uint32_t signature;
-    uint8_t signature_phase; /* enum phase */
-    uint8_t phases;          /* A bit for each that was seen. */
+    uint32_t tid;            /* Of its newest step. */
+    uint16_t phases;         /* A bit for each that was seen. A wait that has ended loses its bit. */
+    uint8_t signature_stage; /* enum stage */
 };
 
-static inline bool operation_has(const struct operation *operation, enum phase phase)
+static inline bool operation_has(const struct operation *operation, enum ut_phase phase)
 {
     return operation->phases >> phase & 1;
 }
 
-static inline enum phase operation_first_phase(const struct operation *operation)
+static inline enum stage operation_first_stage(const struct operation *operation)
 {
-    return (enum phase)__builtin_ctz(operation->phases);
+    return operation->phases & ISSUE_PHASES ? STAGE_ISSUE
+           : operation->phases & ~END_PHASES ? STAGE_MIDDLE
+                                             : STAGE_END;
 }
 
 struct stream {
@@ -31,23 +44,21 @@ struct stream {
     enum side side;
     ARRAY_OF(struct operation) operations; /* By sequence number; never empty. */
     const struct trace_process *process;   /* That took the newest step. */
+    uint16_t phases;                       /* Of all its steps. */
     bool has_several_processes;
     bool numbers_repeat;
     bool is_unsorted;
 };
 
 struct history {
-    struct table streams;
+    struct table streams; /* Private. */
+    ARRAY_OF(struct stream *) list;
+    int64_t entered_ns; /* As in struct rank. */
 };
 
 /* False after an error; release it in either case. */
 bool history_read(struct history *history, struct job *job, struct groups *groups, uint32_t rank);
 void history_release(struct history *history);
-
-static inline struct stream *history_stream(const struct history *history, uint32_t number)
-{
-    return table_value(&history->streams, number);
-}
 
 /* The first operation whose number is at least `sequence`, or null. */
 struct operation *stream_seek(const struct stream *stream, uint64_t sequence);

@@ -1,40 +1,54 @@
-/* The processes that a diagnosis rests on, by rank: those of the newest attempt of one job. */
+/* The processes that a diagnosis rests on, by rank: those of one attempt of one job. */
 #ifndef UTRACE_ANALYSIS_DIAGNOSE_JOB_H
 #define UTRACE_ANALYSIS_DIAGNOSE_JOB_H
 
 #include "decoder/analysis/diagnose/coverage.h"
-#include "decoder/analysis/diagnose/rank_set.h"
-#include "decoder/analysis/diagnose/roles.h"
-
-typedef ARRAY_OF(const struct trace_process *) process_list;
+#include "decoder/analysis/diagnose/rosters.h"
 
 struct rank {
     uint32_t first_process; /* In job.processes. */
     uint32_t process_count;
     /* Known once the records are read. */
+    int64_t entered_ns;  /* When it entered a call whose partners are not recorded and that it is in, or 0. */
+    uint32_t wait_count; /* Operations that it waits in, or may. */
     bool has_operations;
     bool has_unfiled_channels;
+    bool has_failed;       /* It lived to record that an operation failed. */
+    bool omits_starts;     /* It has finished operations, and recorded the start of none. */
+    bool omits_ends;       /* Of some operations. */
+    bool died_first;       /* Set by deaths_order. */
 };
 
 struct job {
     struct trace *trace;
     struct role_index roles;
+    struct rosters rosters;
     const char *name;       /* Or null. */
     const char *attempt;    /* Or null. */
-    process_list processes; /* By rank, then age. */
+    process_list processes; /* By rank, then age. One with several ranks is there for each. */
     uint32_t rank_count;    /* The world size, or one more than the highest rank. */
     bool knows_world_size;
     struct rank *ranks;
     struct coverage *coverage; /* By process number. */
     uint64_t *lane_ends;       /* By lane number: the sequence number after the last that was read. */
+    /* Set by deaths_order. */
+    const struct trace_process *first_dead; /* One of those that died first, or null. */
+    bool knows_first_death;                 /* They left word of a fault, or others are alive. */
     bool warned_of_unreadable;
 };
 
+static inline bool process_has_rank(const struct trace_process *process)
+{
+    return process->rank >= 0 && process->rank < RANKS_MAX;
+}
+
+bool process_has_roles(const struct role_index *roles, const struct trace_process *process);
+
 /*
- * Chooses the job called `name` or, if that is null, the newest, and warns of what is left out. False after
+ * Chooses that job and attempt or, for null, the live or newest one, and warns of what is left out. False after
  * an error; release it in either case.
  */
-bool job_choose(struct job *job, struct trace *trace, const char *name);
+bool job_choose(struct job *job, struct trace *trace, const char *name, const char *attempt);
 void job_release(struct job *job);
 
 /* Takes any rank. */
@@ -54,5 +68,12 @@ static inline const struct trace_process *const *job_processes_of(const struct j
  * only those of helpers that it forked.
  */
 const struct trace_process *job_main_process(const struct job *job, uint32_t rank);
+
+/* The main process or, failing that, the first. The rank must have one. */
+static inline const struct trace_process *job_any_process(const struct job *job, uint32_t rank)
+{
+    const struct trace_process *process = job_main_process(job, rank);
+    return process ? process : job_processes_of(job, rank)[0];
+}
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "decoder/reader/query/merge.h"
+
 enum {
     RECORDS_PER_THREAD = 4
 };
@@ -28,24 +30,25 @@ static bool keep(struct table *threads, const struct record *record)
     return true;
 }
 
-static bool collect(struct trace *trace, const struct trace_process *process, struct table *threads)
+static bool collect(struct diagnosis *diagnosis, const struct trace_process *process, struct table *threads)
 {
+    const struct trace *trace = diagnosis->job.trace;
     const uint64_t errors_before = trace->diag->errors;
     struct merge *merge = merge_open(trace, process->lanes.items, process->lanes.count);
     if (!merge)
         return false;
     bool good = true;
     for (const struct record *record; good && (record = merge_next(merge));)
-        good = keep(threads, record) || diag_no_memory(trace->diag);
+        good = (diagnosis->selection && !selection_takes(diagnosis->selection, record)) || keep(threads, record) || diag_no_memory(trace->diag);
     merge_close(merge);
     return trace->diag->errors == errors_before;
 }
 
-bool last_records_walk(struct trace *trace, const struct trace_process *process, last_record_visitor *visit,
+bool last_records_walk(struct diagnosis *diagnosis, const struct trace_process *process, last_record_visitor *visit,
                        void *context)
 {
     struct table threads = {.value_size = sizeof(struct thread)};
-    bool good = collect(trace, process, &threads);
+    bool good = collect(diagnosis, process, &threads);
     for (uint32_t i = 0; i < table_count(&threads); i++) {
         struct thread *thread = table_value(&threads, i);
         const uint64_t first = thread->count > RECORDS_PER_THREAD ? thread->count - RECORDS_PER_THREAD : 0;

@@ -15,7 +15,7 @@ enum {
  */
 struct page_key {
     const struct strand *strand;
-    uint64_t page_and_phase;
+    uint64_t page_and_stage;
 };
 
 static bool compare_signatures(struct ledger *ledger, const struct stream *stream)
@@ -25,17 +25,17 @@ static bool compare_signatures(struct ledger *ledger, const struct stream *strea
     uint32_t *page = NULL;
     for (size_t i = 0; i < stream->operations.count; i++) {
         const struct operation *operation = &stream->operations.items[i];
-        if (operation->signature == SIGNATURE_NONE || operation->signature_phase > strand->signature_phase)
+        if (operation->signature == SIGNATURE_NONE || operation->signature_stage > strand->signature_stage)
             continue;
         /* Records of later phases often leave the match fields empty, so only the earliest phase counts. */
-        if (operation->signature_phase < strand->signature_phase) {
-            strand->signature_phase = operation->signature_phase;
+        if (operation->signature_stage < strand->signature_stage) {
+            strand->signature_stage = operation->signature_stage;
             strand->disputed.count = 0;
         }
         const uint64_t place = operation->sequence % PAGE_SIGNATURES;
-        const uint64_t page_and_phase = operation->sequence - place + strand->signature_phase;
-        if (!page || key.page_and_phase != page_and_phase) {
-            key.page_and_phase = page_and_phase;
+        const uint64_t page_and_stage = operation->sequence - place + strand->signature_stage;
+        if (!page || key.page_and_stage != page_and_stage) {
+            key.page_and_stage = page_and_stage;
             page = table_put(&ledger->signatures, &key, sizeof key);
             if (!page)
                 return false;
@@ -51,10 +51,12 @@ static bool compare_signatures(struct ledger *ledger, const struct stream *strea
     return true;
 }
 
-static bool add_to_runs(struct ledger *ledger, struct part *part, uint64_t sequence, enum progress progress)
+static bool add_to_runs(struct ledger *ledger, struct part *part, const struct operation *operation, enum progress progress)
 {
+    const uint64_t sequence = operation->sequence;
+    const bool has_failed = operation_has(operation, UT_PHASE_FAILED);
     struct run *run = part->run_count ? &ledger->runs.items[ledger->runs.count - 1] : NULL;
-    if (run && run->progress == progress && run->count < UINT32_MAX) {
+    if (run && run->progress == progress && run->has_failed == has_failed && run->count < UINT32_MAX) {
         const uint64_t stride = sequence - run_last(run);
         if (run->count == 1 ? stride <= UINT16_MAX : stride == run->stride) {
             run->stride = (uint16_t)stride;
@@ -64,7 +66,7 @@ static bool add_to_runs(struct ledger *ledger, struct part *part, uint64_t seque
     }
     part->run_count++;
     return ledger->runs.count < UINT32_MAX &&
-           ARRAY_PUSH(&ledger->runs, (struct run){sequence, 1, 1, (uint8_t)progress});
+           ARRAY_PUSH(&ledger->runs, (struct run){sequence, 1, 1, (uint8_t)progress, has_failed});
 }
 
 /* The coverage with the newest loss among the processes that may have taken the stream's steps. */
@@ -82,7 +84,7 @@ static const struct coverage *worst_coverage(const struct job *job, uint32_t ran
 static const struct operation *last_finished(const struct stream *stream)
 {
     for (size_t i = stream->operations.count; i-- > 0;) {
-        if (operation_has(&stream->operations.items[i], PHASE_FINISHED))
+        if (operation_has(&stream->operations.items[i], UT_PHASE_FINISHED))
             return &stream->operations.items[i];
     }
     return NULL;
@@ -92,8 +94,8 @@ static const struct operation *last_finished(const struct stream *stream)
 static int64_t moved_on_ns(const struct history *history)
 {
     int64_t newest_ns = NO_TIME;
-    for (uint32_t i = 0; i < table_count(&history->streams); i++) {
-        const struct operation *operation = last_finished(history_stream(history, i));
+    for (size_t i = 0; i < history->list.count; i++) {
+        const struct operation *operation = last_finished(history->list.items[i]);
         if (operation && operation->first_ns > newest_ns)
             newest_ns = operation->first_ns;
     }
@@ -107,16 +109,76 @@ struct evidence {
     const struct operation *last_finished;
 };
 
+static enum progress progress_if_whole(const struct operation *operation)
+{
+    if (operation_has(operation, UT_PHASE_STARTED))
+        return PROGRESS_STARTED;
+    if (operation->phases & (PHASE_BIT(ISSUED) | PHASE_BIT(WAITING)))
+        return PROGRESS_ISSUED;
+    if (operation->phases & (PHASE_BIT(WAITING_ANY) | PHASE_BIT(POLLING)))
+        return PROGRESS_WATCHED;
+    return operation_has(operation, UT_PHASE_QUEUED) ? PROGRESS_QUEUED : PROGRESS_POSTED;
+}
+
+static enum progress progress_of_failed(const struct operation *operation, const struct evidence *evidence)
+{
+    if (operation->last_ns < evidence->moved_on_ns)
+        return PROGRESS_ABANDONED;
+    if (operation_has(operation, UT_PHASE_STARTED))
+        return PROGRESS_STARTED;
+    /* It must not pass for one that never started if the record of that may be lost. */
+    const bool is_whole = (operation->phases & ISSUE_PHASES) && operation->first_ns >= evidence->whole_since_ns;
+    return is_whole ? PROGRESS_ISSUED : PROGRESS_WATCHED;
+}
+
 static enum progress progress_of(const struct operation *operation, const struct evidence *evidence)
 {
-    if (operation_has(operation, PHASE_FINISHED))
+    if (operation_has(operation, UT_PHASE_FAILED))
+        return progress_of_failed(operation, evidence);
+    if (operation_has(operation, UT_PHASE_FINISHED))
         return PROGRESS_FINISHED;
-    if (operation->last_ns >= evidence->whole_since_ns)
-        return operation_has(operation, PHASE_STARTED) ? PROGRESS_STARTED : PROGRESS_ISSUED;
+    const enum progress progress = progress_if_whole(operation);
+    /* An operation whose end is never recorded has ended if a later one has. */
+    const bool is_overtaken = evidence->last_finished && evidence->last_finished > operation;
+    if (progress == PROGRESS_QUEUED)
+        return is_overtaken ? PROGRESS_FINISHED : progress;
+    /* The record of a wait is the newest of its thread, and so is never overwritten. */
+    if (operation->last_ns >= evidence->whole_since_ns ||
+        (progress == PROGRESS_POSTED && evidence->whole_since_ns != ANY_TIME))
+        return progress;
     /* The usual case: the lane of the thread that sees operations finish reaches less far back. */
-    if (evidence->last_finished && evidence->last_finished > operation)
+    if (is_overtaken)
         return PROGRESS_FINISHED;
     return operation->last_ns < evidence->moved_on_ns ? PROGRESS_PASSED : PROGRESS_DOUBTFUL;
+}
+
+static void note_unfinished(struct part *part, struct rank *rank, const struct coverage *coverage,
+                            const struct operation *operation, enum progress progress)
+{
+    rank->wait_count += progress <= PROGRESS_PASSED;
+    rank->has_failed |= operation_has(operation, UT_PHASE_FAILED) && progress != PROGRESS_ABANDONED;
+    if (part->signature == SIGNATURE_NONE && operation->signature_stage == STAGE_ISSUE)
+        part->signature = operation->signature;
+    /* Of queued operations, only the last is known to be no older than the wait. */
+    if (progress == PROGRESS_POSTED || (part->waited_ns != NO_TIME && progress != PROGRESS_QUEUED))
+        return;
+    const bool has_ended = operation_has(operation, UT_PHASE_FAILED);
+    const int64_t until_ns = has_ended ? operation->last_ns : coverage->seen_ns;
+    if (until_ns > operation->since_ns && progress != PROGRESS_PASSED)
+        part->waited_ns = until_ns - operation->since_ns;
+}
+
+static void note_anchor(struct part *part, const struct operation *operation, int64_t whole_since_ns)
+{
+    const enum stage stage = operation_first_stage(operation);
+    if (stage < part->first_stage) {
+        part->first_stage = (uint8_t)stage;
+        part->is_anchored = false;
+    }
+    if (!part->is_anchored && stage == part->first_stage && operation->first_ns >= whole_since_ns) {
+        part->is_anchored = true;
+        part->anchor = operation->sequence;
+    }
 }
 
 static bool add_part(struct ledger *ledger, uint32_t rank, const struct stream *stream, int64_t moved_on)
@@ -127,45 +189,39 @@ static bool add_part(struct ledger *ledger, uint32_t rank, const struct stream *
     struct part part = {
         .process = stream->process,
         .mark_ns = evidence.last_finished ? evidence.last_finished->last_ns : last->first_ns,
+        .waited_ns = NO_TIME,
         .rank = rank,
         .first_run = (uint32_t)ledger->runs.count,
         .side = (uint8_t)stream->side,
-        .first_phase = PHASE_NONE,
+        .first_stage = STAGE_NONE,
         .gap = (uint8_t)(coverage->whole_since_ns == NO_TIME ? GAPS : coverage->gap),
     };
-    bool waits = false;
     for (const struct operation *operation = stream->operations.items; operation <= last; operation++) {
         const enum progress progress = progress_of(operation, &evidence);
-        if (!add_to_runs(ledger, &part, operation->sequence, progress))
+        if (!add_to_runs(ledger, &part, operation, progress))
             return false;
-        if (!waits && progress != PROGRESS_FINISHED) {
-            waits = true;
-            part.signature =
-                operation->signature_phase == PHASE_ISSUED ? operation->signature : SIGNATURE_NONE;
-        }
-        stream->strand->has_starts |= operation_has(operation, PHASE_STARTED);
-        const enum phase phase = operation_first_phase(operation);
-        if (phase < part.first_phase) {
-            part.first_phase = (uint8_t)phase;
-            part.is_anchored = false;
-        }
-        if (!part.is_anchored && phase == part.first_phase &&
-            operation->first_ns >= evidence.whole_since_ns) {
-            part.is_anchored = true;
-            part.anchor = operation->sequence;
-        }
+        if (progress != PROGRESS_FINISHED)
+            note_unfinished(&part, &ledger->job->ranks[rank], part_coverage(ledger, &part), operation, progress);
+        note_anchor(&part, operation, evidence.whole_since_ns);
     }
     struct strand *strand = stream->strand;
-    if (part.first_phase < strand->first_phase)
-        strand->first_phase = part.first_phase;
+    if (part.first_stage < strand->first_stage)
+        strand->first_stage = part.first_stage;
+    if (strand->is_channel && part.signature != SIGNATURE_NONE)
+        strand->signature_stage = STAGE_ISSUE;
+    strand->has_starts |= (stream->phases & PHASE_BIT(STARTED)) != 0;
+    strand->has_posts |= (stream->phases & POST_PHASES) != 0;
     strand->numbers_repeat |= stream->numbers_repeat;
+    /* Most strands have two parts or a few, and a job can have millions. */
+    if (strand->parts.capacity == 0 && (strand->parts.items = malloc(2 * sizeof part)))
+        strand->parts.capacity = 2;
     return ARRAY_PUSH(&strand->parts, part) && (strand->is_channel || compare_signatures(ledger, stream));
 }
 
 static bool is_all_finished(const struct stream *stream)
 {
     for (size_t i = 0; i < stream->operations.count; i++) {
-        if (!operation_has(&stream->operations.items[i], PHASE_FINISHED))
+        if (!operation_has(&stream->operations.items[i], UT_PHASE_FINISHED))
             return false;
     }
     return true;
@@ -189,15 +245,26 @@ static bool file_stream(struct ledger *ledger, uint32_t rank, struct stream *str
     return stream->strand != NULL;
 }
 
+static void describe_rank(struct rank *rank, const struct history *history)
+{
+    unsigned phases = 0;
+    for (size_t i = 0; i < history->list.count; i++)
+        phases |= history->list.items[i]->phases;
+    rank->omits_starts = (phases & PHASE_BIT(FINISHED)) && !(phases & PHASE_BIT(STARTED));
+    rank->omits_ends = phases & PHASE_BIT(QUEUED);
+    rank->entered_ns = history->entered_ns;
+}
+
 /* A second reading adds only what the first left out, and another rank has since made a strand for. */
 static bool add_rank(struct ledger *ledger, uint32_t rank, bool is_second_reading)
 {
     struct history history;
     bool good = history_read(&history, ledger->job, &ledger->groups, rank);
-    const int64_t moved_on = good ? moved_on_ns(&history) : NO_TIME;
-    const uint32_t count = table_count(&history.streams);
-    for (uint32_t i = 0; good && i < count; i++) {
-        struct stream *stream = history_stream(&history, i);
+    const int64_t moved_on = moved_on_ns(&history);
+    const size_t count = history.list.count;
+    describe_rank(&ledger->job->ranks[rank], &history);
+    for (size_t i = 0; good && i < count; i++) {
+        struct stream *stream = history.list.items[i];
         good = is_second_reading || file_stream(ledger, rank, stream, count > STREAMS_KEPT_MAX);
         if (good && stream->strand && !(is_second_reading && strand_part(stream->strand, rank, stream->side)))
             good = add_part(ledger, rank, stream, moved_on);
@@ -317,6 +384,18 @@ bool strand_is_disputed(const struct strand *strand, uint64_t sequence)
                                                  sizeof sequence, compare_sequences);
 }
 
+bool part_next(const struct ledger *ledger, const struct part *part, uint64_t sequence, uint64_t *next)
+{
+    for (const struct run *run = part_runs(ledger, part); run < part_runs(ledger, part) + part->run_count; run++) {
+        if (run_last(run) > sequence) {
+            *next = run->first > sequence ? run->first
+                                          : sequence + run->stride - (sequence - run->first) % run->stride;
+            return true;
+        }
+    }
+    return false;
+}
+
 const struct run *part_find_run(const struct ledger *ledger, const struct part *part, bool finished)
 {
     for (uint32_t i = 0; i < part->run_count; i++) {
@@ -333,9 +412,15 @@ static int compare_sequence_to_run(const void *sequence, const void *run)
     return wanted < ((const struct run *)run)->first ? -1 : wanted > run_last(run);
 }
 
-enum progress part_progress(const struct ledger *ledger, const struct part *part, uint64_t sequence)
+const struct run *part_run_of(const struct ledger *ledger, const struct part *part, uint64_t sequence)
 {
     const struct run *run =
         bsearch(&sequence, part_runs(ledger, part), part->run_count, sizeof *run, compare_sequence_to_run);
-    return run && (sequence - run->first) % run->stride == 0 ? run->progress : PROGRESS_ABSENT;
+    return run && (sequence - run->first) % run->stride == 0 ? run : NULL;
+}
+
+enum progress part_progress(const struct ledger *ledger, const struct part *part, uint64_t sequence)
+{
+    const struct run *run = part_run_of(ledger, part, sequence);
+    return run ? run->progress : PROGRESS_ABSENT;
 }

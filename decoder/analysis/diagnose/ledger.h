@@ -6,12 +6,24 @@
 
 enum progress {
     PROGRESS_FINISHED,
+    /* The rank waits in it, or did until it failed. */
     PROGRESS_STARTED,
     PROGRESS_ISSUED,
+    PROGRESS_WATCHED, /* It polls for it, or waits for any one of several. */
+    PROGRESS_QUEUED, /* Its end is not recorded. A tally has it only while the operation cannot have ended. */
+    /* It may be waiting in it. */
     PROGRESS_DOUBTFUL, /* Not seen to finish, but that record may be lost. */
     PROGRESS_PASSED,   /* The same, and the rank has since finished operations that it issued later. */
+    /* It does not wait in it. */
+    PROGRESS_ABANDONED, /* It failed, and the rank has since finished others. */
+    PROGRESS_POSTED,
     PROGRESS_ABSENT,
 };
+
+static inline bool progress_is_wait(enum progress progress)
+{
+    return progress >= PROGRESS_STARTED && progress <= PROGRESS_QUEUED;
+}
 
 /* The operations first, first + stride, and so on, which all got equally far. */
 struct run {
@@ -19,6 +31,7 @@ struct run {
     uint32_t count;
     uint16_t stride;
     uint8_t progress; /* enum progress */
+    bool has_failed;
 };
 
 static inline uint64_t run_last(const struct run *run)
@@ -32,12 +45,13 @@ struct part {
     /* With `is_anchored`: no step was lost after this operation was issued, so none of a higher one. */
     uint64_t anchor;
     int64_t mark_ns; /* When its newest finished operation ended or, with none, when its last was issued. */
+    int64_t waited_ns; /* In its oldest unfinished operation that is more than posted, or NO_TIME. */
     uint32_t rank;
     uint32_t first_run;  /* In ledger.runs. */
     uint32_t run_count;  /* At least 1. */
     uint32_t signature;  /* Of the issue of its oldest unfinished operation. */
     uint8_t side;        /* enum side */
-    uint8_t first_phase; /* enum phase */
+    uint8_t first_stage; /* enum stage */
     uint8_t gap;         /* enum gap; GAPS if nothing is lost. */
     bool is_anchored;
 };
@@ -57,8 +71,12 @@ void ledger_release(struct ledger *ledger);
 const struct part *strand_part(const struct strand *strand, uint32_t rank, enum side side);
 bool strand_is_disputed(const struct strand *strand, uint64_t sequence);
 
+/* The first number above `sequence` that the part has. False if there is none. */
+bool part_next(const struct ledger *ledger, const struct part *part, uint64_t sequence, uint64_t *next);
+
 /* The part's newest finished run or its oldest unfinished one, or null. */
 const struct run *part_find_run(const struct ledger *ledger, const struct part *part, bool finished);
+const struct run *part_run_of(const struct ledger *ledger, const struct part *part, uint64_t sequence);
 enum progress part_progress(const struct ledger *ledger, const struct part *part, uint64_t sequence);
 
 static inline const struct run *part_runs(const struct ledger *ledger, const struct part *part)

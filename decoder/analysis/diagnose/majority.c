@@ -47,7 +47,7 @@ static struct camp *find_camp(struct census *census, struct wait *wait, const st
 static bool count_step(void *context, const struct step *step)
 {
     struct census *census = context;
-    if (table_find(&census->sequences, &step->sequence, sizeof step->sequence) == TABLE_NONE)
+    if (step->phase >= UT_PHASE_ENTERED || table_find(&census->sequences, &step->sequence, sizeof step->sequence) == TABLE_NONE)
         return true;
     struct groups *groups = &census->waits->ledger->groups;
     struct strand_key key;
@@ -57,7 +57,7 @@ static bool count_step(void *context, const struct step *step)
     struct wait *const *wait = table_get(&census->operations, &(struct operation_key){strand, step->sequence},
                                          sizeof(struct operation_key));
     const uint32_t signature = wait ? step_signature(step) : SIGNATURE_NONE;
-    if (signature == SIGNATURE_NONE || (!strand->is_channel && step->phase != strand->signature_phase))
+    if (signature == SIGNATURE_NONE || step->stage != strand->signature_stage)
         return true;
     const struct member_key member = {*wait, (uint64_t)census->rank << 8 | step->side};
     bool *is_counted = table_put(&census->counted, &member, sizeof member);
@@ -103,6 +103,8 @@ static size_t count_unseen(const struct waits *waits, const struct wait *wait, c
         unseen -= wait->camps.items[i].ranks.count;
     for (enum gap gap = 0; !group->is_declared && gap < GAPS; gap++)
         outside += waits->outsiders.by_gap[gap].count;
+    if (group->unnamed_count > 0)
+        return unseen + group->unnamed_count;
     const size_t rank_count = waits->ledger->job->rank_count;
     return !group->is_declared && group->members.count + outside >= rank_count
                ? unseen + rank_count - group->members.count
@@ -114,7 +116,6 @@ static bool blame(const struct waits *waits, struct wait *wait, struct tally *ta
 {
     ARRAY_SORT(&wait->camps, compare_camps);
     if (wait->strand->is_channel) {
-        /* The signatures that differed may have been those of other messages. */
         wait->verdict = wait->camps.count > 1 ? VERDICT_MISMATCH : VERDICT_STUCK;
         return true;
     }
@@ -129,6 +130,7 @@ static bool blame(const struct waits *waits, struct wait *wait, struct tally *ta
             return false;
     }
     rank_set_sort(&wait->suspects);
+    wait->reason = REASON_MISMATCH;
     return true;
 }
 
@@ -143,7 +145,7 @@ static bool take_census(struct census *census, struct rank_set *ranks, struct ta
     rank_set_sort(ranks);
     for (size_t i = 0; i < ranks->count; i++) {
         census->rank = ranks->items[i];
-        if (!steps_walk_rank(job, census->rank, count_step, census))
+        if (!steps_walk(job, census->rank, count_step, census))
             return false;
     }
     for (size_t i = 0; i < waits->list.count; i++) {

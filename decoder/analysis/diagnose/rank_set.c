@@ -42,12 +42,18 @@ static size_t progression_end(const struct rank_set *set, size_t first, uint32_t
     return first;
 }
 
-const char *rank_set_text(const struct rank_set *set, char text[RANK_TEXT_SIZE])
+const char *rank_set_text(const struct rank_set *all, char text[RANK_TEXT_SIZE])
 {
     enum {
         ROOM_FOR_THE_END = 64,
         LISTED_PROGRESSION_MAX = 16,
     };
+    struct rank_set named = *all;
+    const struct rank_set *set = &named;
+    while (named.count > 0 && named.items[named.count - 1] >= RANKS_MAX)
+        named.count--;
+    if (named.count == 0 && all->count > 0)
+        return strcpy(text, "a rank that no dump names");
     char *end = stpcpy(text, set->count == 1 ? "rank " : "ranks ");
     for (size_t first = 0, last; first < set->count; first = last + 1) {
         if (end > text + RANK_TEXT_SIZE - ROOM_FOR_THE_END) {

@@ -7,7 +7,7 @@
 #include "decoder/support/array.h"
 
 enum {
-    RANKS_MAX = 1 << 20,
+    RANKS_MAX = 1 << 20, /* Higher numbers stand for members of a joined group whose ranks are unknown. */
     RANK_TEXT_SIZE = 1024,
 };
 
@@ -26,9 +26,10 @@ bool rank_set_append(struct rank_set *set, const struct rank_set *more);
 
 /* "rank 3", "ranks 0-2,4" or "ranks 0,8,...,1016". A list that does not fit ends in a count. Returns `text`.
  */
-const char *rank_set_text(const struct rank_set *set, char text[RANK_TEXT_SIZE]);
+const char *rank_set_text(const struct rank_set *all, char text[RANK_TEXT_SIZE]);
 
 /* The text in a buffer that lasts to the end of the block. */
 #define RANK_TEXT(set) rank_set_text(set, (char[RANK_TEXT_SIZE]){0})
+#define ONE_RANK_TEXT(rank) RANK_TEXT((&(struct rank_set){(uint32_t[]){rank}, 1, 1}))
 
 #endif

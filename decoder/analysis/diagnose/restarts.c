@@ -27,7 +27,7 @@ static bool note_step(void *context, const struct step *step)
 {
     struct activity *activity = context;
     const uint64_t group =
-        step->group_text ? ut_hash(step->group_text, step->group_text_size) : step->group_number;
+        step->group_text.bytes ? ut_hash(step->group_text.bytes, step->group_text.size) : step->group_number;
     activity->last_ns = step->record->time_ns;
     return table_add(&activity->groups, &group, sizeof group) != TABLE_NONE;
 }
@@ -82,7 +82,7 @@ static bool examine_rank(struct restarts *restarts, size_t first, size_t count)
         if (newest_index == count && (i == 0 || is_child(processes, i)))
             continue;
         struct activity activity = {0};
-        good = steps_walk(restarts->job, &processes[i], 1, note_step, &activity);
+        good = steps_walk_process(restarts->job, processes[i], note_step, &activity);
         if (newest_index == count && table_count(&activity.groups) > 0) {
             newest = activity;
             newest_index = i;
@@ -168,7 +168,7 @@ bool restarts_leave_out(struct job *job)
              end < processes->count && processes->items[end]->rank == processes->items[first]->rank;)
             end++;
         restarts.rank_count++;
-        good = examine_rank(&restarts, first, end - first);
+        good = !process_has_rank(processes->items[first]) || examine_rank(&restarts, first, end - first);
     }
     good = good && (restarts.restarted_rank_count == 0 || leave_out(&restarts));
     free(marks);

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "decoder/analysis/diagnose/suspects.h"
+#include "decoder/export/records/record_printer.h"
+
 enum {
     HOPS_SHOWN_MAX = 8
 };
@@ -38,36 +41,63 @@ void say_group(struct output *output, const struct group *group)
         say_quoted(output, group->text);
         return;
     }
-    if (group->field->show == UT_SHOW_HEX)
-        output_format(output, "0x%" PRIx64, group->number & field_mask(group->field));
+    if (group->column->field->show == UT_SHOW_HEX)
+        output_format(output, "0x%" PRIx64, group->number & column_mask(group->column));
     else
-        output_format(output, ut_type_is_signed(group->field->type) ? "%" PRId64 : "%" PRIu64, group->number);
-    const char *name = group->name ? group->name : ut_field_value_name(group->field, group->number);
+        output_format(output, group->column->type == VALUE_INT ? "%" PRId64 : "%" PRIu64, group->number);
+    const char *name = group->name ? group->name : ut_field_value_name(group->column->field, group->number);
     if (name) {
         output_char(output, ' ');
         say_quoted(output, name);
     }
 }
 
-void say_operation(struct output *output, const struct wait *wait, bool with_group)
+void say_operation(struct output *output, const struct strand *strand, uint64_t sequence, bool with_group)
 {
-    const struct strand *strand = wait->strand;
-    output_format(output, "%s %" PRIu64, strand->is_channel ? "message" : "operation", wait->sequence);
-    if (strand->is_channel && strand->sender == NO_PEER)
-        output_format(output, " from any rank to rank %u", strand->receiver);
-    else if (strand->is_channel)
-        output_format(output, " from rank %u to rank %u", strand->sender, strand->receiver);
+    output_format(output, "%s %" PRIu64, strand->is_channel ? "message" : "operation", sequence);
+    if (strand->tag == ANY_TAG)
+        output_string(output, " with any tag");
+    else if (strand->tag != NO_TAG)
+        output_format(output, " with tag %" PRId64, (int64_t)strand->tag);
+    if (strand->is_channel)
+        output_format(output, " from %s to %s", strand->sender == NO_PEER ? "any rank" : ONE_RANK_TEXT(strand->sender),
+                      ONE_RANK_TEXT(strand->receiver));
     if (with_group) {
         output_string(output, strand->is_channel ? " in " : " of ");
         say_group(output, strand->group);
     }
 }
 
-void say_process(struct output *output, const struct trace_process *process)
+static void say_wait(struct output *output, const struct wait *wait)
 {
-    output_format(output, "rank %" PRId64 " (host ", process->rank);
+    say_operation(output, wait->strand, wait->sequence, true);
+}
+
+void say_process(struct output *output, uint32_t rank, const struct trace_process *process)
+{
+    output_format(output, "rank %u", rank);
+    /* PyTorch's dumps do not say where they were taken. */
+    if (!*process->identity.host)
+        return;
+    output_string(output, " (host ");
     output_name(output, process->identity.host);
     output_format(output, ", pid %u)", process->identity.pid);
+}
+
+void say_site(struct output *output, const char *site)
+{
+    output_escaped(output, site, strcspn(site, "\n"), ESCAPE_BARE);
+}
+
+bool say_matches(struct output *output, const struct diagnosis *diagnosis, const struct roles *roles,
+                 const struct record *record)
+{
+    const struct print_options options = {.fields = roles->match_names.items,
+                                          .field_count = roles->match_names.count};
+    struct record_printer *printer = record_printer_create(diagnosis->job.trace, &options, output);
+    const bool good = printer && record_printer_fields(printer, record);
+    record_printer_free(printer);
+    return good;
 }
 
 /* The ranks, then the verb that agrees with them. */
@@ -84,7 +114,7 @@ static void say_culprits(const struct speaker *speaker, const struct rank_set *r
         say_ranks(speaker->output, ranks, singular, plural);
         return;
     }
-    say_process(speaker->output, suspect_process(speaker->diagnosis, speaker->wait, ranks->items[0]));
+    say_process(speaker->output, ranks->items[0], rank_process(speaker->diagnosis, speaker->wait, ranks->items[0]));
     output_string(speaker->output, singular);
 }
 
@@ -96,7 +126,7 @@ static void say_deadlock(const struct speaker *speaker)
     for (size_t i = 0; i < wait->cycle.count && i < HOPS_SHOWN_MAX; i++) {
         say_ranks(output, &wait->cycle.items[i].ranks, i ? ", which waits in " : " waits in ",
                   i ? ", which wait in " : " wait in ");
-        say_operation(output, diagnosis_wait(speaker->diagnosis, wait->cycle.items[i].wait), true);
+        say_wait(output, diagnosis_wait(speaker->diagnosis, wait->cycle.items[i].wait));
         output_string(output, " for ");
     }
     if (wait->cycle.count > HOPS_SHOWN_MAX)
@@ -108,16 +138,77 @@ static void say_deadlock(const struct speaker *speaker)
     }
 }
 
-static void say_behind(const struct speaker *speaker)
+static void say_others_wait(const struct speaker *speaker)
+{
+    const struct tally *tally = &speaker->tally;
+    const bool have_failed = tally->failed.count >= speaker->waiting.count;
+    if (speaker->waiting.count == 0)
+        return;
+    output_string(speaker->output, speaker->wait->strand->is_channel ? ", for which " : ", in which ");
+    say_ranks(speaker->output, &speaker->waiting, have_failed ? " waited until it failed" : " waits",
+              have_failed ? " waited until it failed" : " wait");
+}
+
+static void say_own_end(const struct speaker *speaker, const struct rank_set *ranks)
+{
+    const struct strand *strand = speaker->wait->strand;
+    if (strand->is_channel)
+        output_string(speaker->output, ranks->items[0] != strand->receiver ? "the send of " : "the receive of ");
+    say_wait(speaker->output, speaker->wait);
+}
+
+static void say_blame(const struct speaker *speaker)
+{
+    const struct rank_set *suspects = &speaker->wait->suspects;
+    const enum reason reason = speaker->wait->reason;
+    const bool has_posted = rank_set_has(&speaker->tally.present[PROGRESS_POSTED], suspects->items[0]);
+    if (reason == REASON_DIED)
+        say_culprits(speaker, suspects, " died in ", " died in ");
+    else if (reason == REASON_STOPPED)
+        say_culprits(speaker, suspects, " is stopped in ", " are stopped in ");
+    else if (reason == REASON_NOT_STARTED)
+        say_culprits(speaker, suspects, " issued but never started ", " issued but never started ");
+    else if (reason == REASON_IDLE && has_posted)
+        say_culprits(speaker, suspects, " waits in nothing, having only posted ",
+                     " wait in nothing, having only posted ");
+    else if (reason == REASON_IDLE)
+        say_culprits(speaker, suspects, " alone waits in nothing, and may owe ", " alone wait in nothing, and may owe ");
+    else if (suspects->count == 1 && suspect_describe(speaker->diagnosis, suspects->items[0]).reason == REASON_DIED)
+        say_culprits(speaker, suspects, " died, and never issued ", "");
+    else if (wait_is_slow(speaker->diagnosis, speaker->wait))
+        say_culprits(speaker, suspects, " has not yet issued ", " have not yet issued ");
+    else
+        say_culprits(speaker, suspects, " never issued ", " never issued ");
+    say_own_end(speaker, suspects);
+    say_others_wait(speaker);
+    if (suspect_describe(speaker->diagnosis, suspects->items[0]).reason == REASON_BEHIND_OR_WAITING)
+        output_string(speaker->output, "; ends are not recorded, so it may itself be waiting in an earlier operation");
+}
+
+/* Those that it lacks are excused, but lead to nobody. */
+static void say_excused(const struct speaker *speaker)
 {
     const struct wait *wait = speaker->wait;
-    say_culprits(speaker, &wait->suspects, " never issued ", " never issued ");
-    if (wait->strand->is_channel)
-        output_string(speaker->output,
-                      wait->suspects.items[0] == wait->strand->sender ? "the send of " : "the receive of ");
-    say_operation(speaker->output, wait, true);
-    output_string(speaker->output, wait->strand->is_channel ? ", for which " : ", in which ");
-    say_ranks(speaker->output, &speaker->waiting, " waits", " wait");
+    const struct rank_set *ranks = wait->unseen.count > 0 ? &wait->unseen : &speaker->tally.behind;
+    say_ranks(speaker->output, ranks, " never issued ", " never issued ");
+    say_own_end(speaker, ranks);
+    say_others_wait(speaker);
+    output_string(speaker->output, wait->unseen.count > 0
+                                       ? ", but may be waiting in a call whose partners are not recorded"
+                                   : wait->links.count > 0 ? ", but may be waiting elsewhere"
+                                                           : ", but was ended after another rank had died");
+}
+
+static void say_sizes(const struct speaker *speaker)
+{
+    const struct size_dispute *first = speaker->wait->sizes.items;
+    output_format(speaker->output, "rank %u sends %" PRIu64 " to rank %u, which expects %" PRIu64 ", in ",
+                  first->sender, first->sent, first->receiver, first->expected);
+    say_wait(speaker->output, speaker->wait);
+    if (speaker->wait->suspects.count > 0) {
+        output_string(speaker->output, "; ");
+        say_culprits(speaker, &speaker->wait->suspects, " disagrees with several ranks", "");
+    }
 }
 
 static void say_mismatch(const struct speaker *speaker)
@@ -129,41 +220,29 @@ static void say_mismatch(const struct speaker *speaker)
     } else {
         output_string(speaker->output, "ranks disagree on ");
     }
-    say_operation(speaker->output, wait, true);
+    say_wait(speaker->output, wait);
     if (wait->suspects.count == 0)
         output_string(speaker->output, ", and no camp is surely the smaller");
-}
-
-static void say_halted(const struct speaker *speaker)
-{
-    const struct tally *tally = &speaker->tally;
-    if (tally->stopped.count > 0) {
-        output_string(speaker->output, "; ");
-        say_culprits(speaker, &tally->stopped, " is stopped", " are stopped");
-    }
-    if (tally->dead.count > 0 && tally->dead.count < tally_waiting(tally)) {
-        output_string(speaker->output, "; ");
-        say_culprits(speaker, &tally->dead, " died in it", " died in it");
-    }
 }
 
 static void say_stuck(const struct speaker *speaker)
 {
     struct output *output = speaker->output;
     const struct strand *strand = speaker->wait->strand;
-    if (strand->is_channel && strand->sender == NO_PEER) {
+    if (strand->is_channel && (strand->sender == NO_PEER || strand->tag == ANY_TAG)) {
         output_string(output, "nothing has arrived for ");
-        say_operation(output, speaker->wait, true);
+        say_wait(output, speaker->wait);
     } else {
         output_string(output, strand->is_channel ? "both ends issued " : "all members issued ");
-        say_operation(output, speaker->wait, true);
+        say_wait(output, speaker->wait);
         output_string(output, ", and ");
         if (speaker->tally.present[PROGRESS_FINISHED].count == 0)
             output_string(output, "none finished it");
         else
             say_ranks(output, &speaker->waiting, " has not finished it", " have not finished it");
     }
-    say_halted(speaker);
+    if (speaker->tally.failed.count > 0)
+        output_format(output, "; it failed on %s", RANK_TEXT(&speaker->tally.failed));
     const struct rank_set *silent = &speaker->diagnosis->waits.outsiders.silent;
     if (!strand->is_channel && !strand->group->is_declared && silent->count > 0) {
         output_string(output, "; ");
@@ -187,10 +266,15 @@ static void say_undecided(const struct speaker *speaker)
         say_ranks(output, &speaker->waiting, " waits in ", " wait in ");
     else
         say_ranks(output, &speaker->waiting, " may be waiting in ", " may be waiting in ");
-    say_operation(output, speaker->wait, true);
+    say_wait(output, speaker->wait);
     const char *joint = ", but ";
     if (speaker->wait->strand->numbers_repeat) {
         output_string(output, ", but its sequence numbers repeat");
+        return;
+    }
+    if (tally_unknown(tally) == 0 && speaker->waiting.count > 0 &&
+        speaker->diagnosis->job.ranks[speaker->waiting.items[0]].omits_ends) {
+        output_string(output, ", which all members issued, but its end is not recorded");
         return;
     }
     for (enum gap gap = 0; gap < GAPS; gap++) {
@@ -202,22 +286,37 @@ static void say_undecided(const struct speaker *speaker)
             joint = ", and ";
         }
     }
-    say_halted(speaker);
+}
+
+static bool list_waiting(struct speaker *speaker)
+{
+    struct rank_set *waiting = &speaker->waiting;
+    if (!tally_list(&speaker->tally, PROGRESS_STARTED,
+                    tally_waiting(&speaker->tally) ? PROGRESS_QUEUED : PROGRESS_ABANDONED, waiting))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < waiting->count; i++) {
+        if (!rank_set_has(&speaker->wait->suspects, waiting->items[i]))
+            waiting->items[kept++] = waiting->items[i];
+    }
+    waiting->count = kept;
+    return true;
 }
 
 bool say_cause(struct output *output, const struct diagnosis *diagnosis, const struct wait *root)
 {
     struct speaker speaker = {.output = output, .diagnosis = diagnosis, .wait = root};
-    const bool good =
-        wait_tally(&diagnosis->waits, root, &speaker.tally) &&
-        tally_list(&speaker.tally, PROGRESS_STARTED,
-                   tally_waiting(&speaker.tally) ? PROGRESS_ISSUED : PROGRESS_PASSED, &speaker.waiting);
+    const bool good = wait_tally(&diagnosis->waits, root, &speaker.tally) && list_waiting(&speaker);
     if (good && root->cycle.count > 0)
         say_deadlock(&speaker);
+    else if (good && root->sizes.count > 0)
+        say_sizes(&speaker);
     else if (good && root->verdict == VERDICT_MISMATCH)
         say_mismatch(&speaker);
     else if (good && root->suspects.count > 0)
-        say_behind(&speaker);
+        say_blame(&speaker);
+    else if (good && speaker.tally.behind.count > 0 && !root->strand->numbers_repeat)
+        say_excused(&speaker);
     else if (good && root->verdict == VERDICT_STUCK)
         say_stuck(&speaker);
     else if (good)

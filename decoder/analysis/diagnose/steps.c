@@ -5,13 +5,22 @@
 
 typedef ARRAY_OF(struct trace_lane *) lane_list;
 
-static bool list_lanes(const struct job *job, const struct trace_process *const *processes, size_t count,
-                       lane_list *lanes)
+struct walk {
+    struct job *job;
+    uint32_t rank; /* NO_PEER before the job has ranks. */
+    bool wants_sizes;
+    step_visitor *visit;
+    void *context;
+    lane_list lanes;
+};
+
+static bool list_lanes(struct walk *walk, const struct trace_process *const *processes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < processes[i]->lanes.count; j++) {
             struct trace_lane *lane = processes[i]->lanes.items[j];
-            if (lane->counts.written > 0 && role_index_covers(&job->roles, lane) && !ARRAY_PUSH(lanes, lane))
+            if (lane->counts.written > 0 && role_index_covers(&walk->job->roles, lane, walk->wants_sizes) &&
+                !ARRAY_PUSH(&walk->lanes, lane))
                 return false;
         }
     }
@@ -24,19 +33,23 @@ static void note_unreadable(struct job *job, const struct record *record)
     struct coverage *coverage = &job->coverage[process->number];
     if (!job->warned_of_unreadable)
         diag_warning(job->trace->diag,
-                     "%s: left out record %" PRIu64 " of object '%s', and any like it: its phase is not 0, 1 "
-                     "or 2, or its %u bytes do not hold the roles of struct '%s'",
+                     "%s: left out record %" PRIu64 " of object '%s', and any like it: its phase is unknown, "
+                     "or its %u bytes do not hold the roles of struct '%s'",
                      trace_newest_dump(process)->path, record->sequence, record->lane->info.object.name,
                      record->size, record_layout(record)->name);
     job->warned_of_unreadable = true;
     coverage_lose(coverage, record->time_ns + 1, GAP_UNRECORDED);
 }
 
-static void note_pace(struct coverage *coverage, int64_t time_ns)
+static void note_pace(struct coverage *coverage, const struct step *step)
 {
+    const int64_t time_ns = step->record->time_ns;
+    if (step->phase != UT_PHASE_POLLING && time_ns > coverage->last_progress_ns)
+        coverage->last_progress_ns = time_ns;
     if (time_ns <= coverage->last_step_ns)
         return;
-    if (coverage->last_step_ns != NO_TIME && time_ns - coverage->last_step_ns > coverage->longest_pause_ns)
+    /* Polls are recorded ever more seldom, so the pause before one is not the rank's. */
+    if (coverage->last_step_ns != NO_TIME && step->phase != UT_PHASE_POLLING && time_ns - coverage->last_step_ns > coverage->longest_pause_ns)
         coverage->longest_pause_ns = time_ns - coverage->last_step_ns;
     coverage->last_step_ns = time_ns;
 }
@@ -55,50 +68,86 @@ static void note_lost_ends(struct job *job, const lane_list *lanes, enum gap gap
     }
 }
 
-static bool walk_lanes(struct job *job, const lane_list *lanes, step_visitor *visit, void *context)
+/* Turns ranks within a joined group into those of the job. False if the step is another rank's. */
+static bool place_step(const struct walk *walk, struct step *step)
 {
+    const struct job *job = walk->job;
+    step->roster = rosters_find(&job->rosters, step);
+    if (step->roster && step->peer != NO_PEER)
+        step->peer = roster_rank(step->roster, step->peer);
+    if (!job->rosters.renumbers)
+        return true;
+    return walk->rank == (step->roster && step->member != NO_PEER
+                              ? roster_rank(step->roster, step->member)
+                              : job->coverage[step->record->lane->process->number].lowest_rank);
+}
+
+static bool walk_lanes(const struct walk *walk)
+{
+    struct job *job = walk->job;
     struct diag *diag = job->trace->diag;
-    const uint64_t damages = diag->damages, errors = diag->errors;
-    struct merge *merge = merge_open(job->trace, lanes->items, lanes->count);
+    const uint64_t errors_before = diag->errors, damages_before = diag->damages;
+    struct merge *merge = merge_open(job->trace, walk->lanes.items, walk->lanes.count);
     if (!merge)
         return false;
+    const bool has_rosters = job->rosters.largest_size > 0;
     const struct ut_layout *layout = NULL;
     const struct roles *roles = NULL;
+    struct record_view view;
     for (const struct record *record; (record = merge_next(merge));) {
+        struct coverage *coverage = &job->coverage[record->lane->process->number];
         job->lane_ends[record->lane->number] = record->sequence + 1;
-        if (record->missed > 0)
-            coverage_lose(&job->coverage[record->lane->process->number], record->time_ns,
-                          diag->damages > damages ? GAP_DAMAGED : GAP_OVERWRITTEN);
+        if (record->missed > 0 && !walk->wants_sizes)
+            coverage_lose(coverage, record->time_ns,
+                          diag->damages > damages_before ? GAP_DAMAGED : GAP_OVERWRITTEN);
         if (record_layout(record) != layout) {
             layout = record_layout(record);
             roles = role_index_find(&job->roles, layout);
         }
-        if (!roles)
+        if (!roles || roles->holds_sizes != walk->wants_sizes)
             continue;
         struct step step;
-        if (!step_read(roles, record, job->rank_count, &step)) {
-            note_unreadable(job, record);
+        record_view_open(&view, record, NULL);
+        if (!step_read(roles, &view, job->rank_count, &step)) {
+            if (!walk->wants_sizes)
+                note_unreadable(job, record);
             continue;
         }
-        note_pace(&job->coverage[record->lane->process->number], record->time_ns);
-        if (!visit(context, &step)) {
-            if (diag->errors == errors)
+        if (!walk->wants_sizes)
+            note_pace(coverage, &step);
+        if ((!has_rosters || place_step(walk, &step)) && !walk->visit(walk->context, &step)) {
+            if (diag->errors == errors_before)
                 diag_no_memory(diag);
             break;
         }
     }
     merge_close(merge);
-    note_lost_ends(job, lanes, diag->damages > damages ? GAP_DAMAGED : GAP_OVERWRITTEN);
-    return diag->errors == errors;
+    if (!walk->wants_sizes)
+        note_lost_ends(job, &walk->lanes, diag->damages > damages_before ? GAP_DAMAGED : GAP_OVERWRITTEN);
+    return diag->errors == errors_before;
 }
 
-bool steps_walk(struct job *job, const struct trace_process *const *processes, size_t count,
-                step_visitor *visit, void *context)
+static bool walk_processes(struct walk walk, const struct trace_process *const *processes, size_t count)
 {
-    lane_list lanes = {0};
-    const bool good = list_lanes(job, processes, count, &lanes)
-                          ? lanes.count == 0 || walk_lanes(job, &lanes, visit, context)
-                          : diag_no_memory(job->trace->diag);
-    free(lanes.items);
+    const bool good = list_lanes(&walk, processes, count) ? walk.lanes.count == 0 || walk_lanes(&walk)
+                                                          : diag_no_memory(walk.job->trace->diag);
+    free(walk.lanes.items);
     return good;
+}
+
+bool steps_walk(struct job *job, uint32_t rank, step_visitor *visit, void *context)
+{
+    return walk_processes((struct walk){job, rank, false, visit, context, {0}}, job_processes_of(job, rank),
+                          job_rank(job, rank)->process_count);
+}
+
+bool steps_walk_sizes(struct job *job, uint32_t rank, step_visitor *visit, void *context)
+{
+    return walk_processes((struct walk){job, rank, true, visit, context, {0}}, job_processes_of(job, rank),
+                          job_rank(job, rank)->process_count);
+}
+
+bool steps_walk_process(struct job *job, const struct trace_process *process, step_visitor *visit, void *context)
+{
+    return walk_processes((struct walk){job, NO_PEER, false, visit, context, {0}}, &process, 1);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 bool outsiders_find(struct outsiders *outsiders, const struct job *job)
 {
@@ -57,8 +58,9 @@ static bool has_object(const struct trace_process *process, const char *name)
 }
 
 /* For a member with no step on the strand. GAPS if it surely took none. */
-static enum gap gap_without_part(const struct job *job, const struct strand *strand, uint32_t rank)
+static enum gap gap_without_part(const struct ledger *ledger, const struct strand *strand, uint32_t rank)
 {
+    const struct job *job = ledger->job;
     const struct trace_process *process = job_main_process(job, rank);
     if (!process)
         return GAP_NO_DUMP;
@@ -67,7 +69,12 @@ static enum gap gap_without_part(const struct job *job, const struct strand *str
         return coverage->gap;
     if (!coverage->has_all_objects && !has_object(process, strand->object))
         return GAP_UNRECORDED;
-    return coverage->is_early ? GAP_EARLY : GAPS;
+    /* With no step in common, only the ages of the two processes can show that the group went on after the dump. */
+    const struct part *leader = strand->leader;
+    const bool is_younger = (double)coverage->dumped_ns - (double)process->identity.created_ns <
+                            (double)leader->mark_ns - (double)leader->process->identity.created_ns;
+    const bool is_outrun = !strand->is_channel && !coverage->is_final && is_younger && part_find_run(ledger, leader, true);
+    return coverage->is_early || is_outrun ? GAP_EARLY : GAPS;
 }
 
 /* For an operation that the part lacks. GAPS if it was surely never issued. */
@@ -75,26 +82,31 @@ static enum gap gap_in_part(const struct ledger *ledger, const struct strand *st
                             uint64_t sequence)
 {
     const bool is_after_loss =
-        part->is_anchored && part->first_phase == strand->first_phase && sequence > part->anchor;
+        part->is_anchored && part->first_stage == strand->first_stage && sequence > part->anchor;
     if (part->gap != GAPS && !is_after_loss)
         return part->gap;
     return part_coverage(ledger, part)->is_early && sequence > part_last(ledger, part) ? GAP_EARLY : GAPS;
 }
 
 static bool count_present(struct tally *tally, const struct ledger *ledger, const struct part *part,
-                          enum progress progress)
+                          const struct run *run)
 {
     const struct coverage *coverage = part_coverage(ledger, part);
-    if (progress == PROGRESS_STARTED || progress == PROGRESS_ISSUED) {
-        if (coverage->is_early) {
-            progress = PROGRESS_DOUBTFUL;
-            tally->doubts[GAP_EARLY] = true;
-        } else if ((coverage->is_stopped && !ARRAY_PUSH(&tally->stopped, part->rank)) ||
-                   (coverage->is_dead && !ARRAY_PUSH(&tally->dead, part->rank))) {
+    enum progress progress = run->progress;
+    if (run->has_failed && !ARRAY_PUSH(&tally->failed, part->rank))
+        return false;
+    if (progress_is_wait(progress) && coverage->is_early) {
+        progress = PROGRESS_DOUBTFUL;
+        tally->doubts[GAP_EARLY] = true;
+    } else if (progress_is_wait(progress) || progress == PROGRESS_POSTED) {
+        if (coverage->is_stopped && !run->has_failed && !ARRAY_PUSH(&tally->stopped, part->rank))
             return false;
-        }
-    } else if (progress != PROGRESS_FINISHED) {
+    } else if (progress == PROGRESS_DOUBTFUL || progress == PROGRESS_PASSED) {
         tally->doubts[part->gap] = true;
+    }
+    if (progress != PROGRESS_FINISHED && progress != PROGRESS_POSTED && progress != PROGRESS_PASSED) {
+        tally->waited_ns = MAX(tally->waited_ns, part->waited_ns);
+        tally->usual_wait_ns = MAX(tally->usual_wait_ns, coverage->longest_pause_ns);
     }
     return ARRAY_PUSH(&tally->present[progress], part->rank);
 }
@@ -102,11 +114,11 @@ static bool count_present(struct tally *tally, const struct ledger *ledger, cons
 static bool count_member(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
                          uint32_t rank, const struct part *part, uint64_t sequence)
 {
-    const enum progress progress = part ? part_progress(ledger, part, sequence) : PROGRESS_ABSENT;
-    if (progress != PROGRESS_ABSENT)
-        return count_present(tally, ledger, part, progress);
+    const struct run *run = part ? part_run_of(ledger, part, sequence) : NULL;
+    if (run)
+        return count_present(tally, ledger, part, run);
     const enum gap gap =
-        part ? gap_in_part(ledger, strand, part, sequence) : gap_without_part(ledger->job, strand, rank);
+        part ? gap_in_part(ledger, strand, part, sequence) : gap_without_part(ledger, strand, rank);
     if (gap != GAPS)
         return ARRAY_PUSH(&tally->unknown[gap], rank);
     const bool skipped = part && part_last(ledger, part) > sequence;
@@ -135,7 +147,8 @@ static bool count_collective(struct tally *tally, const struct ledger *ledger,
         if (count_before > 0)
             rank_set_sort(&tally->unknown[gap]);
     }
-    return true;
+    return group->unnamed_count == 0 || tally_unknown(tally) > 0 ||
+           ARRAY_PUSH(&tally->unknown[GAP_NO_DUMP], RANKS_MAX);
 }
 
 static uint64_t operation_count(const struct ledger *ledger, const struct part *part)
@@ -144,6 +157,32 @@ static uint64_t operation_count(const struct ledger *ledger, const struct part *
     for (uint32_t i = 0; i < part->run_count; i++)
         count += part_runs(ledger, part)[i].count;
     return count;
+}
+
+/* Whether the receiver has an unfinished receive from any rank or with any tag that may have taken the message. */
+static bool has_wildcard(const struct ledger *ledger, const struct strand *strand)
+{
+    const uint64_t any_tag = strand->tag == NO_TAG ? NO_TAG : ANY_TAG;
+    const struct strand_key keys[] = {{strand->group, NO_PEER, strand->receiver, strand->tag},
+                                      {strand->group, strand->sender, strand->receiver, any_tag},
+                                      {strand->group, NO_PEER, strand->receiver, any_tag}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const struct strand *wild = groups_find_strand(&ledger->groups, &keys[i]);
+        const struct part *part = wild && wild != strand ? strand_part(wild, 0, SIDE_RECEIVER) : NULL;
+        if (part && part_find_run(ledger, part, false))
+            return true;
+    }
+    return false;
+}
+
+static bool count_end(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
+                      enum side side, uint64_t sequence)
+{
+    const uint32_t rank = side == SIDE_SENDER ? strand->sender : strand->receiver;
+    const struct part *part = strand_part(strand, rank, side);
+    if (side == SIDE_RECEIVER && (!part || part_last(ledger, part) < sequence) && has_wildcard(ledger, strand))
+        return ARRAY_PUSH(&tally->present[PROGRESS_POSTED], rank);
+    return count_member(tally, ledger, strand, rank, part, sequence);
 }
 
 /*
@@ -155,27 +194,47 @@ static bool count_other_end(struct tally *tally, const struct ledger *ledger, co
                             const struct part *waiter, uint64_t sequence)
 {
     const bool is_sender = waiter->side != SIDE_SENDER;
-    const struct part *other = strand_part(strand, 0, is_sender ? SIDE_SENDER : SIDE_RECEIVER);
+    const enum side side = is_sender ? SIDE_SENDER : SIDE_RECEIVER;
+    const struct part *other = strand_part(strand, 0, side);
     if (!other)
-        return count_member(tally, ledger, strand, is_sender ? strand->sender : strand->receiver, NULL,
-                            sequence);
+        return count_end(tally, ledger, strand, side, sequence);
     const struct part *sender = is_sender ? other : waiter;
     const struct run *arrived = part_find_run(ledger, is_sender ? waiter : other, true);
     const bool numbers_differ = arrived &&
                                 part_progress(ledger, sender, run_last(arrived)) == PROGRESS_ABSENT &&
                                 gap_in_part(ledger, strand, sender, run_last(arrived)) == GAPS;
     const struct run *pending = part_find_run(ledger, other, false);
-    if (pending && (numbers_differ || !arrived))
-        return count_present(tally, ledger, other, pending->progress);
-    if (!numbers_differ)
-        return count_member(tally, ledger, strand, other->rank, other, sequence);
+    const struct run *own = part_find_run(ledger, waiter, false);
+    const bool may_differ = !arrived && pending && own && strand->tag == NO_TAG && !strand->has_posts &&
+                            pending->first != own->first && pending->progress != PROGRESS_QUEUED &&
+                            part_progress(ledger, other, sequence) == PROGRESS_ABSENT;
+    tally->pairs_by_order = numbers_differ || may_differ;
+    if (!tally->pairs_by_order)
+        return count_end(tally, ledger, strand, side, sequence);
+    if (pending)
+        return count_present(tally, ledger, other, pending);
     if (other->gap != GAPS && !other->is_anchored)
         return ARRAY_PUSH(&tally->unknown[other->gap], other->rank);
     if (other->gap == GAPS && waiter->gap == GAPS &&
         operation_count(ledger, other) >= operation_count(ledger, waiter))
-        return count_present(tally, ledger, other, PROGRESS_FINISHED);
+        return ARRAY_PUSH(&tally->present[PROGRESS_FINISHED], other->rank);
     return ARRAY_PUSH(part_coverage(ledger, other)->is_early ? &tally->unknown[GAP_EARLY] : &tally->behind,
                       other->rank);
+}
+
+/*
+ * No number pairs a receive of any tag with its message. But if it is all that its rank waits for, the message
+ * has not come.
+ */
+static bool count_sender_of_any_tag(struct tally *tally, const struct ledger *ledger, const struct strand *strand)
+{
+    const struct trace_process *process = job_main_process(ledger->job, strand->sender);
+    if (process && job_rank(ledger->job, strand->receiver)->wait_count != 1)
+        return true;
+    const enum gap gap = gap_without_part(ledger, strand, strand->sender);
+    const bool has_only_wrapped = gap == GAP_OVERWRITTEN && !ledger->job->coverage[process->number].is_early &&
+                                  ledger->job->coverage[process->number].whole_since_ns != ANY_TIME;
+    return ARRAY_PUSH(gap == GAPS || has_only_wrapped ? &tally->behind : &tally->unknown[gap], strand->sender);
 }
 
 static bool count_channel(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
@@ -185,13 +244,31 @@ static bool count_channel(struct tally *tally, const struct ledger *ledger, cons
     const enum progress first = part_progress(ledger, waiter, sequence);
     if (first == PROGRESS_ABSENT || first == PROGRESS_FINISHED)
         waiter += strand->parts.count - 1;
-    if (!count_member(tally, ledger, strand, waiter->rank, waiter, sequence) ||
-        (strand->sender != NO_PEER && !count_other_end(tally, ledger, strand, waiter, sequence)))
+    if (!count_member(tally, ledger, strand, waiter->rank, waiter, sequence))
+        return false;
+    if (strand->sender != NO_PEER && !(strand->tag == ANY_TAG && waiter->side == SIDE_RECEIVER
+                                           ? count_sender_of_any_tag(tally, ledger, strand)
+                                           : count_other_end(tally, ledger, strand, waiter, sequence)))
         return false;
     for (enum progress progress = 0; progress < PROGRESS_ABSENT; progress++)
         rank_set_sort(&tally->present[progress]);
     rank_set_sort(&tally->stopped);
-    rank_set_sort(&tally->dead);
+    rank_set_sort(&tally->failed);
+    return true;
+}
+
+/* Ranks whose ends are not recorded surely wait only for a member that never issued the operation. */
+static bool doubt_the_queued(struct tally *tally)
+{
+    struct rank_set *queued = &tally->present[PROGRESS_QUEUED];
+    if (queued->count == 0 || tally_absent(tally) > 0)
+        return true;
+    struct rank_set *doubted = &tally->present[tally_unknown(tally) > 0 ? PROGRESS_DOUBTFUL : PROGRESS_PASSED];
+    if (!rank_set_append(doubted, queued))
+        return false;
+    rank_set_sort(doubted);
+    queued->count = 0;
+    tally->doubts[GAP_UNRECORDED] = true;
     return true;
 }
 
@@ -204,7 +281,7 @@ static void for_each_set(struct tally *tally, void (*apply)(struct rank_set *))
     apply(&tally->behind);
     apply(&tally->skipped);
     apply(&tally->stopped);
-    apply(&tally->dead);
+    apply(&tally->failed);
 }
 
 static void empty_set(struct rank_set *set)
@@ -222,8 +299,11 @@ bool tally_take(struct tally *tally, const struct ledger *ledger, const struct o
 {
     for_each_set(tally, empty_set);
     memset(tally->doubts, 0, sizeof tally->doubts);
-    return strand->is_channel ? count_channel(tally, ledger, strand, sequence)
-                              : count_collective(tally, ledger, outsiders, strand, sequence);
+    tally->waited_ns = tally->usual_wait_ns = NO_TIME;
+    tally->pairs_by_order = false;
+    return (strand->is_channel ? count_channel(tally, ledger, strand, sequence)
+                               : count_collective(tally, ledger, outsiders, strand, sequence)) &&
+           doubt_the_queued(tally);
 }
 
 void tally_release(struct tally *tally)

@@ -4,14 +4,17 @@
 
 #include "decoder/analysis/diagnose/ledger.h"
 
-/* Zero-initialise it. It can be taken again and again. A member is in one set only, but for `stopped`. */
+/* Zero-initialise it. It can be taken again and again. A member is in one set only, but for `stopped` and `failed`. */
 struct tally {
     struct rank_set present[PROGRESS_ABSENT]; /* Those that issued it, by enum progress. */
     struct rank_set behind;                   /* They never issued it. */
     struct rank_set skipped;                  /* They never issued it, but a later one. */
     struct rank_set unknown[GAPS];            /* They may have issued it, by enum gap. */
     struct rank_set stopped;                  /* Those that wait in it, and whose process was stopped. */
-    struct rank_set dead;                     /* Likewise. */
+    struct rank_set failed;
+    int64_t waited_ns;                        /* The longest of those that wait in it, or NO_TIME. */
+    int64_t usual_wait_ns;                    /* The longest pause that they have had before. */
+    bool pairs_by_order;                      /* The two ends of a message give it different numbers. */
     bool doubts[GAPS];                        /* Why records of its end may be lost. */
 };
 
@@ -37,14 +40,17 @@ bool group_missing(const struct group *group, const struct job *job, const struc
 /* Replaces `ranks` with those whose progress is from `first` to `last`. */
 bool tally_list(const struct tally *tally, enum progress first, enum progress last, struct rank_set *ranks);
 
-static inline size_t tally_waiting(const struct tally *tally)
+static inline size_t tally_count(const struct tally *tally, enum progress first, enum progress last)
 {
-    return tally->present[PROGRESS_STARTED].count + tally->present[PROGRESS_ISSUED].count;
+    size_t count = 0;
+    for (enum progress progress = first; progress <= last; progress++)
+        count += tally->present[progress].count;
+    return count;
 }
 
-static inline size_t tally_doubtful(const struct tally *tally)
+static inline size_t tally_waiting(const struct tally *tally)
 {
-    return tally->present[PROGRESS_DOUBTFUL].count + tally->present[PROGRESS_PASSED].count;
+    return tally_count(tally, PROGRESS_STARTED, PROGRESS_QUEUED);
 }
 
 static inline size_t tally_absent(const struct tally *tally)

@@ -4,9 +4,9 @@
 
 static const struct stream *stream_of(const struct history *history, const struct strand *strand)
 {
-    for (uint32_t i = 0; i < table_count(&history->streams); i++) {
-        if (history_stream(history, i)->strand == strand)
-            return history_stream(history, i);
+    for (uint32_t i = 0; i < history->list.count; i++) {
+        if (history->list.items[i]->strand == strand)
+            return history->list.items[i];
     }
     return NULL;
 }
@@ -15,7 +15,7 @@ static bool shows_issue(const struct stream *stream, const struct operation *ope
                         int64_t whole_since_ns)
 {
     return operation->first_ns >= whole_since_ns &&
-           operation_first_phase(operation) == stream->strand->first_phase;
+           operation_first_stage(operation) == stream->strand->first_stage;
 }
 
 /* Counts the own strand's operations after each of the needed one's, and compares the last count with the

@@ -5,8 +5,6 @@
 enum {
     /* A hung strand has two or three. One that was dumped while it ran may have as many as it has ranks. */
     WAITS_PER_STRAND_MAX = 8,
-    /* Of one rank's waits, the most telling are followed. All pairs would be too many in an all-to-all. */
-    FOLLOWED_PER_RANK_MAX = 8,
 };
 
 struct candidate {
@@ -14,51 +12,60 @@ struct candidate {
     bool is_doubtful;
 };
 
-/* A rank waits in a wait. */
-struct hold {
-    uint32_t rank;
-    uint32_t wait;
-    enum verdict verdict; /* Of the wait. */
-    bool has_started;
-};
-
-/* A wait cannot end without a rank. */
-struct need {
-    uint32_t wait;
-    uint32_t rank;
-    bool is_absent;
-};
-
 struct search {
     struct waits *waits;
     struct tally tally;
     ARRAY_OF(struct candidate) candidates;
-    ARRAY_OF(struct hold) holds;
-    ARRAY_OF(struct need) needs;
 };
 
-static bool is_sure_wait(const struct ledger *ledger, const struct part *part, enum progress progress)
+static bool has_exited_well(const struct part *part)
 {
-    return (progress == PROGRESS_STARTED || progress == PROGRESS_ISSUED) &&
-           !part_coverage(ledger, part)->is_early;
+    const struct ut_status *status = &trace_newest_dump(part->process)->status;
+    return status->exited && status->exit_status == 0;
 }
 
-/* A rank waits in its oldest unfinished operation or, if that was only queued, in the oldest that it started.
- */
-static bool add_candidates(struct search *search, const struct part *part)
+static bool add_candidate(struct search *search, uint64_t sequence, bool is_doubtful)
+{
+    return ARRAY_PUSH(&search->candidates, (struct candidate){sequence, is_doubtful});
+}
+
+/* With no record of ends, the leader is known to wait only in what another member lacks. */
+static bool add_queued_candidates(struct search *search, const struct strand *strand, const struct part *part)
 {
     const struct ledger *ledger = search->waits->ledger;
-    bool seen[PROGRESS_ABSENT] = {[PROGRESS_FINISHED] = true};
+    uint64_t next;
+    if (part_next(ledger, strand->leader, part_last(ledger, part), &next) &&
+        part_progress(ledger, strand->leader, next) == PROGRESS_QUEUED && !add_candidate(search, next, false))
+        return false;
+    const struct run *last = part_runs(ledger, part) + part->run_count - 1;
+    if (last->progress != PROGRESS_QUEUED || has_exited_well(part))
+        return true;
+    const size_t member_count = strand->is_channel ? 2 : strand->group->members.count;
+    return add_candidate(search, run_last(last), true) &&
+           (part != strand->leader || strand->parts.count == member_count ||
+            add_candidate(search, last->first, false));
+}
+
+/*
+ * A rank waits in its oldest unfinished operation or, if its device is yet to start that, in the oldest that it
+ * started. One that waits for several posted operations together may have all but the newest.
+ */
+static bool add_candidates(struct search *search, const struct strand *strand, const struct part *part)
+{
+    const struct ledger *ledger = search->waits->ledger;
+    const bool is_early = part_coverage(ledger, part)->is_early;
+    bool seen[PROGRESS_ABSENT] = {[PROGRESS_FINISHED] = true, [PROGRESS_QUEUED] = true, [PROGRESS_POSTED] = true};
+    const struct run *newest = NULL;
     for (uint32_t i = 0; i < part->run_count && !seen[PROGRESS_STARTED]; i++) {
         const struct run *run = part_runs(ledger, part) + i;
-        if (seen[run->progress])
-            continue;
-        seen[run->progress] = true;
-        if (!ARRAY_PUSH(&search->candidates,
-                        (struct candidate){run->first, !is_sure_wait(ledger, part, run->progress)}))
+        if (run->progress == PROGRESS_ISSUED || run->progress == PROGRESS_WATCHED)
+            newest = run;
+        if (!seen[run->progress] && !add_candidate(search, run->first, is_early || !progress_is_wait(run->progress)))
             return false;
+        seen[run->progress] = true;
     }
-    return true;
+    return (!newest || !strand->has_posts || add_candidate(search, run_last(newest), is_early)) &&
+           (!job_rank(ledger->job, strand->leader->rank)->omits_ends || add_queued_candidates(search, strand, part));
 }
 
 static int compare_candidates(const void *a, const void *b)
@@ -71,72 +78,29 @@ static int compare_candidates(const void *a, const void *b)
                               : COMPARE(first->sequence, second->sequence);
 }
 
-static bool ends_disagree(const struct tally *tally, const struct strand *strand)
+/* The ledger keeps no values of messages, so camps_find decides whether the two ends differ. */
+static bool ends_may_disagree(const struct tally *tally, const struct strand *strand)
 {
-    const struct part *ends = strand->parts.items;
-    return strand->parts.count == 2 && tally_waiting(tally) == 2 && ends[0].signature != ends[1].signature &&
-           ends[0].signature != SIGNATURE_NONE && ends[1].signature != SIGNATURE_NONE;
+    if (strand->parts.count != 2 || strand->signature_stage != STAGE_ISSUE || tally->pairs_by_order ||
+        tally_absent(tally) + tally_unknown(tally) > 0)
+        return false;
+    return strand->parts.items[0].signature != strand->parts.items[1].signature ||
+           tally->present[PROGRESS_FINISHED].count > 0 || strand->has_posts;
 }
 
 static enum verdict judge(const struct tally *tally, const struct strand *strand, uint64_t sequence)
 {
+    const size_t unfinished = tally_waiting(tally) + tally->present[PROGRESS_ABANDONED].count;
     if (strand->numbers_repeat)
         return VERDICT_UNDECIDED;
-    if (tally_waiting(tally) == 0 && tally_absent(tally) == 0 && tally->present[PROGRESS_FINISHED].count > 0)
+    if (unfinished == 0 && tally_absent(tally) == 0 && tally->present[PROGRESS_FINISHED].count > 0)
         return VERDICT_HEALTHY;
-    if (strand->is_channel ? ends_disagree(tally, strand) : strand_is_disputed(strand, sequence))
+    if (strand->is_channel ? unfinished > 0 && ends_may_disagree(tally, strand)
+                           : strand_is_disputed(strand, sequence))
         return VERDICT_MISMATCH;
     if (tally_absent(tally) > 0)
         return VERDICT_BEHIND;
-    return tally_unknown(tally) > 0 || tally_waiting(tally) == 0 ? VERDICT_UNDECIDED : VERDICT_STUCK;
-}
-
-/* Whether the rank itself is what holds up an operation that it has issued, which is then no excuse for it.
- */
-static bool holds_it_up(const struct tally *tally, const struct wait *wait, enum progress progress,
-                        uint32_t rank)
-{
-    if (wait->verdict > VERDICT_UNDECIDED || wait->strand->disputed.count > 0)
-        return false;
-    if (rank_set_has(&tally->stopped, rank) &&
-        (tally->stopped.count < tally_waiting(tally) || tally_waiting(tally) == 1))
-        return true;
-    if (wait->verdict != VERDICT_STUCK || progress > PROGRESS_ISSUED)
-        return false;
-    if (progress == PROGRESS_ISSUED && tally->present[PROGRESS_STARTED].count > 0)
-        return true;
-    /* A sender can be done with a message that is not the one that the receiver wants. */
-    const bool is_last =
-        tally_waiting(tally) + tally_doubtful(tally) == 1 && tally->present[PROGRESS_FINISHED].count > 0;
-    return is_last &&
-           (!wait->strand->is_channel || (progress == PROGRESS_ISSUED && wait->strand->has_starts));
-}
-
-static bool add_edges(struct search *search, uint32_t index)
-{
-    const struct tally *tally = &search->tally;
-    struct wait *wait = &search->waits->list.items[index];
-    const bool may_be_over = tally_waiting(tally) == 0 && tally_absent(tally) == 0;
-    for (enum progress progress = PROGRESS_STARTED;
-         progress < (may_be_over ? PROGRESS_PASSED : PROGRESS_ABSENT); progress++) {
-        for (size_t i = 0; i < tally->present[progress].count; i++) {
-            const uint32_t rank = tally->present[progress].items[i];
-            if (!holds_it_up(tally, wait, progress, rank) &&
-                !ARRAY_PUSH(&search->holds,
-                            (struct hold){rank, index, wait->verdict, progress == PROGRESS_STARTED}))
-                return false;
-            if (wait->verdict == VERDICT_STUCK && progress == PROGRESS_ISSUED &&
-                !ARRAY_PUSH(&search->needs, (struct need){index, rank, false}))
-                return false;
-        }
-    }
-    if (wait->verdict != VERDICT_BEHIND)
-        return true;
-    for (size_t i = 0; i < tally->behind.count; i++) {
-        if (!ARRAY_PUSH(&search->needs, (struct need){index, tally->behind.items[i], true}))
-            return false;
-    }
-    return rank_set_append(&wait->suspects, &tally->skipped);
+    return tally_unknown(tally) > 0 || unfinished == 0 ? VERDICT_UNDECIDED : VERDICT_STUCK;
 }
 
 /*
@@ -180,7 +144,7 @@ static bool add_earlier_dispute(struct waits *waits, const struct strand *strand
     }
     return ARRAY_PUSH(
         &waits->list,
-        (struct wait){.strand = strand, .sequence = *sequence, .verdict = VERDICT_MISMATCH, .is_over = true});
+        (struct wait){.strand = strand, .sequence = *sequence, .verdict = VERDICT_MISMATCH, .is_over = true, .waited_ns = NO_TIME, .usual_wait_ns = NO_TIME});
 }
 
 static bool has_wait(const struct waits *waits, size_t first_wait, uint64_t sequence)
@@ -192,20 +156,16 @@ static bool has_wait(const struct waits *waits, size_t first_wait, uint64_t sequ
     return false;
 }
 
-/* Ranks that wait beyond the operations that were examined are not idle: they count as waiting in the last.
- */
-static bool hold_the_rest(struct search *search, const struct strand *strand)
+static bool examine(struct search *search, const struct strand *strand, uint64_t sequence)
 {
-    const struct ledger *ledger = search->waits->ledger;
-    const uint32_t last = (uint32_t)search->waits->list.count - 1;
-    for (const struct part *part = strand->parts.items; part < strand->parts.items + strand->parts.count;
-         part++) {
-        if (part_runs(ledger, part)[part->run_count - 1].progress != PROGRESS_FINISHED &&
-            part_last(ledger, part) > search->waits->list.items[last].sequence &&
-            !ARRAY_PUSH(&search->holds, (struct hold){part->rank, last, VERDICT_HEALTHY, false}))
-            return false;
-    }
-    return true;
+    struct waits *waits = search->waits;
+    struct wait wait = {.strand = strand, .sequence = sequence};
+    if (!wait_tally(waits, &wait, &search->tally))
+        return false;
+    wait.verdict = judge(&search->tally, strand, sequence);
+    wait.waited_ns = search->tally.waited_ns;
+    wait.usual_wait_ns = search->tally.usual_wait_ns;
+    return wait.verdict == VERDICT_HEALTHY || (waits->list.count < NO_WAIT - 1 && ARRAY_PUSH(&waits->list, wait));
 }
 
 static bool search_strand(struct search *search, const struct strand *strand)
@@ -213,81 +173,25 @@ static bool search_strand(struct search *search, const struct strand *strand)
     struct waits *waits = search->waits;
     search->candidates.count = 0;
     for (size_t i = 0; i < strand->parts.count; i++) {
-        if (!add_candidates(search, &strand->parts.items[i]))
+        if (!add_candidates(search, strand, &strand->parts.items[i]))
             return false;
     }
     ARRAY_SORT(&search->candidates, compare_candidates);
     const size_t first_wait = waits->list.count;
     for (size_t i = 0, examined = 0; i < search->candidates.count; i++) {
-        struct wait wait = {.strand = strand, .sequence = search->candidates.items[i].sequence};
-        if ((i > 0 && wait.sequence == search->candidates.items[i - 1].sequence) ||
-            has_wait(waits, first_wait, wait.sequence))
+        const uint64_t sequence = search->candidates.items[i].sequence;
+        if ((i > 0 && sequence == search->candidates.items[i - 1].sequence) || has_wait(waits, first_wait, sequence))
             continue;
         if (examined++ == WAITS_PER_STRAND_MAX) {
-            if (waits->list.count > first_wait && !hold_the_rest(search, strand))
+            if (waits->list.count > first_wait &&
+                !ARRAY_PUSH(&waits->rests, (struct strand_rest){strand, (uint32_t)waits->list.count - 1}))
                 return false;
             break;
         }
-        if (!wait_tally(waits, &wait, &search->tally))
-            return false;
-        wait.verdict = judge(&search->tally, strand, wait.sequence);
-        if (wait.verdict != VERDICT_HEALTHY &&
-            (waits->list.count >= NO_WAIT - 1 || !ARRAY_PUSH(&waits->list, wait) ||
-             !add_edges(search, (uint32_t)waits->list.count - 1)))
+        if (!examine(search, strand, sequence))
             return false;
     }
     return add_earlier_dispute(waits, strand, first_wait);
-}
-
-static int compare_holds(const void *a, const void *b)
-{
-    const struct hold *first = a, *second = b;
-    if (first->rank != second->rank)
-        return COMPARE(first->rank, second->rank);
-    if (first->has_started != second->has_started)
-        return COMPARE(second->has_started, first->has_started);
-    return first->verdict != second->verdict ? COMPARE(second->verdict, first->verdict)
-                                             : COMPARE(first->wait, second->wait);
-}
-
-/* A rank that has started some operation is blocked there, and not in those that it has only queued. */
-static bool link_need(struct search *search, const size_t *first_holds, const struct need *need)
-{
-    struct wait *wait = &search->waits->list.items[need->wait];
-    const size_t first = first_holds[need->rank], end = first_holds[need->rank + 1];
-    if (first == end)
-        return !need->is_absent || ARRAY_PUSH(&wait->suspects, need->rank);
-    const bool has_started = search->holds.items[first].has_started;
-    if (!need->is_absent && !has_started)
-        return true;
-    for (size_t i = first;
-         i < end && i < first + FOLLOWED_PER_RANK_MAX && search->holds.items[i].has_started == has_started;
-         i++) {
-        if (!ARRAY_PUSH(&wait->links,
-                        (struct link){search->holds.items[i].wait, need->rank, need->is_absent, has_started}))
-            return false;
-    }
-    return true;
-}
-
-static bool link_waits(struct search *search)
-{
-    const uint32_t rank_count = search->waits->ledger->job->rank_count;
-    size_t *first_holds = calloc(rank_count + 1, sizeof *first_holds);
-    if (!first_holds)
-        return false;
-    ARRAY_SORT(&search->holds, compare_holds);
-    for (size_t i = 0; i < search->holds.count; i++)
-        first_holds[search->holds.items[i].rank + 1]++;
-    for (uint32_t rank = 0; rank < rank_count; rank++)
-        first_holds[rank + 1] += first_holds[rank];
-    bool good = true;
-    for (size_t i = 0; good && i < search->needs.count; i++)
-        good = link_need(search, first_holds, &search->needs.items[i]);
-    for (size_t i = 0; i < search->waits->list.count; i++)
-        rank_set_sort(&search->waits->list.items[i].suspects);
-    free(first_holds);
-    return good;
 }
 
 bool waits_find(struct waits *waits, struct ledger *ledger)
@@ -300,11 +204,8 @@ bool waits_find(struct waits *waits, struct ledger *ledger)
         for (size_t j = 0; good && j < group->strands.count; j++)
             good = search_strand(&search, group->strands.items[j]);
     }
-    good = good && link_waits(&search);
     tally_release(&search.tally);
     free(search.candidates.items);
-    free(search.holds.items);
-    free(search.needs.items);
     return good || diag_no_memory(ledger->groups.diag);
 }
 
@@ -319,10 +220,13 @@ void waits_release(struct waits *waits)
         for (size_t j = 0; j < wait->cycle.count; j++)
             free(wait->cycle.items[j].ranks.items);
         free(wait->suspects.items);
+        free(wait->unseen.items);
+        free(wait->sizes.items);
         free(wait->links.items);
         free(wait->camps.items);
         free(wait->cycle.items);
     }
+    free(waits->rests.items);
     free(waits->list.items);
     outsiders_release(&waits->outsiders);
 }

@@ -13,6 +13,19 @@ enum verdict {
     VERDICT_MISMATCH,
 };
 
+/* Why a rank is a suspect, the most telling first. */
+enum reason {
+    REASON_DIED,
+    REASON_STOPPED,
+    REASON_MISMATCH,
+    REASON_NOT_STARTED,
+    REASON_SKIPPED,
+    REASON_OUT_OF_ORDER,
+    REASON_NEVER_ISSUED,
+    REASON_BEHIND_OR_WAITING, /* The same, but it may be in an earlier operation whose end is not recorded. */
+    REASON_IDLE,
+};
+
 #define NO_WAIT UINT32_MAX
 
 /* Ranks that agree on the match fields. */
@@ -20,6 +33,14 @@ struct camp {
     struct rank_set ranks;
     const struct roles *roles;
     struct record record; /* Of the first. It owns its payload. */
+};
+
+/* The two ends of one share of a collective give it different sizes. */
+struct size_dispute {
+    uint32_t sender;
+    uint32_t receiver;
+    uint64_t sent;
+    uint64_t expected;
 };
 
 /* On a cycle: `ranks` wait in `wait`, and hold up the wait of the hop before. */
@@ -34,6 +55,7 @@ struct link {
     uint32_t rank;    /* That is needed in the one and waits in the other; NO_PEER for an earlier mismatch. */
     bool is_absent;   /* It never issued the one. Otherwise it has only not started it. */
     bool has_started; /* The other. */
+    bool is_one_of_several; /* The rank goes on once any of its links ends. */
 };
 
 struct wait {
@@ -42,7 +64,12 @@ struct wait {
     enum verdict verdict;
     bool is_over;             /* A mismatch in an operation that nobody waits in. */
     struct rank_set suspects; /* Those that it blames itself, without following links. */
+    enum reason reason;       /* If it has any. */
+    struct rank_set unseen;   /* It needs them, and they are in a call whose partners are not recorded. */
+    int64_t waited_ns;        /* These two as in its tally. */
+    int64_t usual_wait_ns;
     ARRAY_OF(struct link) links;
+    ARRAY_OF(struct size_dispute) sizes;
     ARRAY_OF(struct camp) camps; /* Largest first. */
 
     /* Set by causes_find. */
@@ -53,13 +80,20 @@ struct wait {
     bool leads_to_several; /* More waits than the root blame someone. */
 };
 
+/* A strand that has more waits than were listed, and the last that was. */
+struct strand_rest {
+    const struct strand *strand;
+    uint32_t last_wait;
+};
+
 struct waits {
     struct ledger *ledger;
     struct outsiders outsiders;
+    ARRAY_OF(struct strand_rest) rests;
     ARRAY_OF(struct wait) list; /* In the order of the groups and their strands. */
 };
 
-/* False after an error; release it in either case. */
+/* Lists the waits with their verdicts. False after an error; release it in either case. */
 bool waits_find(struct waits *waits, struct ledger *ledger);
 void waits_release(struct waits *waits);
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "schema/operation_format.h"
+
 /* A later release may have made the structure longer. */
 static bool take_struct(void *to, size_t size, const uint8_t *body, uint32_t body_size)
 {
@@ -86,6 +88,7 @@ static bool take_entry(struct trace *trace, struct dump_draft *draft, const stru
     case UT_ENTRY_KIND:
     case UT_ENTRY_SPAN:
     case UT_ENTRY_DEVICE_CLOCK:
+    case UT_ENTRY_MEMBERSHIP:
     case UT_ENTRY_LAYOUT ... UT_ENTRY_TRACK:
         return take_catalog_entry(trace, draft, header, body);
     default:

@@ -1,0 +1,132 @@
+#include "decoder/analysis/diagnose/calls.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "decoder/analysis/diagnose/steps.h"
+
+struct search {
+    struct call *call;
+    struct groups *groups;
+    uint32_t rank;
+    const struct strand *strand;
+    uint64_t sequence;
+    struct record site_record; /* Without its payload. */
+    ARRAY_OF(char) site_text;
+};
+
+static bool keep_record(struct call *call, const struct step *step)
+{
+    if (!ARRAY_RESERVE(&call->payload, step->record->size + 1) || !call->payload.items)
+        return false;
+    call->roles = step->roles;
+    call->record = *step->record;
+    call->record.payload = memcpy(call->payload.items, step->record->payload, step->record->size);
+    return true;
+}
+
+/* A recorder that gives its sites as text may leave it out of later records, whose addresses then tell nothing. */
+static bool keep_site(struct search *search, const struct step *step)
+{
+    const struct value text = step_value(step, UT_ROLE_SITE);
+    const uint32_t size = text.type == VALUE_STRING ? text.as_string.size : 0;
+    if (size == 0 && search->site_text.count > 0 && step->stage != STAGE_ISSUE)
+        return true;
+    search->site_record = *step->record;
+    search->site_record.payload = NULL;
+    if (size == 0 && roles_have(step->roles, UT_ROLE_SITE))
+        search->site_record.caller = 0;
+    if (!ARRAY_RESERVE(&search->site_text, size))
+        return false;
+    if (size > 0 && search->site_text.items)
+        memcpy(search->site_text.items, text.as_string.bytes, size);
+    search->site_text.count = size;
+    return true;
+}
+
+/* Starts and ends are often recorded by another thread, far from the program's own code. */
+static bool consider(void *context, const struct step *step)
+{
+    struct search *search = context;
+    struct call *call = search->call;
+    if (step->stage == STAGE_END || step->phase == UT_PHASE_STARTED)
+        return true;
+    bool is_wanted = search->strand && step->sequence == search->sequence && step->phase != UT_PHASE_ENTERED;
+    struct strand_key key;
+    if (is_wanted && !groups_key(search->groups, search->rank, step, &key))
+        return false;
+    is_wanted = is_wanted && groups_find_strand(search->groups, &key) == search->strand;
+    if (call->is_of_the_operation && !is_wanted)
+        return true;
+    const bool is_first = is_wanted && !call->is_of_the_operation;
+    call->is_of_the_operation = is_wanted;
+    return ((step->stage != STAGE_ISSUE && !is_first && call->roles) || keep_record(call, step)) &&
+           keep_site(search, step);
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool write_site(struct call *call, struct call_sites *sites, const struct search *search)
+{
+    if (search->site_text.count > 0)
+        return (call->site = strndup(search->site_text.items, search->site_text.count)) != NULL;
+    if (search->site_record.caller == 0)
+        return true;
+    const struct call_site *site = call_sites_find(sites, &search->site_record);
+    if (!site)
+        return false;
+    const char *joint = *site->function ? " in " : "";
+    const int length =
+        site->line ? asprintf(&call->site, "%s:%u%s%s", site->file, site->line, joint, site->function)
+                   : asprintf(&call->site, "%s%s0x%" PRIx64 "%s%s", base_name(site->module), *site->module ? "+" : "",
+                              site->offset, joint, site->function);
+    if (length < 0)
+        call->site = NULL;
+    return length >= 0;
+}
+
+static void call_clear(struct call *call)
+{
+    free(call->site);
+    call->site = NULL;
+    call->roles = NULL;
+    call->is_of_the_operation = false;
+}
+
+bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, const struct strand *strand,
+               uint64_t sequence)
+{
+    call_clear(call);
+    struct search search = {call, &diagnosis->ledger.groups, rank, strand, sequence, {0}, {0}};
+    const bool good = steps_walk(&diagnosis->job, rank, consider, &search) &&
+                      (write_site(call, diagnosis->sites, &search) || diag_no_memory(diagnosis->job.trace->diag));
+    free(search.site_text.items);
+    return good;
+}
+
+bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait, uint32_t *rank)
+{
+    call_clear(call);
+    *rank = NO_PEER;
+    for (size_t i = 0; i < wait->strand->parts.count; i++) {
+        const struct part *part = &wait->strand->parts.items[i];
+        if (!rank_set_has(&wait->suspects, part->rank) &&
+            progress_is_wait(part_progress(&diagnosis->ledger, part, wait->sequence))) {
+            *rank = part->rank;
+            return call_find(call, diagnosis, part->rank, wait->strand, wait->sequence);
+        }
+    }
+    return true;
+}
+
+void call_release(struct call *call)
+{
+    free(call->site);
+    free(call->payload.items);
+}

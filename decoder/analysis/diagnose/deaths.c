@@ -1,0 +1,144 @@
+/* No death has a time that compares across hosts, and most have none at all. So the way of dying decides. */
+#include "decoder/analysis/diagnose/deaths.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* The later, the likelier to be a cause and not an effect. */
+enum fate {
+    FATE_ALIVE,
+    FATE_OUTLIVED,   /* It saw the job fail, or was seen to wait for long. */
+    FATE_TERMINATED, /* As launchers end ranks. */
+    FATE_EXITED,     /* With a status of failure. */
+    FATE_VANISHED,   /* With no trace of why, as after SIGKILL. */
+    FATE_CRASHED,
+    FATES,
+};
+
+/* Beyond twice the longest pause: how long a silence must last to show that the job had already hung. */
+static const int64_t SEEN_WAITING_NS = 100000000;
+static const int64_t TIMED_OUT_NS = 1000000000;
+
+static bool is_request_to_end(uint32_t signal)
+{
+    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
+static int64_t silence_ns(const struct coverage *coverage)
+{
+    return coverage->last_progress_ns == NO_TIME ? 0 : coverage->seen_ns - coverage->last_progress_ns;
+}
+
+static enum fate fate_of(const struct job *job, uint32_t rank, const struct trace_process *process)
+{
+    const struct coverage *coverage = &job->coverage[process->number];
+    const struct ut_status *status = &trace_newest_dump(process)->status;
+    if (!coverage->is_dead)
+        return FATE_ALIVE;
+    const uint32_t signal = status->exited ? 0 : status->fault_signal;
+    /* A watchdog ends a rank with abort(), long after the cause. */
+    if (signal != 0 && signal != SIGABRT && !is_request_to_end(signal))
+        return FATE_CRASHED;
+    const int64_t excess_ns = silence_ns(coverage) / 2 - coverage->longest_pause_ns;
+    const bool was_waiting = job->ranks[rank].wait_count > 0 || is_request_to_end(signal);
+    if (job->ranks[rank].has_failed || (was_waiting && excess_ns > (signal ? TIMED_OUT_NS : SEEN_WAITING_NS) / 2))
+        return FATE_OUTLIVED;
+    if (signal != 0)
+        return signal == SIGABRT ? FATE_CRASHED : FATE_TERMINATED;
+    if (!status->exited)
+        return FATE_VANISHED;
+    return status->exit_status == 0 || is_request_to_end(status->exit_status - 128U) ? FATE_TERMINATED : FATE_EXITED;
+}
+
+/* Ranks that a launcher ends mostly vanish too, so a way that most of the job died by does not count. */
+static enum fate first_fate(const size_t counts[FATES])
+{
+    size_t total = 0, dead = 0;
+    for (enum fate fate = 0; fate < FATES; fate++) {
+        total += counts[fate];
+        dead += fate >= FATE_TERMINATED ? counts[fate] : 0;
+    }
+    for (enum fate fate = FATES - 1; fate >= FATE_TERMINATED; fate--) {
+        const bool is_few = 2 * counts[fate] <= total && fate != FATE_TERMINATED;
+        if (counts[fate] > 0 && (fate == FATE_CRASHED || is_few || (counts[fate] == dead && counts[FATE_ALIVE] > 0)))
+            return fate;
+    }
+    return FATES;
+}
+
+/* Of crashes on one host, the first counts. */
+static bool keep_first_crashes(struct job *job)
+{
+    struct table hosts = {.value_size = sizeof(uint32_t)};
+    bool good = true;
+    for (uint32_t rank = 0; good && rank < job->rank_count; rank++) {
+        const struct trace_process *process = job->ranks[rank].died_first ? job_main_process(job, rank) : NULL;
+        uint32_t *first = process ? table_put(&hosts, process->identity.host, strlen(process->identity.host)) : NULL;
+        good = !process || first;
+        const struct trace_process *other = first && *first ? job_main_process(job, *first - 1) : NULL;
+        if (other && other != process) {
+            const bool is_earlier = job->coverage[process->number].seen_ns < job->coverage[other->number].seen_ns;
+            job->ranks[is_earlier ? *first - 1 : rank].died_first = false;
+        }
+        if (first && job->ranks[rank].died_first)
+            *first = rank + 1;
+    }
+    table_release(&hosts);
+    return good || diag_no_memory(job->trace->diag);
+}
+
+bool deaths_order(struct job *job)
+{
+    size_t counts[FATES] = {0};
+    for (uint32_t rank = 0; rank < job->rank_count; rank++) {
+        const struct trace_process *process = job_main_process(job, rank);
+        if (process)
+            counts[fate_of(job, rank, process)]++;
+    }
+    const enum fate first = first_fate(counts);
+    job->knows_first_death = first != FATES && (first != FATE_VANISHED || counts[FATE_ALIVE] > 0);
+    for (uint32_t rank = 0; first != FATES && rank < job->rank_count; rank++) {
+        const struct trace_process *process = job_main_process(job, rank);
+        job->ranks[rank].died_first = process && fate_of(job, rank, process) == first;
+    }
+    if (first == FATE_CRASHED && !keep_first_crashes(job))
+        return false;
+    for (uint32_t rank = 0; !job->first_dead && rank < job->rank_count; rank++)
+        job->first_dead = job->ranks[rank].died_first ? job_main_process(job, rank) : NULL;
+    return true;
+}
+
+bool was_cut_short(const struct job *job, uint32_t rank)
+{
+    const struct trace_process *process = job_main_process(job, rank);
+    if (!job->knows_first_death || !process || job->ranks[rank].died_first)
+        return false;
+    const struct coverage *coverage = &job->coverage[process->number];
+    const enum fate fate = fate_of(job, rank, process);
+    if (fate != FATE_TERMINATED && fate != FATE_VANISHED)
+        return false;
+    if (coverage->knows_silence)
+        return silence_ns(coverage) / 2 <= coverage->longest_pause_ns;
+    const struct coverage *first = &job->coverage[job->first_dead->number];
+    return first->knows_silence && strcmp(process->identity.host, job->first_dead->identity.host) == 0 &&
+           first->seen_ns / 2 - coverage->last_progress_ns / 2 <= coverage->longest_pause_ns;
+}
+
+/* Each measures from its own entry into the operation, so no two clocks are compared. */
+uint32_t deaths_first_in(const struct job *job, const struct strand *strand)
+{
+    const struct part *first = NULL;
+    int64_t next_ns = INT64_MAX;
+    for (const struct part *part = strand->parts.items; part < strand->parts.items + strand->parts.count; part++) {
+        const struct part *later = first && first->waited_ns <= part->waited_ns ? part : first;
+        first = later == part ? first : part;
+        next_ns = later && later->waited_ns < next_ns ? later->waited_ns : next_ns;
+    }
+    if (!first || next_ns == INT64_MAX || fate_of(job, first->rank, first->process) == FATE_ALIVE ||
+        job->ranks[first->rank].has_failed || job->coverage[first->process->number].knows_silence)
+        return NO_PEER;
+    const int64_t own_ns = MAX(first->waited_ns, job->coverage[first->process->number].longest_pause_ns);
+    return (next_ns - SEEN_WAITING_NS) / 2 > own_ns ? first->rank : NO_PEER;
+}
