@@ -5,13 +5,14 @@
 #include "decoder/cli/command.h"
 #include "decoder/reader/input/input.h"
 
-static const char help[] = "usage: utrace diagnose [OPTION...] PATH...\n"
-                           "\n"
-                           "Says which rank stopped a job. It reads the structs whose fields have the roles\n"
-                           "group, sequence and phase, and gives each group one verdict: healthy, behind,\n"
-                           "mismatch, stuck or undecided. The verdict does not change the exit status.\n"
-                           "\n"
-                           "A filter chooses the groups, ranks and records that are shown, not the verdicts.\n"
+static const char help[] =
+    "usage: utrace diagnose [OPTION...] PATH...\n"
+    "\n"
+    "Says which rank stopped a job. It reads the structs whose fields have the roles\n"
+    "group, sequence and phase, and gives each group one verdict: healthy, behind,\n"
+    "mismatch, stuck or undecided. The verdict does not change the exit status.\n"
+    "\n"
+    "A filter chooses the groups, ranks and records that are shown, not the verdicts.\n"
     "\n"
     "  --stragglers        list who makes the others wait, worst first\n"
     "  --pending           list each rank's unfinished operations\n"
@@ -89,7 +90,8 @@ static void run(char *const *words, size_t count, struct diag *diag)
     struct options options = {0};
     struct input *input = NULL;
     if (read_options_parse(&options.reading, (struct option_table){rows, &options}, words, count, diag) &&
-        (!(options.stragglers && options.pending) || diag_usage(diag, "choose either --stragglers or --pending")) &&
+        (!(options.stragglers && options.pending) ||
+         diag_usage(diag, "choose either --stragglers or --pending")) &&
         (input = input_open(&options.reading, INPUT_RECORDS, diag)))
         diagnose(input->trace, &options);
     input_close(input);

@@ -38,6 +38,8 @@ static void print_json(const struct found_ring *found, struct output *output, st
     json_add_text(top, "host", found->identity.host);
     json_add_text(top, "command", found->identity.command);
     json_add_optional(top, "rank", found->rank >= 0, found->rank);
+    json_add_text(top, "job", *found->job ? found->job : NULL);
+    json_add_text(top, "attempt", *found->attempt ? found->attempt : NULL);
     json_add_unsigned(top, "size", found->size);
     json_add_unsigned(top, "age_ns", age_ns(found));
     json_add_bool(top, "alive", found->liveness == UT_LIVENESS_ALIVE);
@@ -50,7 +52,7 @@ static void print_json(const struct found_ring *found, struct output *output, st
     json_finish(top, output, diag);
 }
 
-static void add_row(struct columns *table, const struct found_ring *found)
+static void add_row(struct columns *table, const struct found_ring *found, bool with_job)
 {
     columns_add(table, "%" PRIu32 "%s", found->pid, found->is_foreign ? "*" : "");
     if (found->liveness == UT_LIVENESS_DEAD && found->status.fault_signal != 0)
@@ -59,6 +61,9 @@ static void add_row(struct columns *table, const struct found_ring *found)
         columns_add(table, "dead (exit %u)", found->status.exit_status);
     else
         columns_add(table, "%s", state_word(found));
+    if (with_job)
+        columns_add(table, "%s%s%s", *found->job ? found->job : "-", *found->attempt ? "/" : "",
+                    found->attempt);
     if (found->rank >= 0)
         columns_add(table, "%" PRId64, found->rank);
     else
@@ -82,13 +87,20 @@ static void add_row(struct columns *table, const struct found_ring *found)
 
 static void print_table(const struct search *search, struct output *output)
 {
-    static const char *const titles[] = {"PID", "STATE", "RANK", "SIZE", "AGE", "COMMAND", "RING"};
-    struct columns table = {.alignment = "rlrrrll"};
-    for (size_t i = 0; i < COUNT_OF(titles); i++)
-        columns_add(&table, "%s", titles[i]);
+    static const char *const titles[] = {"PID", "STATE", "JOB", "RANK", "SIZE", "AGE", "COMMAND", "RING"};
+    bool with_job = false;
+    for (size_t i = 0; i < search->rings.count; i++) {
+        const struct found_ring *found = search->rings.items[i];
+        with_job |= found->is_chosen && (*found->job || *found->attempt);
+    }
+    struct columns table = {.alignment = with_job ? "rllrrrll" : "rlrrrll"};
+    for (size_t i = 0; i < COUNT_OF(titles); i++) {
+        if (with_job || strcmp(titles[i], "JOB") != 0)
+            columns_add(&table, "%s", titles[i]);
+    }
     for (size_t i = 0; i < search->rings.count; i++) {
         if (search->rings.items[i]->is_chosen)
-            add_row(&table, search->rings.items[i]);
+            add_row(&table, search->rings.items[i], with_job);
     }
     columns_finish(&table, "", output, search->diag);
 }
@@ -132,7 +144,7 @@ const struct command ps_command = {
     .help =
         "usage: utrace ps [--format text|json]\n"
         "\n"
-        "Lists rings with pid, state, rank, memory in use, age and command. It reads the ring folder\n"
+        "Lists rings with pid, state, job, rank, memory in use, age and command. It reads the ring folder\n"
         "(UTRACE_RING_DIR), and finds rings in other folders, in memfds and in containers through /proc.\n"
         "A pid marked * is from another pid namespace, boot or machine. Finding nothing exits with 1.\n"
         "\n"

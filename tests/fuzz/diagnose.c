@@ -23,18 +23,18 @@ static void apply(struct fuzzed_job *job, const uint8_t word[4], int64_t time_ns
     process->rank = index % RANKS;
     process->pid = 100 + 10 * index;
     if (action < 14) {
-        const struct fake_step step = {
-            .group = word[1] % 4,
-            .sequence = word[2] % 8 - (word[2] >= 248 ? 8U : 0U),
-            .phase = word[1] / 4 % 4 + 4 * (word[3] / 10 % 4),
-            .root = word[2] / 8 % 2,
-            .peer = action < 8 ? FAKE_COLLECTIVE : word[3] % 10 - 1,
-            .direction = action >= 11,
-            .tag = (int8_t)(word[2] / 16 % 4 - 1),
-            .member = word[3] / 40};
+        const struct fake_step step = {.group = word[1] % 4,
+                                       .sequence = word[2] % 8 - (word[2] >= 248 ? 8U : 0U),
+                                       .phase = word[1] / 4 % 4 + 4 * (word[3] / 10 % 4),
+                                       .root = word[2] / 8 % 2,
+                                       .peer = action < 8 ? FAKE_COLLECTIVE : word[3] % 10 - 1,
+                                       .direction = action >= 11,
+                                       .tag = (int8_t)(word[2] / 16 % 4 - 1),
+                                       .member = word[3] / 40};
         fake_record(process, word[1] / 16 % FAKE_LANES, (struct fake_record){time_ns, word[3] == 255, step});
     } else if (action == 14 && word[3] >= 128) {
-        process->memberships[word[1] / 4 % 4] = (struct ut_membership){{word[1] % 4, ""}, word[2] % 8, word[3] % 10};
+        process->memberships[word[1] / 4 % 4] =
+            (struct ut_membership){{word[1] % 4, ""}, word[2] % 8, word[3] % 10};
     } else if (action == 14) {
         fake_declare(process, word[1] % 4, &job->sets[word[2] % COUNT_OF(job->sets)]);
     } else {

@@ -86,7 +86,8 @@ static void plant_fault(struct fake_job *job, unsigned rounds)
         }
     }
     /* A fault shows only in an operation that has another member. */
-    while (job->fault >= FAULT_KILLED && member_count(&job->operations.items[member->program.items[place]]) == 1)
+    while (job->fault >= FAULT_KILLED &&
+           member_count(&job->operations.items[member->program.items[place]]) == 1)
         place++;
     uint32_t *operation = &member->program.items[place];
     job->faulty_operation = *operation;
@@ -171,7 +172,8 @@ static void advance(struct fake_job *job, uint32_t rank, struct rank_set *ready)
         operation->last_arrival_ns = member->now_ns;
     if (++operation->arrivals == member_count(operation) && !operation->never_ends) {
         finish_operation(job, operation, ready);
-    } else if (operation->arrivals == 2 && operation->never_ends && job->fault == FAULT_SIZE && !operation->members) {
+    } else if (operation->arrivals == 2 && operation->never_ends && job->fault == FAULT_SIZE &&
+               !operation->members) {
         job->members[operation->sender].is_blocked = false;
         record_step(job, operation->sender, job->members[operation->sender].finished++, UT_PHASE_FINISHED);
         REQUIRE(ARRAY_PUSH(ready, operation->sender));

@@ -7,15 +7,15 @@
 
 enum fault {
     FAULT_NONE,
-    FAULT_IDLE,   /* The culprits stop before an operation. */
-    FAULT_SKIP,   /* The culprit leaves one out. */
-    FAULT_SWAP,   /* It exchanges two. */
-    FAULT_ROOT,   /* It passes another root. */
-    FAULT_FABRIC, /* An operation never ends, and no rank is to blame. */
-    FAULT_KILLED, /* The culprit dies in an operation. */
+    FAULT_IDLE,    /* The culprits stop before an operation. */
+    FAULT_SKIP,    /* The culprit leaves one out. */
+    FAULT_SWAP,    /* It exchanges two. */
+    FAULT_ROOT,    /* It passes another root. */
+    FAULT_FABRIC,  /* An operation never ends, and no rank is to blame. */
+    FAULT_KILLED,  /* The culprit dies in an operation. */
     FAULT_STOPPED, /* It is stopped in one. */
-    FAULT_FROZEN, /* Its device never starts one or, having posted it, the culprit never waits. */
-    FAULT_SIZE, /* It passes another size for a message, which only the other end finishes. */
+    FAULT_FROZEN,  /* Its device never starts one or, having posted it, the culprit never waits. */
+    FAULT_SIZE,    /* It passes another size for a message, which only the other end finishes. */
     FAULTS,
 };
 
@@ -57,7 +57,7 @@ struct fake_job {
     uint32_t depth; /* Operations that a rank has in flight. */
     bool has_messages;
     bool records_starts;
-    bool posts;    /* Ranks post operations ahead, and say when they wait. */
+    bool posts;     /* Ranks post operations ahead, and say when they wait. */
     bool times_out; /* A blocked rank records in the end that its operation failed. */
     enum threading threading;
     enum fault fault;

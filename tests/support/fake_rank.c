@@ -59,7 +59,7 @@ static void write_layout(bool has_all_roles)
         {"group", UT_TYPE_UINT64, UT_ROLE_GROUP}, {"sequence", UT_TYPE_UINT64, UT_ROLE_SEQUENCE},
         {"phase", UT_TYPE_UINT32, UT_ROLE_PHASE}, {"root", UT_TYPE_UINT32, UT_ROLE_MATCH},
         {"peer", UT_TYPE_INT32, UT_ROLE_PEER},    {"direction", UT_TYPE_UINT16, UT_ROLE_DIRECTION},
-        {"tag", UT_TYPE_INT8, UT_ROLE_TAG}, {"member", UT_TYPE_UINT8, UT_ROLE_RANK},
+        {"tag", UT_TYPE_INT8, UT_ROLE_TAG},       {"member", UT_TYPE_UINT8, UT_ROLE_RANK},
     };
     static uint8_t encoded[2][1024];
     static size_t size;
@@ -68,7 +68,8 @@ static void write_layout(bool has_all_roles)
         for (size_t i = 0; i < COUNT_OF(fields); i++) {
             struct ut_field field = {.name = strdup(fields[i].name),
                                      .type = fields[i].type,
-                                     .role = all || fields[i].role < UT_ROLE_TAG ? fields[i].role : UT_ROLE_NONE,
+                                     .role =
+                                         all || fields[i].role < UT_ROLE_TAG ? fields[i].role : UT_ROLE_NONE,
                                      .count = 1,
                                      .declared_offset = UT_NO_OFFSET};
             insist(layout && !ut_layout_add(layout, &field));
@@ -125,9 +126,12 @@ static void write_description(const struct fake_rank *rank, int64_t time_ns, enu
         [FAKE_DEAD] = {start_ns + time_ns, 0, UT_REASON_OUTSIDE, UT_LIVENESS_DEAD, ""},
         [FAKE_REPORTING] = {start_ns + time_ns, rank->pid, UT_REASON_EVENT, UT_LIVENESS_ALIVE, "timeout"},
     };
-    const struct ut_status status = {.dropped_records = rank->dropped_records, .forked = rank->is_forked,
-        .fault_signal = state == FAKE_DEAD ? rank->signal : 0, .fault_counter = (uint64_t)(UPTIME_NS + rank->signal_ns),
-        .exited = state == FAKE_DEAD && rank->exit_status != 0, .exit_status = rank->exit_status};
+    const struct ut_status status = {.dropped_records = rank->dropped_records,
+                                     .forked = rank->is_forked,
+                                     .fault_signal = state == FAKE_DEAD ? rank->signal : 0,
+                                     .fault_counter = (uint64_t)(UPTIME_NS + rank->signal_ns),
+                                     .exited = state == FAKE_DEAD && rank->exit_status != 0,
+                                     .exit_status = rank->exit_status};
     const int64_t boot_ns = 100 * UPTIME_NS + rank->start_ns;
     const struct ut_anchor anchor = {1, (uint64_t)UPTIME_NS, boot_ns, boot_ns, start_ns};
     ut_dump_writer_entry(&writer, UT_ENTRY_PROCESS, 0, &process, sizeof process);
@@ -146,7 +150,8 @@ static void write_description(const struct fake_rank *rank, int64_t time_ns, enu
     for (size_t i = 0; i < rank->groups.count; i++)
         write_group(++id, &rank->groups.items[i]);
     for (size_t i = 0; i < COUNT_OF(rank->memberships) && rank->memberships[i].size > 0; i++)
-        ut_dump_writer_entry(&writer, UT_ENTRY_MEMBERSHIP, ++id, &rank->memberships[i], sizeof *rank->memberships);
+        ut_dump_writer_entry(&writer, UT_ENTRY_MEMBERSHIP, ++id, &rank->memberships[i],
+                             sizeof *rank->memberships);
     ut_dump_writer_end_block(&writer);
 }
 

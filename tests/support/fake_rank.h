@@ -18,7 +18,7 @@ struct fake_step {
     uint32_t root; /* Has the role match. */
     int32_t peer;  /* Or FAKE_COLLECTIVE. */
     uint16_t direction;
-    int8_t tag;     /* These two have roles only in a rank that `has_all_roles`. */
+    int8_t tag; /* These two have roles only in a rank that `has_all_roles`. */
     uint8_t member;
 };
 
@@ -43,7 +43,7 @@ enum {
 };
 
 struct fake_rank {
-    uint32_t rank; /* Or UINT32_MAX for none. */
+    uint32_t rank;       /* Or UINT32_MAX for none. */
     uint32_t world_size; /* Or 0. */
     const char *job;     /* Or null. */
     uint32_t attempt;

@@ -49,7 +49,8 @@ static void the_last_sign_of_life_orders_deaths(void)
 {
     hang_all(3);
     for (uint32_t rank = 0; rank <= 2; rank++) {
-        fake_record(&ranks[rank], 2, (struct fake_record){.time_ns = (rank == 1 ? 2 : 30) * FAKE_SECOND, .is_noise = true});
+        fake_record(&ranks[rank], 2,
+                    (struct fake_record){.time_ns = (rank == 1 ? 2 : 30) * FAKE_SECOND, .is_noise = true});
         end(rank, 0, 0);
     }
     expect("stuck: rank 1");

@@ -145,7 +145,8 @@ static void dump_rank(struct trial *trial, uint32_t rank)
     add_impostors(trial, process);
     const bool has_died = job->fault == FAULT_KILLED && rank_set_has(&job->culprits, rank);
     if (one_in(trial, 6) && mishap != MISHAP_NO_DUMP)
-        hand_over(trial, fake_dump(process, time_before(trial, has_died ? member->now_ns : job->end_ns), FAKE_ALIVE));
+        hand_over(trial, fake_dump(process, time_before(trial, has_died ? member->now_ns : job->end_ns),
+                                   FAKE_ALIVE));
 
     const unsigned lane =
         job->threading == THREADING_SHARED ? 0 : 1 + random_below(&job->random, job->threading + 1);

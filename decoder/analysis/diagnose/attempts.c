@@ -61,7 +61,8 @@ static bool find_latest(struct latest *latest, const process_list *processes)
     return true;
 }
 
-static const struct trace_process *latest_beside(const struct latest *latest, const struct trace_process *process)
+static const struct trace_process *latest_beside(const struct latest *latest,
+                                                 const struct trace_process *process)
 {
     const struct trace_process **on_host =
         table_get(&latest->by_host, process->identity.host, strlen(process->identity.host));
@@ -137,7 +138,8 @@ static bool keep_only(struct job *job, const char *key, const char *(*value_of)(
         rank_set_sort(&omission->ranks);
         diag_warning(job->trace->diag, "left out %s %s (%zu process%s, %s): %s", key,
                      *value ? value : "without a name", omission->process_count,
-                     omission->process_count == 1 ? "" : "es", omission->ranks.count > 0 ? RANK_TEXT(&omission->ranks) : "no rank", why);
+                     omission->process_count == 1 ? "" : "es",
+                     omission->ranks.count > 0 ? RANK_TEXT(&omission->ranks) : "no rank", why);
         free(omission->ranks.items);
     }
     table_release(&omissions);

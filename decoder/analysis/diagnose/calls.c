@@ -27,7 +27,8 @@ static bool keep_record(struct call *call, const struct step *step)
     return true;
 }
 
-/* A recorder that gives its sites as text may leave it out of later records, whose addresses then tell nothing. */
+/* A recorder that gives its sites as text may leave it out of later records, whose addresses then tell
+ * nothing. */
 static bool keep_site(struct search *search, const struct step *step)
 {
     const struct value text = step_value(step, UT_ROLE_SITE);
@@ -82,10 +83,10 @@ static bool write_site(struct call *call, struct call_sites *sites, const struct
     if (!site)
         return false;
     const char *joint = *site->function ? " in " : "";
-    const int length =
-        site->line ? asprintf(&call->site, "%s:%u%s%s", site->file, site->line, joint, site->function)
-                   : asprintf(&call->site, "%s%s0x%" PRIx64 "%s%s", base_name(site->module), *site->module ? "+" : "",
-                              site->offset, joint, site->function);
+    const int length = site->line
+                           ? asprintf(&call->site, "%s:%u%s%s", site->file, site->line, joint, site->function)
+                           : asprintf(&call->site, "%s%s0x%" PRIx64 "%s%s", base_name(site->module),
+                                      *site->module ? "+" : "", site->offset, joint, site->function);
     if (length < 0)
         call->site = NULL;
     return length >= 0;
@@ -104,13 +105,15 @@ bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, co
 {
     call_clear(call);
     struct search search = {call, &diagnosis->ledger.groups, rank, strand, sequence, {0}, {0}};
-    const bool good = steps_walk(&diagnosis->job, rank, consider, &search) &&
-                      (write_site(call, diagnosis->sites, &search) || diag_no_memory(diagnosis->job.trace->diag));
+    const bool good =
+        steps_walk(&diagnosis->job, rank, consider, &search) &&
+        (write_site(call, diagnosis->sites, &search) || diag_no_memory(diagnosis->job.trace->diag));
     free(search.site_text.items);
     return good;
 }
 
-bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait, uint32_t *rank)
+bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait,
+                       uint32_t *rank)
 {
     call_clear(call);
     *rank = NO_PEER;

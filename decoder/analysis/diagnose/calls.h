@@ -8,7 +8,7 @@
 struct call {
     const struct roles *roles; /* Null if no record was found. */
     struct record record;      /* Of its issue, if that is not lost. */
-    char *site;                /* Recorded text, or null: a line for the call site, and one for each caller. */
+    char *site; /* Recorded text, or null: a line for the call site, and one for each caller. */
     bool is_of_the_operation;
     ARRAY_OF(uint8_t) payload;
 };
@@ -21,7 +21,8 @@ bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, co
                uint64_t sequence);
 
 /* The call in which the first of the ranks waits that are no suspects, and that rank or NO_PEER. */
-bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait, uint32_t *rank);
+bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait,
+                       uint32_t *rank);
 
 void call_release(struct call *call);
 

@@ -67,7 +67,8 @@ static bool settle_knot(struct walk *walk, const struct knot *knot)
     }
     /* Ranks with several operations in flight can form a cycle that is none, while another rank is the cause.
      */
-    if (is_cycle && !knot_has_a_way_out(waits, knot) && (!best.leads_to_suspects || knot_is_blocking(waits, knot))) {
+    if (is_cycle && !knot_has_a_way_out(waits, knot) &&
+        (!best.leads_to_suspects || knot_is_blocking(waits, knot))) {
         const uint32_t head = deadlock_describe(waits, knot, &walk->scratch);
         if (head == NO_WAIT)
             return false;

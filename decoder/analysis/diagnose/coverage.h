@@ -22,9 +22,9 @@ struct coverage {
     /* No step from this time on is lost. NO_TIME if none at all is, and ANY_TIME if any may be. */
     int64_t whole_since_ns;
     enum gap gap;
-    int64_t dumped_ns;     /* The newest moment at which all its objects with roles were seen. */
-    int64_t seen_ns;       /* The newest moment at which it was surely alive. */
-    int64_t present_ns;    /* That or, if it may have lived on, the same of its host. */
+    int64_t dumped_ns;  /* The newest moment at which all its objects with roles were seen. */
+    int64_t seen_ns;    /* The newest moment at which it was surely alive. */
+    int64_t present_ns; /* That or, if it may have lived on, the same of its host. */
     uint32_t lowest_rank;
     bool knows_silence;    /* It was dumped alive, or `seen_ns` is when it died. */
     bool is_final;         /* It could record nothing after that. */
@@ -35,7 +35,7 @@ struct coverage {
     bool is_stopped;
 
     /* Known once the records are read. */
-    int64_t last_step_ns; /* Or NO_TIME. */
+    int64_t last_step_ns;     /* Or NO_TIME. */
     int64_t last_progress_ns; /* Polls aside. */
     int64_t longest_pause_ns;
     bool is_early;

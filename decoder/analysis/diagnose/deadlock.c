@@ -201,8 +201,8 @@ static bool blame_lightest(struct waits *waits, struct wait *head, struct weight
 }
 
 /* Members with no dump may be on any hop. False for want of memory. */
-static bool is_surely_lightest(const struct waits *waits, const struct wait *head, const struct weight *weights,
-                               const struct weight *lightest, bool *is_sure)
+static bool is_surely_lightest(const struct waits *waits, const struct wait *head,
+                               const struct weight *weights, const struct weight *lightest, bool *is_sure)
 {
     struct tally tally = {0};
     size_t unseen = 0;

@@ -43,13 +43,15 @@ static enum fate fate_of(const struct job *job, uint32_t rank, const struct trac
         return FATE_CRASHED;
     const int64_t excess_ns = silence_ns(coverage) / 2 - coverage->longest_pause_ns;
     const bool was_waiting = job->ranks[rank].wait_count > 0 || is_request_to_end(signal);
-    if (job->ranks[rank].has_failed || (was_waiting && excess_ns > (signal ? TIMED_OUT_NS : SEEN_WAITING_NS) / 2))
+    if (job->ranks[rank].has_failed ||
+        (was_waiting && excess_ns > (signal ? TIMED_OUT_NS : SEEN_WAITING_NS) / 2))
         return FATE_OUTLIVED;
     if (signal != 0)
         return signal == SIGABRT ? FATE_CRASHED : FATE_TERMINATED;
     if (!status->exited)
         return FATE_VANISHED;
-    return status->exit_status == 0 || is_request_to_end(status->exit_status - 128U) ? FATE_TERMINATED : FATE_EXITED;
+    return status->exit_status == 0 || is_request_to_end(status->exit_status - 128U) ? FATE_TERMINATED
+                                                                                     : FATE_EXITED;
 }
 
 /* Ranks that a launcher ends mostly vanish too, so a way that most of the job died by does not count. */
@@ -62,7 +64,8 @@ static enum fate first_fate(const size_t counts[FATES])
     }
     for (enum fate fate = FATES - 1; fate >= FATE_TERMINATED; fate--) {
         const bool is_few = 2 * counts[fate] <= total && fate != FATE_TERMINATED;
-        if (counts[fate] > 0 && (fate == FATE_CRASHED || is_few || (counts[fate] == dead && counts[FATE_ALIVE] > 0)))
+        if (counts[fate] > 0 &&
+            (fate == FATE_CRASHED || is_few || (counts[fate] == dead && counts[FATE_ALIVE] > 0)))
             return fate;
     }
     return FATES;
@@ -74,12 +77,15 @@ static bool keep_first_crashes(struct job *job)
     struct table hosts = {.value_size = sizeof(uint32_t)};
     bool good = true;
     for (uint32_t rank = 0; good && rank < job->rank_count; rank++) {
-        const struct trace_process *process = job->ranks[rank].died_first ? job_main_process(job, rank) : NULL;
-        uint32_t *first = process ? table_put(&hosts, process->identity.host, strlen(process->identity.host)) : NULL;
+        const struct trace_process *process =
+            job->ranks[rank].died_first ? job_main_process(job, rank) : NULL;
+        uint32_t *first =
+            process ? table_put(&hosts, process->identity.host, strlen(process->identity.host)) : NULL;
         good = !process || first;
         const struct trace_process *other = first && *first ? job_main_process(job, *first - 1) : NULL;
         if (other && other != process) {
-            const bool is_earlier = job->coverage[process->number].seen_ns < job->coverage[other->number].seen_ns;
+            const bool is_earlier =
+                job->coverage[process->number].seen_ns < job->coverage[other->number].seen_ns;
             job->ranks[is_earlier ? *first - 1 : rank].died_first = false;
         }
         if (first && job->ranks[rank].died_first)
@@ -131,7 +137,8 @@ uint32_t deaths_first_in(const struct job *job, const struct strand *strand)
 {
     const struct part *first = NULL;
     int64_t next_ns = INT64_MAX;
-    for (const struct part *part = strand->parts.items; part < strand->parts.items + strand->parts.count; part++) {
+    for (const struct part *part = strand->parts.items; part < strand->parts.items + strand->parts.count;
+         part++) {
         const struct part *later = first && first->waited_ns <= part->waited_ns ? part : first;
         first = later == part ? first : part;
         next_ns = later && later->waited_ns < next_ns ? later->waited_ns : next_ns;

@@ -11,8 +11,8 @@ bool deaths_order(struct job *job);
 bool was_cut_short(const struct job *job, uint32_t rank);
 
 /*
- * Where all died alike: the rank whose signs of life in the strand's unfinished operation end long before those
- * of all the others, or NO_PEER.
+ * Where all died alike: the rank whose signs of life in the strand's unfinished operation end long before
+ * those of all the others, or NO_PEER.
  */
 uint32_t deaths_first_in(const struct job *job, const struct strand *strand);
 

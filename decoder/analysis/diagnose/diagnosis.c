@@ -77,7 +77,8 @@ bool diagnosis_applies(const struct trace *trace)
     const bool has_steps = role_index_build(&roles, trace, &(struct diag){0}) && roles.has_steps;
     for (size_t i = 0; has_steps && !applies && i < trace->processes.count; i++) {
         const struct trace_process *process = trace->processes.items[i];
-        applies = process_has_roles(&roles, process) && (process_has_rank(process) || process_has_joined(process));
+        applies =
+            process_has_roles(&roles, process) && (process_has_rank(process) || process_has_joined(process));
     }
     role_index_release(&roles);
     return applies;
@@ -87,21 +88,24 @@ static bool prepare_printing(struct diagnosis *diagnosis, const struct trace *tr
                              const struct diagnosis_options *options)
 {
     diagnosis->filter = options->shown;
-    diagnosis->sites = call_sites_create(options->symbol_dirs, options->symbol_dir_count, &diagnosis->silence);
+    diagnosis->sites =
+        call_sites_create(options->symbol_dirs, options->symbol_dir_count, &diagnosis->silence);
     if (!diagnosis->sites)
         return diag_no_memory(trace->diag);
-    return !options->shown || ((diagnosis->events = track_event_parser_create(trace->diag)) &&
-                               (diagnosis->selection = selection_create(trace, options->shown, diagnosis->events)) &&
-                               selection_bind(diagnosis->selection));
+    return !options->shown ||
+           ((diagnosis->events = track_event_parser_create(trace->diag)) &&
+            (diagnosis->selection = selection_create(trace, options->shown, diagnosis->events)) &&
+            selection_bind(diagnosis->selection));
 }
 
 static bool conclude(struct diagnosis *diagnosis)
 {
     struct waits *waits = &diagnosis->waits;
     return early_dumps_mark(&diagnosis->ledger) && deaths_order(&diagnosis->job) &&
-           waits_find(waits, &diagnosis->ledger) && camps_find(waits) && sizes_compare(waits) && links_find(waits) &&
-           stuck_blame(waits) && causes_find(waits) &&
-           ((list_findings(diagnosis) && suspects_index(diagnosis)) || diag_no_memory(diagnosis->job.trace->diag));
+           waits_find(waits, &diagnosis->ledger) && camps_find(waits) && sizes_compare(waits) &&
+           links_find(waits) && stuck_blame(waits) && causes_find(waits) &&
+           ((list_findings(diagnosis) && suspects_index(diagnosis)) ||
+            diag_no_memory(diagnosis->job.trace->diag));
 }
 
 struct diagnosis *diagnosis_make(struct trace *trace, const struct diagnosis_options *options)

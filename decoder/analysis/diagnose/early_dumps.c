@@ -31,8 +31,8 @@ static bool may_be_early(const struct ledger *ledger, const struct part *part, c
 }
 
 /*
- * From the leader's record of `sequence` to its last issue. What it no longer holds took its usual pace or, if it
- * holds too little to show one, as long as the ages of the two processes say.
+ * From the leader's record of `sequence` to its last issue. What it no longer holds took its usual pace or,
+ * if it holds too little to show one, as long as the ages of the two processes say.
  */
 static double lead_ns(const struct stream *leader, int64_t whole_since_ns, const struct part *part,
                       uint64_t sequence, bool from_finish)
@@ -45,9 +45,10 @@ static double lead_ns(const struct stream *leader, int64_t whole_since_ns, const
     const double lead = span(is_shared && from_finish ? shared->last_ns : shared->first_ns, last->first_ns);
     if (is_shared || whole_since_ns == NO_TIME)
         return lead;
-    const double guess = last > shared
-                             ? lead * (double)(last->sequence - sequence) / (double)(last->sequence - shared->sequence)
-                             : age_ns(leader->process, last->first_ns) - age_ns(part->process, part->mark_ns);
+    const double guess =
+        last > shared
+            ? lead * (double)(last->sequence - sequence) / (double)(last->sequence - shared->sequence)
+            : age_ns(leader->process, last->first_ns) - age_ns(part->process, part->mark_ns);
     return fmax(guess, span(whole_since_ns, last->first_ns));
 }
 

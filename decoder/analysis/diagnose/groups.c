@@ -159,7 +159,8 @@ static void name_group(struct group *group, const struct ut_group *header)
 static bool add_joined_members(struct groups *groups, struct group *group, const struct roster *roster)
 {
     const uint32_t size = roster->first->size;
-    const bool has_all = size == groups->rank_count && groups->declared_rank_count + size <= DECLARED_RANKS_MAX;
+    const bool has_all =
+        size == groups->rank_count && groups->declared_rank_count + size <= DECLARED_RANKS_MAX;
     groups->declared_rank_count += has_all ? size : 0;
     for (uint32_t i = 0; i < (has_all ? size : roster->seats.count); i++) {
         if (!ARRAY_PUSH(&group->members, has_all ? i : roster->seats.items[i].rank))

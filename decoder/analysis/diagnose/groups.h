@@ -8,15 +8,16 @@ struct group {
     const char *text; /* What its records call it, or null if they give `number`. */
     uint64_t number;
     const struct column *column;
-    const char *name; /* The declared name of a number, or null. */
-    bool is_declared;       /* All its members are known. */
-    uint32_t unnamed_count; /* Members of a joined group whose ranks no dump tells. */
+    const char *name;        /* The declared name of a number, or null. */
+    bool is_declared;        /* All its members are known. */
+    uint32_t unnamed_count;  /* Members of a joined group whose ranks no dump tells. */
     struct rank_set members; /* Those declared and, once the records are read, those that recorded for it. */
     struct rank_set recorders;
     ARRAY_OF(struct strand *) strands;
 };
 
-/* Operations that share one numbering: a group's collectives, or its messages of one sender, receiver and tag. */
+/* Operations that share one numbering: a group's collectives, or its messages of one sender, receiver and
+ * tag. */
 struct strand {
     struct group *group;
     bool is_channel;

@@ -40,7 +40,8 @@ struct reading {
     struct thread *thread; /* Of the last step. */
 };
 
-static struct stream *add_stream(struct reading *reading, const struct step *step, const struct stream_key *key)
+static struct stream *add_stream(struct reading *reading, const struct step *step,
+                                 const struct stream_key *key)
 {
     char bytes[sizeof *key + UT_PAYLOAD_MAX];
     memcpy(bytes, key, sizeof *key);
@@ -62,7 +63,8 @@ static struct stream *find_stream(struct reading *reading, const struct step *st
 {
     const struct stream_key key = {step->group_number, step->tag, step->peer, (uint16_t)step->side,
                                    step->group_text.bytes != NULL};
-    const uint64_t hash = (key.group_number + 31 * key.tag + 2 * key.peer + key.side) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t hash =
+        (key.group_number + 31 * key.tag + 2 * key.peer + key.side) * UINT64_C(0x9e3779b97f4a7c15);
     __auto_type recent = &reading->recent[(hash >> 32) % RECENT_STREAMS];
     if (!recent->stream || recent->key.group_number != key.group_number || recent->key.tag != key.tag ||
         recent->key.peer != key.peer || recent->key.side != key.side || recent->key.is_text != key.is_text ||
@@ -204,7 +206,8 @@ static void sort_stream(struct stream *stream)
 }
 
 /* Takes the marks of waits that are over off an operation that has not ended. */
-static void end_waits(const struct reading *reading, const struct coverage *coverage, struct operation *operation)
+static void end_waits(const struct reading *reading, const struct coverage *coverage,
+                      struct operation *operation)
 {
     const struct thread *thread = table_get(&reading->threads, &operation->tid, sizeof operation->tid);
     if (operation_has(operation, UT_PHASE_WAITING_ANY) && thread->last_phase == UT_PHASE_WAITING_ANY) {
@@ -213,7 +216,8 @@ static void end_waits(const struct reading *reading, const struct coverage *cove
     }
     if (operation_has(operation, UT_PHASE_WAITING_ANY))
         operation->phases = (operation->phases & (uint16_t)~PHASE_BIT(WAITING_ANY)) | PHASE_BIT(POSTED);
-    if (coverage->present_ns - operation->last_ns - POLL_ALLOWANCE_NS > operation->last_ns - operation->since_ns)
+    if (coverage->present_ns - operation->last_ns - POLL_ALLOWANCE_NS >
+        operation->last_ns - operation->since_ns)
         operation->phases &= (uint16_t)~PHASE_BIT(POLLING);
 }
 

@@ -32,7 +32,7 @@ static inline bool operation_has(const struct operation *operation, enum ut_phas
 
 static inline enum stage operation_first_stage(const struct operation *operation)
 {
-    return operation->phases & ISSUE_PHASES ? STAGE_ISSUE
+    return operation->phases & ISSUE_PHASES  ? STAGE_ISSUE
            : operation->phases & ~END_PHASES ? STAGE_MIDDLE
                                              : STAGE_END;
 }

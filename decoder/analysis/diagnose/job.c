@@ -135,7 +135,8 @@ static bool index_ranks(struct job *job)
     return good || diag_no_memory(job->trace->diag);
 }
 
-/* Nothing tells when most dead processes ended. Their host's newest record tells how long they may have run. */
+/* Nothing tells when most dead processes ended. Their host's newest record tells how long they may have run.
+ */
 static bool start_coverage(struct job *job)
 {
     struct table hosts = {.value_size = sizeof(int64_t)};

@@ -13,10 +13,10 @@ struct rank {
     uint32_t wait_count; /* Operations that it waits in, or may. */
     bool has_operations;
     bool has_unfiled_channels;
-    bool has_failed;       /* It lived to record that an operation failed. */
-    bool omits_starts;     /* It has finished operations, and recorded the start of none. */
-    bool omits_ends;       /* Of some operations. */
-    bool died_first;       /* Set by deaths_order. */
+    bool has_failed;   /* It lived to record that an operation failed. */
+    bool omits_starts; /* It has finished operations, and recorded the start of none. */
+    bool omits_ends;   /* Of some operations. */
+    bool died_first;   /* Set by deaths_order. */
 };
 
 struct job {
@@ -45,8 +45,8 @@ static inline bool process_has_rank(const struct trace_process *process)
 bool process_has_roles(const struct role_index *roles, const struct trace_process *process);
 
 /*
- * Chooses that job and attempt or, for null, the live or newest one, and warns of what is left out. False after
- * an error; release it in either case.
+ * Chooses that job and attempt or, for null, the live or newest one, and warns of what is left out. False
+ * after an error; release it in either case.
  */
 bool job_choose(struct job *job, struct trace *trace, const char *name, const char *attempt);
 void job_release(struct job *job);

@@ -8,7 +8,7 @@
 typedef bool last_record_visitor(void *context, const struct record *record, bool is_first);
 
 /* Thread by thread, oldest record first. False after an error, or if the visitor stopped. */
-bool last_records_walk(struct diagnosis *diagnosis, const struct trace_process *process, last_record_visitor *visit,
-                       void *context);
+bool last_records_walk(struct diagnosis *diagnosis, const struct trace_process *process,
+                       last_record_visitor *visit, void *context);
 
 #endif

@@ -51,7 +51,8 @@ static bool compare_signatures(struct ledger *ledger, const struct stream *strea
     return true;
 }
 
-static bool add_to_runs(struct ledger *ledger, struct part *part, const struct operation *operation, enum progress progress)
+static bool add_to_runs(struct ledger *ledger, struct part *part, const struct operation *operation,
+                        enum progress progress)
 {
     const uint64_t sequence = operation->sequence;
     const bool has_failed = operation_has(operation, UT_PHASE_FAILED);
@@ -127,7 +128,8 @@ static enum progress progress_of_failed(const struct operation *operation, const
     if (operation_has(operation, UT_PHASE_STARTED))
         return PROGRESS_STARTED;
     /* It must not pass for one that never started if the record of that may be lost. */
-    const bool is_whole = (operation->phases & ISSUE_PHASES) && operation->first_ns >= evidence->whole_since_ns;
+    const bool is_whole =
+        (operation->phases & ISSUE_PHASES) && operation->first_ns >= evidence->whole_since_ns;
     return is_whole ? PROGRESS_ISSUED : PROGRESS_WATCHED;
 }
 
@@ -201,7 +203,8 @@ static bool add_part(struct ledger *ledger, uint32_t rank, const struct stream *
         if (!add_to_runs(ledger, &part, operation, progress))
             return false;
         if (progress != PROGRESS_FINISHED)
-            note_unfinished(&part, &ledger->job->ranks[rank], part_coverage(ledger, &part), operation, progress);
+            note_unfinished(&part, &ledger->job->ranks[rank], part_coverage(ledger, &part), operation,
+                            progress);
         note_anchor(&part, operation, evidence.whole_since_ns);
     }
     struct strand *strand = stream->strand;
@@ -386,7 +389,8 @@ bool strand_is_disputed(const struct strand *strand, uint64_t sequence)
 
 bool part_next(const struct ledger *ledger, const struct part *part, uint64_t sequence, uint64_t *next)
 {
-    for (const struct run *run = part_runs(ledger, part); run < part_runs(ledger, part) + part->run_count; run++) {
+    for (const struct run *run = part_runs(ledger, part); run < part_runs(ledger, part) + part->run_count;
+         run++) {
         if (run_last(run) > sequence) {
             *next = run->first > sequence ? run->first
                                           : sequence + run->stride - (sequence - run->first) % run->stride;

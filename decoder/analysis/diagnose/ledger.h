@@ -44,7 +44,7 @@ struct part {
     const struct trace_process *process;
     /* With `is_anchored`: no step was lost after this operation was issued, so none of a higher one. */
     uint64_t anchor;
-    int64_t mark_ns; /* When its newest finished operation ended or, with none, when its last was issued. */
+    int64_t mark_ns;   /* When its newest finished operation ended or, with none, when its last was issued. */
     int64_t waited_ns; /* In its oldest unfinished operation that is more than posted, or NO_TIME. */
     uint32_t rank;
     uint32_t first_run;  /* In ledger.runs. */

@@ -20,7 +20,7 @@ struct hold {
 
 enum lack {
     LACK_ISSUE,
-    LACK_START,      /* Which others have made. */
+    LACK_START,       /* Which others have made. */
     LACK_FIRST_START, /* No member has started it. */
 };
 
@@ -70,14 +70,15 @@ static bool add_holds(struct linker *linker, uint32_t index)
     const struct tally *tally = &linker->tally;
     const struct wait *wait = &linker->waits->list.items[index];
     const bool may_be_over = tally_waiting(tally) == 0 && tally_absent(tally) == 0;
-    for (enum progress progress = PROGRESS_STARTED; progress <= (may_be_over ? PROGRESS_DOUBTFUL : PROGRESS_PASSED);
-         progress++) {
+    for (enum progress progress = PROGRESS_STARTED;
+         progress <= (may_be_over ? PROGRESS_DOUBTFUL : PROGRESS_PASSED); progress++) {
         for (size_t i = 0; i < tally->present[progress].count; i++) {
             const uint32_t rank = tally->present[progress].items[i];
             const bool omits_start = !wait->strand->has_starts || linker->job->ranks[rank].omits_starts;
             const struct hold hold = {rank, index, wait->verdict, progress,
                                       progress != PROGRESS_ISSUED || omits_start};
-            if (!(holds_it_up(tally, wait, progress, rank) && (!omits_start || !tally->present[PROGRESS_STARTED].count)) &&
+            if (!(holds_it_up(tally, wait, progress, rank) &&
+                  (!omits_start || !tally->present[PROGRESS_STARTED].count)) &&
                 !ARRAY_PUSH(&linker->holds, hold))
                 return false;
         }
@@ -104,7 +105,8 @@ static bool add_needs(struct linker *linker, uint32_t index)
     wait->reason = REASON_NOT_STARTED;
     for (size_t i = 0; !wait->strand->numbers_repeat && i < tally->present[PROGRESS_ISSUED].count; i++) {
         const uint32_t rank = tally->present[PROGRESS_ISSUED].items[i];
-        const enum lack lack = is_started && !linker->job->ranks[rank].omits_starts ? LACK_START : LACK_FIRST_START;
+        const enum lack lack =
+            is_started && !linker->job->ranks[rank].omits_starts ? LACK_START : LACK_FIRST_START;
         if (!ARRAY_PUSH(&linker->needs, (struct need){index, rank, lack}))
             return false;
     }
@@ -144,7 +146,8 @@ static int compare_holds(const void *a, const void *b)
 static bool blame(const struct job *job, struct wait *wait, uint32_t rank)
 {
     const struct trace_process *process = job_main_process(job, rank);
-    const bool is_halted = job->ranks[rank].died_first || (process && job->coverage[process->number].is_stopped);
+    const bool is_halted =
+        job->ranks[rank].died_first || (process && job->coverage[process->number].is_stopped);
     if (job->ranks[rank].entered_ns != 0 && !is_halted)
         return ARRAY_PUSH(&wait->unseen, rank);
     return was_cut_short(job, rank) || ARRAY_PUSH(&wait->suspects, rank);
@@ -165,8 +168,8 @@ static bool link_need(struct linker *linker, const struct hold *first, const str
         if (need->lack != LACK_ISSUE && (!hold->may_hold_device || hold->wait == need->wait))
             continue;
         count++;
-        if (!ARRAY_PUSH(&wait->links, (struct link){hold->wait, need->rank, need->lack == LACK_ISSUE, has_started,
-                                                    hold->progress == PROGRESS_WATCHED}))
+        if (!ARRAY_PUSH(&wait->links, (struct link){hold->wait, need->rank, need->lack == LACK_ISSUE,
+                                                    has_started, hold->progress == PROGRESS_WATCHED}))
             return false;
     }
     return count > 0 || blame(linker->job, wait, need->rank);

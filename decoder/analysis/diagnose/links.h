@@ -1,4 +1,5 @@
-/* Joins each wait to those that hold up the ranks which it needs, and blames the ranks that nothing holds up. */
+/* Joins each wait to those that hold up the ranks which it needs, and blames the ranks that nothing holds up.
+ */
 #ifndef UTRACE_ANALYSIS_DIAGNOSE_LINKS_H
 #define UTRACE_ANALYSIS_DIAGNOSE_LINKS_H
 

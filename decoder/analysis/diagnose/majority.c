@@ -47,7 +47,8 @@ static struct camp *find_camp(struct census *census, struct wait *wait, const st
 static bool count_step(void *context, const struct step *step)
 {
     struct census *census = context;
-    if (step->phase >= UT_PHASE_ENTERED || table_find(&census->sequences, &step->sequence, sizeof step->sequence) == TABLE_NONE)
+    if (step->phase >= UT_PHASE_ENTERED ||
+        table_find(&census->sequences, &step->sequence, sizeof step->sequence) == TABLE_NONE)
         return true;
     struct groups *groups = &census->waits->ledger->groups;
     struct strand_key key;

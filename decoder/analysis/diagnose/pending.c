@@ -58,7 +58,8 @@ static bool add_part(struct listing *listing, const struct strand *strand, const
         /* Where no end is recorded, all but the last have most likely ended. */
         if (run.progress == PROGRESS_QUEUED)
             run = (struct run){run_last(&run), 1, 1, run.progress, false};
-        if (run.progress != PROGRESS_FINISHED && (run.progress != PROGRESS_QUEUED || i == part->run_count - 1) &&
+        if (run.progress != PROGRESS_FINISHED &&
+            (run.progress != PROGRESS_QUEUED || i == part->run_count - 1) &&
             !add_item(listing, part->rank, (struct item){strand, run, part->signature, part->side}))
             return false;
     }
@@ -68,7 +69,8 @@ static bool add_part(struct listing *listing, const struct strand *strand, const
 static int compare_items(const void *a, const void *b)
 {
     const struct ranked_item *first = a, *second = b;
-    return first->rank != second->rank ? COMPARE(first->rank, second->rank) : COMPARE(first->order, second->order);
+    return first->rank != second->rank ? COMPARE(first->rank, second->rank)
+                                       : COMPARE(first->order, second->order);
 }
 
 static bool gather(struct listing *listing)
@@ -95,14 +97,17 @@ static bool fold(struct listing *listing)
 {
     size_t next = 0;
     for (uint32_t rank = 0; rank < listing->diagnosis->job.rank_count; rank++) {
-        for (listing->list.count = 0; next < listing->items.count && listing->items.items[next].rank == rank; next++) {
+        for (listing->list.count = 0; next < listing->items.count && listing->items.items[next].rank == rank;
+             next++) {
             if (!ARRAY_PUSH(&listing->list, listing->items.items[next].item))
                 return false;
         }
-        if (listing->diagnosis->job.ranks[rank].process_count == 0 || !diagnosis_shows(listing->diagnosis, rank))
+        if (listing->diagnosis->job.ranks[rank].process_count == 0 ||
+            !diagnosis_shows(listing->diagnosis, rank))
             continue;
-        struct rank_set *ranks = table_put(&listing->lists, listing->list.items ? (void *)listing->list.items : "",
-                                           listing->list.count * sizeof(struct item));
+        struct rank_set *ranks =
+            table_put(&listing->lists, listing->list.items ? (void *)listing->list.items : "",
+                      listing->list.count * sizeof(struct item));
         if (!ranks || !ARRAY_PUSH(ranks, rank))
             return false;
     }
@@ -128,7 +133,9 @@ static bool print_item(struct listing *listing, const struct item *item)
     struct output *output = listing->output;
     output_format(output, "  %-9s", state_of(item));
     if (item->strand) {
-        output_string(output, item->side == SIDE_MEMBER ? "" : item->side == SIDE_SENDER ? "send of " : "receive of ");
+        output_string(output, item->side == SIDE_MEMBER   ? ""
+                              : item->side == SIDE_SENDER ? "send of "
+                                                          : "receive of ");
         say_operation(output, item->strand, item->run.first, true);
         if (item->run.count > 1)
             output_format(output, ", and %u more up to %" PRIu64, item->run.count - 1, run_last(&item->run));
@@ -175,7 +182,8 @@ static bool print_list(struct listing *listing, uint32_t number, bool as_json)
         output_format(listing->output, "%s:%s\n", RANK_TEXT(ranks), size > 0 ? "" : " nothing");
     }
     for (size_t i = 0; good && i < size / sizeof *items; i++) {
-        good = find_call(listing, &items[i], i, ranks->items[0]) && (as_json || print_item(listing, &items[i]));
+        good =
+            find_call(listing, &items[i], i, ranks->items[0]) && (as_json || print_item(listing, &items[i]));
         if (as_json)
             add_json_item(listing, array, &items[i]);
     }

@@ -81,8 +81,8 @@ static bool print_camps(const struct page *page, const struct wait *wait)
     for (size_t i = 0; i < wait->sizes.count && i < SIZES_SHOWN_MAX; i++) {
         const struct size_dispute *dispute = &wait->sizes.items[i];
         print_label(page, "sizes");
-        output_format(page->output, "rank %u sends %" PRIu64 ", and rank %u expects %" PRIu64 "\n", dispute->sender,
-                      dispute->sent, dispute->receiver, dispute->expected);
+        output_format(page->output, "rank %u sends %" PRIu64 ", and rank %u expects %" PRIu64 "\n",
+                      dispute->sender, dispute->sent, dispute->receiver, dispute->expected);
     }
     return good;
 }

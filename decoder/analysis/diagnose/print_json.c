@@ -174,7 +174,8 @@ static bool add_cause(struct document *document, struct json_node top, const str
         return true;
     const struct json_node cycle = json_add_array(top, "deadlock");
     for (const struct hop *hop = root->cycle.items; hop < root->cycle.items + root->cycle.count; hop++)
-        json_add_ranks(add_wait(cycle, NULL, diagnosis_wait(document->diagnosis, hop->wait)), "ranks", &hop->ranks);
+        json_add_ranks(add_wait(cycle, NULL, diagnosis_wait(document->diagnosis, hop->wait)), "ranks",
+                       &hop->ranks);
     return true;
 }
 
@@ -214,7 +215,8 @@ static bool add_finding(struct document *document, struct json_node top, const s
         return true;
     if (wait->sizes.count > 0)
         add_sizes(top, wait);
-    return add_cause(document, top, diagnosis_wait(diagnosis, wait->root)) && add_standings(document, top, wait) &&
+    return add_cause(document, top, diagnosis_wait(diagnosis, wait->root)) &&
+           add_standings(document, top, wait) &&
            (wait->verdict != VERDICT_MISMATCH || add_camps(document, top, wait));
 }
 
@@ -229,7 +231,8 @@ void diagnosis_print_json(struct diagnosis *diagnosis, struct output *output)
     document.printer = record_printer_create(trace, &options, &document.line);
     document.is_described = calloc(diagnosis->job.rank_count, sizeof *document.is_described);
     document.sites = calloc(diagnosis->job.rank_count, sizeof *document.sites);
-    bool good = document.printer && ((document.is_described && document.sites) || diag_no_memory(trace->diag));
+    bool good =
+        document.printer && ((document.is_described && document.sites) || diag_no_memory(trace->diag));
     for (size_t i = 0; good && i < diagnosis->findings.count && output->error == 0; i++) {
         if (!diagnosis_shows_group(diagnosis, diagnosis->findings.items[i].group))
             continue;

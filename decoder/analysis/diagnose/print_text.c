@@ -44,11 +44,12 @@ static bool note_suspects(struct page *page, const struct finding *finding, bool
 static bool print_headline(struct page *page, const struct wait *root)
 {
     struct output *output = page->output;
-    output_string(output, !root->leads_to_suspects               ? "Nobody is blamed: "
+    output_string(output, !root->leads_to_suspects              ? "Nobody is blamed: "
                           : wait_is_slow(page->diagnosis, root) ? "Slow, not hung: "
-                                                                 : "Cause: ");
+                                                                : "Cause: ");
     uint32_t rank;
-    if (!say_cause(output, page->diagnosis, root) || !call_find_waiting(&page->call, page->diagnosis, root, &rank))
+    if (!say_cause(output, page->diagnosis, root) ||
+        !call_find_waiting(&page->call, page->diagnosis, root, &rank))
         return false;
     output_string(output, ".\n");
     if (root->waited_ns != NO_TIME)
@@ -106,9 +107,8 @@ static bool print_headlines(struct page *page)
     if (table_count(&roots) > HEADLINES_MAX)
         output_format(output, "There are %u more such findings.\n", table_count(&roots) - HEADLINES_MAX);
     else if (table_count(&roots) == 0)
-        output_string(output, page->order.count > 0
-                                  ? "No rank is seen waiting in an operation.\n"
-                                  : "No operation was recorded.\n");
+        output_string(output, page->order.count > 0 ? "No rank is seen waiting in an operation.\n"
+                                                    : "No operation was recorded.\n");
     table_release(&roots);
     return good;
 }
@@ -162,13 +162,15 @@ static void print_state(struct output *output, const struct suspect *suspect)
     else if (dump->cause.liveness != UT_LIVENESS_ALIVE)
         output_string(output, ": not known to be alive\n");
     else
-        output_format(output, ": %s when dumped\n", suspect->state == STATE_STOPPED ? "alive but stopped" : "alive");
+        output_format(output, ": %s when dumped\n",
+                      suspect->state == STATE_STOPPED ? "alive but stopped" : "alive");
     output_format(output, "  %-14s%s\n  %-14s", "reason", reason_name(suspect->reason), "silent");
     if (suspect->silent_ns == NO_TIME)
         output_string(output, "for an unknown time");
     else
         output_format(output, "for %s", short_duration((uint64_t)suspect->silent_ns).text);
-    output_format(output, "; its usual gap is up to %s%s\n", short_duration((uint64_t)suspect->usual_gap_ns).text,
+    output_format(output, "; its usual gap is up to %s%s\n",
+                  short_duration((uint64_t)suspect->usual_gap_ns).text,
                   suspect->state == STATE_SLOW ? ", so it is slow, not hung" : "");
 }
 
@@ -239,8 +241,8 @@ static void print_page(struct diagnosis *diagnosis, bool is_whole, struct output
         .printer = is_whole ? record_printer_create(trace, &options, output) : NULL,
         .is_named = calloc(diagnosis->job.rank_count, sizeof *page.is_named),
     };
-    const bool good =
-        (!is_whole || page.printer) && page.is_named && print_summary(&page) && (!is_whole || print_groups(&page));
+    const bool good = (!is_whole || page.printer) && page.is_named && print_summary(&page) &&
+                      (!is_whole || print_groups(&page));
     if (!good && output->error == 0 && trace->diag->errors == 0)
         diag_no_memory(trace->diag);
     record_printer_free(page.printer);

@@ -67,7 +67,9 @@ static bool add_fields(struct roles *roles, const struct record_type *type, cons
         const struct column *column = &type->fields.items[i];
         const enum ut_role role = column->field->role;
         const bool descends = column->members && role != UT_ROLE_MATCH;
-        const uint32_t count = !holds_roles(column->field) ? 0 : descends && column->is_list ? column->count : 1;
+        const uint32_t count = !holds_roles(column->field)   ? 0
+                               : descends && column->is_list ? column->count
+                                                             : 1;
         for (uint32_t element = 0; element < count && roles->paths.count < UT_PAYLOAD_MAX; element++) {
             char index[16] = "", *path;
             if (descends && column->is_list)
@@ -126,7 +128,8 @@ static bool add_layout(struct role_index *index, const struct ut_layout *layout,
     if (!layout || table_get(&index->layouts, &layout, sizeof layout))
         return true;
     struct roles *roles = table_put(&index->layouts, &layout, sizeof layout);
-    if (!roles || !(roles->type = record_types_get(&index->types, layout)) || !add_fields(roles, roles->type, ""))
+    if (!roles || !(roles->type = record_types_get(&index->types, layout)) ||
+        !add_fields(roles, roles->type, ""))
         return diag_no_memory(diag);
     const char *lacking = lacking_role(roles);
     roles->holds_steps = !lacking && roles_have(roles, UT_ROLE_PHASE);
@@ -232,8 +235,8 @@ static bool read_side(struct step *step, uint32_t rank_count)
     uint64_t peer, direction;
     if (!load_role(step, UT_ROLE_PEER, &peer) || !load_role(step, UT_ROLE_DIRECTION, &direction))
         return false;
-    const bool is_rank = peer < RANKS_MAX &&
-                         (peer < rank_count || peer != column_mask(&step->roles->single[UT_ROLE_PEER].column));
+    const bool is_rank = peer < RANKS_MAX && (peer < rank_count ||
+                                              peer != column_mask(&step->roles->single[UT_ROLE_PEER].column));
     if (direction != 1 && !(direction == 0 && is_rank))
         return true;
     step->side = direction == 1 ? SIDE_RECEIVER : SIDE_SENDER;
@@ -261,8 +264,12 @@ static bool read_phase(struct step *step)
 
 bool step_read(const struct roles *roles, struct record_view *view, uint32_t rank_count, struct step *step)
 {
-    *step = (struct step){
-        .record = view->record, .roles = roles, .view = view, .tag = NO_TAG, .peer = NO_PEER, .member = NO_PEER};
+    *step = (struct step){.record = view->record,
+                          .roles = roles,
+                          .view = view,
+                          .tag = NO_TAG,
+                          .peer = NO_PEER,
+                          .member = NO_PEER};
     uint64_t member;
     if (roles_have(roles, UT_ROLE_RANK) && load_role(step, UT_ROLE_RANK, &member) && member < RANKS_MAX)
         step->member = (uint32_t)member;

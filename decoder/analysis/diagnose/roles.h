@@ -1,4 +1,5 @@
-/* Reads a record by the roles of its fields, as one step of an operation. docs/operations.md has the rules. */
+/* Reads a record by the roles of its fields, as one step of an operation. docs/operations.md has the rules.
+ */
 #ifndef UTRACE_ANALYSIS_DIAGNOSE_ROLES_H
 #define UTRACE_ANALYSIS_DIAGNOSE_ROLES_H
 
@@ -63,8 +64,8 @@ struct step {
     enum ut_phase phase;
     enum stage stage;
     enum side side;
-    uint32_t peer;   /* NO_PEER in a collective, and in a receive from any rank. */
-    uint32_t member; /* The role `rank`, or NO_PEER. */
+    uint32_t peer;               /* NO_PEER in a collective, and in a receive from any rank. */
+    uint32_t member;             /* The role `rank`, or NO_PEER. */
     const struct roster *roster; /* Of a group that was joined. Set by steps_walk. */
 };
 

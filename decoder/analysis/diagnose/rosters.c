@@ -40,7 +40,8 @@ static struct roster *add_roster(struct rosters *rosters, const struct ut_member
 {
     const struct ut_group *group = &membership->group;
     const size_t name_size = strnlen(group->name, sizeof group->name);
-    struct roster *roster = table_put(&rosters->list, group, sizeof group->group + (group->group ? 0 : name_size));
+    struct roster *roster =
+        table_put(&rosters->list, group, sizeof group->group + (group->group ? 0 : name_size));
     if (!roster || !add_alias(&rosters->by_number, &group->group, sizeof group->group, roster) ||
         (name_size > 0 && !add_alias(&rosters->by_name, group->name, name_size, roster)))
         return NULL;
@@ -124,8 +125,10 @@ static bool seat_process(struct seating *seating, const struct trace_process *pr
             place = first;
         if (place == seats->count && seating->next_rank == RANKS_MAX)
             break;
-        if ((place == seats->count && !ARRAY_PUSH(seats, (struct seat){process, NO_PEER, seating->next_rank++})) ||
-            !ARRAY_PUSH(&joined->roster->seats, (struct seat){process, joined->member, seats->items[place].rank}))
+        if ((place == seats->count &&
+             !ARRAY_PUSH(seats, (struct seat){process, NO_PEER, seating->next_rank++})) ||
+            !ARRAY_PUSH(&joined->roster->seats,
+                        (struct seat){process, joined->member, seats->items[place].rank}))
             return false;
     }
     return true;
@@ -180,8 +183,9 @@ void rosters_release(struct rosters *rosters)
 const struct roster *rosters_find(const struct rosters *rosters, const struct step *step)
 {
     struct roster *const *roster =
-        step->group_text.bytes ? table_get(&rosters->by_name, step->group_text.bytes, step->group_text.size)
-                               : table_get(&rosters->by_number, &step->group_number, sizeof step->group_number);
+        step->group_text.bytes
+            ? table_get(&rosters->by_name, step->group_text.bytes, step->group_text.size)
+            : table_get(&rosters->by_number, &step->group_number, sizeof step->group_number);
     return roster ? *roster : NULL;
 }
 

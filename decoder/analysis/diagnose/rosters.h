@@ -18,7 +18,7 @@ typedef ARRAY_OF(struct seat) seat_list;
 
 struct roster {
     const struct ut_membership *first;
-    seat_list seats;  /* By member. */
+    seat_list seats; /* By member. */
     bool is_the_job; /* Its members' numbers are their ranks. */
 };
 
@@ -32,7 +32,8 @@ struct rosters {
 
 bool process_has_joined(const struct trace_process *process);
 
-/* Gives `seats` each rank of each process, in no order. False for want of memory; release it in either case. */
+/* Gives `seats` each rank of each process, in no order. False for want of memory; release it in either case.
+ */
 bool rosters_read(struct rosters *rosters, const process_list *processes, seat_list *seats);
 void rosters_release(struct rosters *rosters);
 

@@ -60,7 +60,8 @@ void say_operation(struct output *output, const struct strand *strand, uint64_t 
     else if (strand->tag != NO_TAG)
         output_format(output, " with tag %" PRId64, (int64_t)strand->tag);
     if (strand->is_channel)
-        output_format(output, " from %s to %s", strand->sender == NO_PEER ? "any rank" : ONE_RANK_TEXT(strand->sender),
+        output_format(output, " from %s to %s",
+                      strand->sender == NO_PEER ? "any rank" : ONE_RANK_TEXT(strand->sender),
                       ONE_RANK_TEXT(strand->receiver));
     if (with_group) {
         output_string(output, strand->is_channel ? " in " : " of ");
@@ -114,7 +115,8 @@ static void say_culprits(const struct speaker *speaker, const struct rank_set *r
         say_ranks(speaker->output, ranks, singular, plural);
         return;
     }
-    say_process(speaker->output, ranks->items[0], rank_process(speaker->diagnosis, speaker->wait, ranks->items[0]));
+    say_process(speaker->output, ranks->items[0],
+                rank_process(speaker->diagnosis, speaker->wait, ranks->items[0]));
     output_string(speaker->output, singular);
 }
 
@@ -153,7 +155,8 @@ static void say_own_end(const struct speaker *speaker, const struct rank_set *ra
 {
     const struct strand *strand = speaker->wait->strand;
     if (strand->is_channel)
-        output_string(speaker->output, ranks->items[0] != strand->receiver ? "the send of " : "the receive of ");
+        output_string(speaker->output,
+                      ranks->items[0] != strand->receiver ? "the send of " : "the receive of ");
     say_wait(speaker->output, speaker->wait);
 }
 
@@ -172,8 +175,10 @@ static void say_blame(const struct speaker *speaker)
         say_culprits(speaker, suspects, " waits in nothing, having only posted ",
                      " wait in nothing, having only posted ");
     else if (reason == REASON_IDLE)
-        say_culprits(speaker, suspects, " alone waits in nothing, and may owe ", " alone wait in nothing, and may owe ");
-    else if (suspects->count == 1 && suspect_describe(speaker->diagnosis, suspects->items[0]).reason == REASON_DIED)
+        say_culprits(speaker, suspects, " alone waits in nothing, and may owe ",
+                     " alone wait in nothing, and may owe ");
+    else if (suspects->count == 1 &&
+             suspect_describe(speaker->diagnosis, suspects->items[0]).reason == REASON_DIED)
         say_culprits(speaker, suspects, " died, and never issued ", "");
     else if (wait_is_slow(speaker->diagnosis, speaker->wait))
         say_culprits(speaker, suspects, " has not yet issued ", " have not yet issued ");
@@ -182,7 +187,8 @@ static void say_blame(const struct speaker *speaker)
     say_own_end(speaker, suspects);
     say_others_wait(speaker);
     if (suspect_describe(speaker->diagnosis, suspects->items[0]).reason == REASON_BEHIND_OR_WAITING)
-        output_string(speaker->output, "; ends are not recorded, so it may itself be waiting in an earlier operation");
+        output_string(speaker->output,
+                      "; ends are not recorded, so it may itself be waiting in an earlier operation");
 }
 
 /* Those that it lacks are excused, but lead to nobody. */

@@ -58,8 +58,8 @@ static bool add_shares(void *context, const struct step *step)
         return true;
     if (!groups_key(&survey->waits->ledger->groups, survey->rank, step, &key))
         return false;
-    const struct watch *watch =
-        table_get(&survey->watches, &(struct operation_key){key.group, step->sequence}, sizeof(struct operation_key));
+    const struct watch *watch = table_get(
+        &survey->watches, &(struct operation_key){key.group, step->sequence}, sizeof(struct operation_key));
     struct value peers = step_value(step, UT_ROLE_PEER), sent = step_value(step, UT_ROLE_SENT),
                  received = step_value(step, UT_ROLE_RECEIVED);
     for (uint64_t number, out, in;
@@ -67,7 +67,8 @@ static bool add_shares(void *context, const struct step *step)
         if (number >= RANKS_MAX)
             continue;
         const uint32_t peer = step->roster ? roster_rank(step->roster, (uint32_t)number) : (uint32_t)number;
-        if ((watch->ranks.count == 0 || rank_set_has(&watch->ranks, peer) || rank_set_has(&watch->ranks, survey->rank)) &&
+        if ((watch->ranks.count == 0 || rank_set_has(&watch->ranks, peer) ||
+             rank_set_has(&watch->ranks, survey->rank)) &&
             (!ARRAY_PUSH(&survey->shares, (struct share){watch->wait, survey->rank, peer, false, out}) ||
              !ARRAY_PUSH(&survey->shares, (struct share){watch->wait, peer, survey->rank, true, in})))
             return false;
@@ -79,8 +80,8 @@ static bool add_watch(struct survey *survey, uint32_t index, struct tally *tally
 {
     const struct wait *wait = &survey->waits->list.items[index];
     const struct group *group = wait->strand->group;
-    struct watch *watch =
-        table_put(&survey->watches, &(struct operation_key){group, wait->sequence}, sizeof(struct operation_key));
+    struct watch *watch = table_put(&survey->watches, &(struct operation_key){group, wait->sequence},
+                                    sizeof(struct operation_key));
     if (!watch || table_add(&survey->sequences, &wait->sequence, sizeof wait->sequence) == TABLE_NONE)
         return false;
     watch->wait = index;
@@ -119,7 +120,8 @@ static bool list_disputes(struct survey *survey)
             sent->size == expected->size || wait->sizes.count == DISPUTES_MAX)
             continue;
         wait->verdict = VERDICT_MISMATCH;
-        if (!ARRAY_PUSH(&wait->sizes, (struct size_dispute){sent->sender, sent->receiver, sent->size, expected->size}))
+        if (!ARRAY_PUSH(&wait->sizes,
+                        (struct size_dispute){sent->sender, sent->receiver, sent->size, expected->size}))
             return false;
     }
     return true;
@@ -135,7 +137,8 @@ static bool blame(struct wait *wait)
         has_receiver &= dispute->sender == first->receiver || dispute->receiver == first->receiver;
     }
     wait->reason = REASON_MISMATCH;
-    return has_sender == has_receiver || ARRAY_PUSH(&wait->suspects, has_sender ? first->sender : first->receiver);
+    return has_sender == has_receiver ||
+           ARRAY_PUSH(&wait->suspects, has_sender ? first->sender : first->receiver);
 }
 
 static bool take_survey(struct survey *survey, struct tally *tally, struct rank_set *members)
@@ -144,8 +147,8 @@ static bool take_survey(struct survey *survey, struct tally *tally, struct rank_
     struct job *job = waits->ledger->job;
     for (uint32_t i = 0; i < waits->list.count; i++) {
         const struct wait *wait = &waits->list.items[i];
-        if (!wait->strand->is_channel && !wait->strand->numbers_repeat && wait->verdict <= VERDICT_UNDECIDED &&
-            !add_watch(survey, i, tally, members))
+        if (!wait->strand->is_channel && !wait->strand->numbers_repeat &&
+            wait->verdict <= VERDICT_UNDECIDED && !add_watch(survey, i, tally, members))
             return diag_no_memory(job->trace->diag);
     }
     rank_set_sort(members);

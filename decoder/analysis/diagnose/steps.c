@@ -49,7 +49,8 @@ static void note_pace(struct coverage *coverage, const struct step *step)
     if (time_ns <= coverage->last_step_ns)
         return;
     /* Polls are recorded ever more seldom, so the pause before one is not the rank's. */
-    if (coverage->last_step_ns != NO_TIME && step->phase != UT_PHASE_POLLING && time_ns - coverage->last_step_ns > coverage->longest_pause_ns)
+    if (coverage->last_step_ns != NO_TIME && step->phase != UT_PHASE_POLLING &&
+        time_ns - coverage->last_step_ns > coverage->longest_pause_ns)
         coverage->longest_pause_ns = time_ns - coverage->last_step_ns;
     coverage->last_step_ns = time_ns;
 }
@@ -147,7 +148,8 @@ bool steps_walk_sizes(struct job *job, uint32_t rank, step_visitor *visit, void 
                           job_rank(job, rank)->process_count);
 }
 
-bool steps_walk_process(struct job *job, const struct trace_process *process, step_visitor *visit, void *context)
+bool steps_walk_process(struct job *job, const struct trace_process *process, step_visitor *visit,
+                        void *context)
 {
     return walk_processes((struct walk){job, NO_PEER, false, visit, context, {0}}, &process, 1);
 }

@@ -14,6 +14,7 @@ bool steps_walk(struct job *job, uint32_t rank, step_visitor *visit, void *conte
 bool steps_walk_sizes(struct job *job, uint32_t rank, step_visitor *visit, void *context);
 
 /* For use before the job has ranks. */
-bool steps_walk_process(struct job *job, const struct trace_process *process, step_visitor *visit, void *context);
+bool steps_walk_process(struct job *job, const struct trace_process *process, step_visitor *visit,
+                        void *context);
 
 #endif

@@ -100,7 +100,8 @@ static bool find_spans(struct survey *survey, const struct history *history)
 /* When the rank arrived, by a clock that stands still while it waits. */
 static int64_t busy_clock_ns(const struct survey *survey, const struct operation *operation)
 {
-    const int64_t time_ns = operation_has(operation, UT_PHASE_STARTED) ? operation->since_ns : operation->first_ns;
+    const int64_t time_ns =
+        operation_has(operation, UT_PHASE_STARTED) ? operation->since_ns : operation->first_ns;
     size_t low = 0, high = survey->spans.count;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
@@ -120,7 +121,8 @@ static bool is_whole(const struct operation *operation, int64_t whole_since_ns)
 }
 
 /* Sets `own->count` to 0 if the records do not tell. Null for want of memory. */
-static struct arrival *measure(struct survey *survey, const struct stream *stream, size_t index, struct arrival *own)
+static struct arrival *measure(struct survey *survey, const struct stream *stream, size_t index,
+                               struct arrival *own)
 {
     const struct operation *operation = &stream->operations.items[index];
     const int64_t whole_since_ns = survey->diagnosis->job.coverage[stream->process->number].whole_since_ns;
@@ -141,14 +143,16 @@ static bool add_up(struct survey *survey, const struct stream *stream)
         if (!all)
             return false;
         if (own.count > 0)
-            *all = (struct arrival){all->waited_ns + own.waited_ns, all->busy_ns + own.busy_ns, all->count + 1};
+            *all =
+                (struct arrival){all->waited_ns + own.waited_ns, all->busy_ns + own.busy_ns, all->count + 1};
     }
     return true;
 }
 
 static void note_lateness(struct lateness *lateness, double late_ns)
 {
-    *lateness = (struct lateness){lateness->sum_ns + late_ns, fmax(lateness->worst_ns, late_ns), lateness->count + 1};
+    *lateness =
+        (struct lateness){lateness->sum_ns + late_ns, fmax(lateness->worst_ns, late_ns), lateness->count + 1};
 }
 
 /* The worst arrival is left out, so that a single hiccup makes no straggler. */
@@ -161,8 +165,10 @@ static void consider(struct straggler *straggler, const struct lateness *latenes
     }
 }
 
-/* A rank is often late for only one of the several operations of a step, which their signatures tell apart. */
-static bool compare_with_others(struct survey *survey, const struct stream *stream, struct straggler *straggler)
+/* A rank is often late for only one of the several operations of a step, which their signatures tell apart.
+ */
+static bool compare_with_others(struct survey *survey, const struct stream *stream,
+                                struct straggler *straggler)
 {
     struct table kinds = {.value_size = sizeof(struct lateness)};
     struct lateness whole = {0};
@@ -266,23 +272,27 @@ static void print_text(const struct survey *survey, struct output *output)
     }
     columns_finish(&table, "", output, job->trace->diag);
     if (survey->stragglers.count > ROWS_SHOWN_MAX)
-        output_format(output, "%zu more ranks, which --format json lists\n", survey->stragglers.count - ROWS_SHOWN_MAX);
+        output_format(output, "%zu more ranks, which --format json lists\n",
+                      survey->stragglers.count - ROWS_SHOWN_MAX);
 }
 
 void diagnosis_print_stragglers(struct diagnosis *diagnosis, bool as_json, struct output *output)
 {
-    struct survey survey = {.diagnosis = diagnosis, .pages = {.value_size = PAGE_OPERATIONS * sizeof(struct arrival)}};
+    struct survey survey = {.diagnosis = diagnosis,
+                            .pages = {.value_size = PAGE_OPERATIONS * sizeof(struct arrival)}};
     const uint32_t count = diagnosis->job.rank_count;
     bool good = true;
     for (uint32_t i = 0; good && i < 2 * count; i++) {
         progress_show("comparing ranks", i, 2 * (uint64_t)count);
-        good = (i >= count && !diagnosis_shows(diagnosis, i % count)) || read_rank(&survey, i % count, i >= count);
+        good = (i >= count && !diagnosis_shows(diagnosis, i % count)) ||
+               read_rank(&survey, i % count, i >= count);
     }
     ARRAY_SORT(&survey.stragglers, compare_stragglers);
     if (good && survey.stragglers.count == 0)
-        diag_warning(diagnosis->job.trace->diag,
-                     "no rank can be compared: that takes three operations in a row whose issue and end two ranks "
-                     "have recorded");
+        diag_warning(
+            diagnosis->job.trace->diag,
+            "no rank can be compared: that takes three operations in a row whose issue and end two ranks "
+            "have recorded");
     else if (good)
         (as_json ? print_json : print_text)(&survey, output);
     table_release(&survey.pages);

@@ -26,7 +26,8 @@ static bool is_idle(const struct job *job, uint32_t rank)
 
 static bool is_unexplained(const struct wait *wait)
 {
-    return wait->suspects.count + wait->links.count + wait->unseen.count == 0 && !wait->strand->numbers_repeat;
+    return wait->suspects.count + wait->links.count + wait->unseen.count == 0 &&
+           !wait->strand->numbers_repeat;
 }
 
 /* Of a message that is waited for along with others, nothing tells that it has not arrived. */
@@ -89,7 +90,8 @@ static bool blame_idle(struct inquiry *inquiry, struct wait *wait)
     if (tally_waiting(&inquiry->tally) == 0)
         return true;
     if (strand->is_channel && strand->tag != NO_TAG) {
-        const uint32_t sender = strand->sender != NO_PEER ? strand->sender : only_idle_member(inquiry, strand->group);
+        const uint32_t sender =
+            strand->sender != NO_PEER ? strand->sender : only_idle_member(inquiry, strand->group);
         if (!ARRAY_PUSH(parties, sender) || !ARRAY_PUSH(parties, strand->receiver))
             return false;
         rank_set_sort(parties);

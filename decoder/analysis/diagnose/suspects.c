@@ -26,7 +26,8 @@ const char *state_name(enum state state)
     return names[state];
 }
 
-const struct trace_process *rank_process(const struct diagnosis *diagnosis, const struct wait *wait, uint32_t rank)
+const struct trace_process *rank_process(const struct diagnosis *diagnosis, const struct wait *wait,
+                                         uint32_t rank)
 {
     const struct strand *strand = wait->strand;
     const struct part *part = strand_part(strand, rank, rank == strand->sender ? SIDE_SENDER : SIDE_RECEIVER);
@@ -45,15 +46,17 @@ static enum reason reason_in(const struct diagnosis *diagnosis, const struct wai
         if (!part || part_last(&diagnosis->ledger, part) < wait->sequence)
             reason = REASON_NEVER_ISSUED;
     }
-    return reason == REASON_NEVER_ISSUED && diagnosis->job.ranks[rank].omits_ends ? REASON_BEHIND_OR_WAITING : reason;
+    return reason == REASON_NEVER_ISSUED && diagnosis->job.ranks[rank].omits_ends ? REASON_BEHIND_OR_WAITING
+                                                                                  : reason;
 }
 
-static bool blames_better(const struct diagnosis *diagnosis, const struct wait *wait, const struct wait *other,
-                          uint32_t rank)
+static bool blames_better(const struct diagnosis *diagnosis, const struct wait *wait,
+                          const struct wait *other, uint32_t rank)
 {
     if (wait->is_over != other->is_over)
         return other->is_over;
-    const enum reason reason = reason_in(diagnosis, wait, rank), other_reason = reason_in(diagnosis, other, rank);
+    const enum reason reason = reason_in(diagnosis, wait, rank),
+                      other_reason = reason_in(diagnosis, other, rank);
     return reason != other_reason ? reason < other_reason : wait->waited_ns > other->waited_ns;
 }
 
@@ -64,7 +67,8 @@ bool suspects_index(struct diagnosis *diagnosis)
         const struct wait *wait = diagnosis_wait(diagnosis, i);
         for (size_t j = 0; j < wait->suspects.count; j++) {
             const uint32_t rank = wait->suspects.items[j];
-            if (!diagnosis->blamed_in[rank] || blames_better(diagnosis, wait, diagnosis->blamed_in[rank], rank))
+            if (!diagnosis->blamed_in[rank] ||
+                blames_better(diagnosis, wait, diagnosis->blamed_in[rank], rank))
                 diagnosis->blamed_in[rank] = wait;
         }
     }
@@ -89,18 +93,19 @@ struct suspect suspect_describe(const struct diagnosis *diagnosis, uint32_t rank
     const struct wait *wait = diagnosis->blamed_in[rank];
     const struct trace_process *process = rank_process(diagnosis, wait, rank);
     const struct coverage *coverage = &diagnosis->job.coverage[process->number];
-    const int64_t last_ns = coverage->last_step_ns != NO_TIME ? coverage->last_step_ns : process->identity.created_ns;
+    const int64_t last_ns =
+        coverage->last_step_ns != NO_TIME ? coverage->last_step_ns : process->identity.created_ns;
     struct suspect suspect = {
         .process = process,
         .wait = wait,
         .reason = reason_in(diagnosis, wait, rank),
-        .silent_ns = !coverage->knows_silence ? NO_TIME
+        .silent_ns = !coverage->knows_silence                      ? NO_TIME
                      : coverage->seen_ns > last_ns && last_ns >= 0 ? coverage->seen_ns - last_ns
                                                                    : 0,
         .usual_gap_ns = coverage->longest_pause_ns,
     };
-    const bool is_wrong =
-        suspect.reason == REASON_MISMATCH || suspect.reason == REASON_SKIPPED || suspect.reason == REASON_OUT_OF_ORDER;
+    const bool is_wrong = suspect.reason == REASON_MISMATCH || suspect.reason == REASON_SKIPPED ||
+                          suspect.reason == REASON_OUT_OF_ORDER;
     if (!is_wrong && diagnosis->job.ranks[rank].died_first && diagnosis->job.knows_first_death)
         suspect.reason = REASON_DIED;
     else if (!is_wrong && coverage->is_stopped)

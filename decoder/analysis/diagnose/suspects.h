@@ -30,7 +30,8 @@ struct suspect suspect_describe(const struct diagnosis *diagnosis, uint32_t rank
 bool wait_is_slow(const struct diagnosis *diagnosis, const struct wait *wait);
 
 /* Of a rank's processes, the one with records in the wait's group. */
-const struct trace_process *rank_process(const struct diagnosis *diagnosis, const struct wait *wait, uint32_t rank);
+const struct trace_process *rank_process(const struct diagnosis *diagnosis, const struct wait *wait,
+                                         uint32_t rank);
 
 const char *reason_name(enum reason reason);
 const char *state_name(enum state state);

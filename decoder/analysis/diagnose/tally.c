@@ -69,11 +69,13 @@ static enum gap gap_without_part(const struct ledger *ledger, const struct stran
         return coverage->gap;
     if (!coverage->has_all_objects && !has_object(process, strand->object))
         return GAP_UNRECORDED;
-    /* With no step in common, only the ages of the two processes can show that the group went on after the dump. */
+    /* With no step in common, only the ages of the two processes can show that the group went on after the
+     * dump. */
     const struct part *leader = strand->leader;
     const bool is_younger = (double)coverage->dumped_ns - (double)process->identity.created_ns <
                             (double)leader->mark_ns - (double)leader->process->identity.created_ns;
-    const bool is_outrun = !strand->is_channel && !coverage->is_final && is_younger && part_find_run(ledger, leader, true);
+    const bool is_outrun =
+        !strand->is_channel && !coverage->is_final && is_younger && part_find_run(ledger, leader, true);
     return coverage->is_early || is_outrun ? GAP_EARLY : GAPS;
 }
 
@@ -159,7 +161,8 @@ static uint64_t operation_count(const struct ledger *ledger, const struct part *
     return count;
 }
 
-/* Whether the receiver has an unfinished receive from any rank or with any tag that may have taken the message. */
+/* Whether the receiver has an unfinished receive from any rank or with any tag that may have taken the
+ * message. */
 static bool has_wildcard(const struct ledger *ledger, const struct strand *strand)
 {
     const uint64_t any_tag = strand->tag == NO_TAG ? NO_TAG : ANY_TAG;
@@ -180,7 +183,8 @@ static bool count_end(struct tally *tally, const struct ledger *ledger, const st
 {
     const uint32_t rank = side == SIDE_SENDER ? strand->sender : strand->receiver;
     const struct part *part = strand_part(strand, rank, side);
-    if (side == SIDE_RECEIVER && (!part || part_last(ledger, part) < sequence) && has_wildcard(ledger, strand))
+    if (side == SIDE_RECEIVER && (!part || part_last(ledger, part) < sequence) &&
+        has_wildcard(ledger, strand))
         return ARRAY_PUSH(&tally->present[PROGRESS_POSTED], rank);
     return count_member(tally, ledger, strand, rank, part, sequence);
 }
@@ -223,18 +227,21 @@ static bool count_other_end(struct tally *tally, const struct ledger *ledger, co
 }
 
 /*
- * No number pairs a receive of any tag with its message. But if it is all that its rank waits for, the message
- * has not come.
+ * No number pairs a receive of any tag with its message. But if it is all that its rank waits for, the
+ * message has not come.
  */
-static bool count_sender_of_any_tag(struct tally *tally, const struct ledger *ledger, const struct strand *strand)
+static bool count_sender_of_any_tag(struct tally *tally, const struct ledger *ledger,
+                                    const struct strand *strand)
 {
     const struct trace_process *process = job_main_process(ledger->job, strand->sender);
     if (process && job_rank(ledger->job, strand->receiver)->wait_count != 1)
         return true;
     const enum gap gap = gap_without_part(ledger, strand, strand->sender);
-    const bool has_only_wrapped = gap == GAP_OVERWRITTEN && !ledger->job->coverage[process->number].is_early &&
+    const bool has_only_wrapped = gap == GAP_OVERWRITTEN &&
+                                  !ledger->job->coverage[process->number].is_early &&
                                   ledger->job->coverage[process->number].whole_since_ns != ANY_TIME;
-    return ARRAY_PUSH(gap == GAPS || has_only_wrapped ? &tally->behind : &tally->unknown[gap], strand->sender);
+    return ARRAY_PUSH(gap == GAPS || has_only_wrapped ? &tally->behind : &tally->unknown[gap],
+                      strand->sender);
 }
 
 static bool count_channel(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
@@ -263,7 +270,8 @@ static bool doubt_the_queued(struct tally *tally)
     struct rank_set *queued = &tally->present[PROGRESS_QUEUED];
     if (queued->count == 0 || tally_absent(tally) > 0)
         return true;
-    struct rank_set *doubted = &tally->present[tally_unknown(tally) > 0 ? PROGRESS_DOUBTFUL : PROGRESS_PASSED];
+    struct rank_set *doubted =
+        &tally->present[tally_unknown(tally) > 0 ? PROGRESS_DOUBTFUL : PROGRESS_PASSED];
     if (!rank_set_append(doubted, queued))
         return false;
     rank_set_sort(doubted);

@@ -4,7 +4,8 @@
 
 #include "decoder/analysis/diagnose/ledger.h"
 
-/* Zero-initialise it. It can be taken again and again. A member is in one set only, but for `stopped` and `failed`. */
+/* Zero-initialise it. It can be taken again and again. A member is in one set only, but for `stopped` and
+ * `failed`. */
 struct tally {
     struct rank_set present[PROGRESS_ABSENT]; /* Those that issued it, by enum progress. */
     struct rank_set behind;                   /* They never issued it. */
@@ -12,10 +13,10 @@ struct tally {
     struct rank_set unknown[GAPS];            /* They may have issued it, by enum gap. */
     struct rank_set stopped;                  /* Those that wait in it, and whose process was stopped. */
     struct rank_set failed;
-    int64_t waited_ns;                        /* The longest of those that wait in it, or NO_TIME. */
-    int64_t usual_wait_ns;                    /* The longest pause that they have had before. */
-    bool pairs_by_order;                      /* The two ends of a message give it different numbers. */
-    bool doubts[GAPS];                        /* Why records of its end may be lost. */
+    int64_t waited_ns;     /* The longest of those that wait in it, or NO_TIME. */
+    int64_t usual_wait_ns; /* The longest pause that they have had before. */
+    bool pairs_by_order;   /* The two ends of a message give it different numbers. */
+    bool doubts[GAPS];     /* Why records of its end may be lost. */
 };
 
 /* What the dumps leave open about groups whose members were not declared. */

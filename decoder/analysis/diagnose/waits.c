@@ -47,25 +47,28 @@ static bool add_queued_candidates(struct search *search, const struct strand *st
 }
 
 /*
- * A rank waits in its oldest unfinished operation or, if its device is yet to start that, in the oldest that it
- * started. One that waits for several posted operations together may have all but the newest.
+ * A rank waits in its oldest unfinished operation or, if its device is yet to start that, in the oldest that
+ * it started. One that waits for several posted operations together may have all but the newest.
  */
 static bool add_candidates(struct search *search, const struct strand *strand, const struct part *part)
 {
     const struct ledger *ledger = search->waits->ledger;
     const bool is_early = part_coverage(ledger, part)->is_early;
-    bool seen[PROGRESS_ABSENT] = {[PROGRESS_FINISHED] = true, [PROGRESS_QUEUED] = true, [PROGRESS_POSTED] = true};
+    bool seen[PROGRESS_ABSENT] = {
+        [PROGRESS_FINISHED] = true, [PROGRESS_QUEUED] = true, [PROGRESS_POSTED] = true};
     const struct run *newest = NULL;
     for (uint32_t i = 0; i < part->run_count && !seen[PROGRESS_STARTED]; i++) {
         const struct run *run = part_runs(ledger, part) + i;
         if (run->progress == PROGRESS_ISSUED || run->progress == PROGRESS_WATCHED)
             newest = run;
-        if (!seen[run->progress] && !add_candidate(search, run->first, is_early || !progress_is_wait(run->progress)))
+        if (!seen[run->progress] &&
+            !add_candidate(search, run->first, is_early || !progress_is_wait(run->progress)))
             return false;
         seen[run->progress] = true;
     }
     return (!newest || !strand->has_posts || add_candidate(search, run_last(newest), is_early)) &&
-           (!job_rank(ledger->job, strand->leader->rank)->omits_ends || add_queued_candidates(search, strand, part));
+           (!job_rank(ledger->job, strand->leader->rank)->omits_ends ||
+            add_queued_candidates(search, strand, part));
 }
 
 static int compare_candidates(const void *a, const void *b)
@@ -142,9 +145,12 @@ static bool add_earlier_dispute(struct waits *waits, const struct strand *strand
         if (waits->list.items[i].verdict != VERDICT_BEHIND && !ARRAY_PUSH(&waits->list.items[i].links, link))
             return false;
     }
-    return ARRAY_PUSH(
-        &waits->list,
-        (struct wait){.strand = strand, .sequence = *sequence, .verdict = VERDICT_MISMATCH, .is_over = true, .waited_ns = NO_TIME, .usual_wait_ns = NO_TIME});
+    return ARRAY_PUSH(&waits->list, (struct wait){.strand = strand,
+                                                  .sequence = *sequence,
+                                                  .verdict = VERDICT_MISMATCH,
+                                                  .is_over = true,
+                                                  .waited_ns = NO_TIME,
+                                                  .usual_wait_ns = NO_TIME});
 }
 
 static bool has_wait(const struct waits *waits, size_t first_wait, uint64_t sequence)
@@ -165,7 +171,8 @@ static bool examine(struct search *search, const struct strand *strand, uint64_t
     wait.verdict = judge(&search->tally, strand, sequence);
     wait.waited_ns = search->tally.waited_ns;
     wait.usual_wait_ns = search->tally.usual_wait_ns;
-    return wait.verdict == VERDICT_HEALTHY || (waits->list.count < NO_WAIT - 1 && ARRAY_PUSH(&waits->list, wait));
+    return wait.verdict == VERDICT_HEALTHY ||
+           (waits->list.count < NO_WAIT - 1 && ARRAY_PUSH(&waits->list, wait));
 }
 
 static bool search_strand(struct search *search, const struct strand *strand)
@@ -180,7 +187,8 @@ static bool search_strand(struct search *search, const struct strand *strand)
     const size_t first_wait = waits->list.count;
     for (size_t i = 0, examined = 0; i < search->candidates.count; i++) {
         const uint64_t sequence = search->candidates.items[i].sequence;
-        if ((i > 0 && sequence == search->candidates.items[i - 1].sequence) || has_wait(waits, first_wait, sequence))
+        if ((i > 0 && sequence == search->candidates.items[i - 1].sequence) ||
+            has_wait(waits, first_wait, sequence))
             continue;
         if (examined++ == WAITS_PER_STRAND_MAX) {
             if (waits->list.count > first_wait &&

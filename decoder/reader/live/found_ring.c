@@ -12,24 +12,28 @@
 
 const char found_ring_gone[] = "the ring has just been removed";
 
-static int64_t read_rank(const struct ut_ring_view *view)
+/* Leaves `value` empty if the ring has no such pair, and cuts it if it is too long. */
+static void read_pair(const struct ut_ring_view *view, const char *key, char *value, size_t size)
 {
-    static const char key[] = "rank";
-    int64_t rank = -1;
+    const size_t key_size = strlen(key) + 1;
     uint32_t newest_id = 0;
+    *value = '\0';
     for (struct ut_catalog_walk walk = {0}; ut_ring_view_next_entry(view, &walk);) {
-        char pair[64] = "";
-        if (walk.entry.kind != UT_ENTRY_PAIR || walk.entry.id < newest_id || walk.entry.size >= sizeof pair)
+        if (walk.entry.kind != UT_ENTRY_PAIR || walk.entry.id < newest_id || walk.entry.size <= key_size ||
+            memcmp(walk.body, key, key_size) != 0)
             continue;
-        memcpy(pair, walk.body, walk.entry.size);
-        if (strcmp(pair, key) != 0)
-            continue;
-        const char *value = pair + sizeof key;
-        const bool is_number = *value && value[strspn(value, "0123456789")] == '\0';
-        rank = is_number ? strtoll(value, NULL, 10) : -1;
+        const size_t length = MIN(walk.entry.size - key_size, size - 1);
+        memcpy(value, (const char *)walk.body + key_size, length);
+        value[length] = '\0';
         newest_id = walk.entry.id;
     }
-    return rank;
+}
+
+static int64_t read_rank(const struct ut_ring_view *view)
+{
+    char value[64];
+    read_pair(view, "rank", value, sizeof value);
+    return *value && value[strspn(value, "0123456789")] == '\0' ? strtoll(value, NULL, 10) : -1;
 }
 
 /* Also true if either boot id is unknown. */
@@ -55,6 +59,8 @@ static void read_contents(struct found_ring *found, struct ring_file *ring)
     const bool has_identity = ut_ring_view_process(&ring->view, &found->identity);
     found->status = ut_ring_view_header(&ring->view)->status;
     found->rank = read_rank(&ring->view);
+    read_pair(&ring->view, "job", found->job, sizeof found->job);
+    read_pair(&ring->view, "attempt", found->attempt, sizeof found->attempt);
     ring_file_leave();
     if (has_identity) {
         found->pid = found->identity.pid;

@@ -27,7 +27,9 @@ struct found_ring {
 
     struct ut_process identity;
     struct ut_status status;
-    int64_t rank; /* Or -1. */
+    int64_t rank;   /* Or -1. */
+    char job[1024]; /* Both are empty if unknown. */
+    char attempt[32];
     enum ut_liveness liveness;
 
     uint32_t pid;         /* In our pid namespace, unless `is_foreign`. */
