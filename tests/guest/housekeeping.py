@@ -1,11 +1,12 @@
 """What the runtime removes or refuses, to keep its folders within their caps, is never evidence."""
 import os
+import re
 import shutil
 import unittest
 from signal import SIGABRT, SIGKILL
 
 from accidents import CLUMSY, Clumsy
-from harness import EMULATED, info, main, marks, upto
+from harness import EMULATED, SOURCE, info, main, marks, unless_sanitized, upto
 
 WORKERS_MAX = 64
 DEAD_RINGS_MAX = 128
@@ -108,6 +109,20 @@ class Dumps(Housekeeping):
         calls = self.calls("getdents64,%stat,%fstat", "save-often")
         self.assertLess(sum("getdents64" in call for call in calls), 8)
         self.assertLess(sum(".utrace" in call for call in calls), 32)
+
+
+class Manual(Housekeeping):
+    @with_strace
+    @unless_sanitized
+    def test_lists_every_system_call(self):
+        listed = set(re.findall(r"`(\w+)`", (SOURCE / "docs/hosts.md").read_text().partition("## System calls")[2]))
+        log = self.work / "calls"
+        for line, status in ("save", 0), ("probe dies", 1):
+            self.play(line, status, program=["strace", "-qq", "-o", log, "-e", "signal=none", CLUMSY], UTRACE_LOG=1,
+                      says=None)
+            # Before its first use of the ring folder, the calls are the loader's too.
+            calls = log.read_text().partition(str(self.rings))[2]
+            self.assertEqual(set(re.findall(r"^(\w+)\(", calls, re.MULTILINE)) - listed, {"exit_group"})
 
 
 if __name__ == "__main__":
