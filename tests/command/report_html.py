@@ -300,7 +300,9 @@ class InChromium(Page, Case):
                          [Path("perf.html").resolve().as_uri()])
 
     def test_an_empty_report_says_why(self):
-        Path("other").write_bytes(Recording().event("faults", kind=1, config=2).file())
+        other = Recording().event("faults", kind=1, config=2)
+        other.sample(0x10)
+        Path("other").write_bytes(other.file())
         for data, options, message in [
             (recording(30, 40), ["--funcs", "none"], "The filters leave none of the 4 samples."),
             (hiperf(), [], "perf.data has no samples of hw-cpu-cycles."),
