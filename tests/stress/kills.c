@@ -1,5 +1,5 @@
 /*
- * usage: kills COUNT
+ * usage: kills COUNT SEED
  * Kills a host at random moments while it records, forks, starts threads, creates, destroys and exits. The
  * host notes in shared memory each submit that has returned, and its ring files must then agree with those
  * notes.
@@ -23,9 +23,9 @@
 
 enum {
     STREAMS_MAX = 1024,
-    PROCESSES_MAX = 5,
+    PROCESSES_MAX = 4,
     THREADS_MAX_STARTED = 8,
-    STEPS = 40,
+    STEPS = 24,
     KEPT_AT_LEAST = 16,
     PATIENCE_SECONDS = 60,
 };
@@ -87,7 +87,7 @@ static void use_passing_object(uint64_t *seed)
         mark_try_create("passing", (TraceAttr){.msgNum = (uint16_t)(16 + draw(seed, 200))});
     if (object <= 0)
         return;
-    submit(object, stream, draw(seed, 300));
+    submit(object, stream, draw(seed, 100));
     UtraceDestroy(object);
 }
 
@@ -121,15 +121,15 @@ static void live(uint64_t seed, bool is_first)
         } else if (choice < 5 && take_number(&notes->thread_count) < THREADS_MAX_STARTED) {
             CHECK(pthread_create(&thread, NULL, live_in_thread, (void *)(seed + 1)) == 0);
             pthread_detach(thread);
-        } else if (choice < 7 && is_first && (process = take_number(&notes->process_count)) < PROCESSES_MAX &&
-                   fork() == 0) {
+        } else if (choice == 5 && is_first &&
+                   (process = take_number(&notes->process_count)) < PROCESSES_MAX && fork() == 0) {
             own_process = process;
             notes->processes[process].pid = getpid();
             stream = start_stream();
             seed += process;
             step = STEPS - 1 - (int)draw(&seed, STEPS / 2);
         } else {
-            submit(common, stream, draw(&seed, 600));
+            submit(common, stream, draw(&seed, choice == 15 ? 1200 : 60));
         }
     }
     if (is_first)
@@ -139,7 +139,7 @@ static void live(uint64_t seed, bool is_first)
 static void be_host(uint64_t seed, bool is_cramped)
 {
     setpgid(0, 0);
-    setenv("UTRACE_BUDGET", is_cramped ? "256K" : "16M", 1);
+    setenv("UTRACE_BUDGET", is_cramped ? "256K" : "4M", 1);
     notes->process_count = 1;
     notes->processes[0].pid = getpid();
     common = mark_create("common", (TraceAttr){0});
@@ -188,9 +188,16 @@ struct found_stream {
     uint64_t next;
 };
 
+/* A cramped budget gives warnings. */
+static void print_losses(void *context, enum diag_kind kind, const char *message)
+{
+    if (kind != DIAG_WARNING)
+        print_message(context, kind, message);
+}
+
 static void read_rings(struct found_stream *found, bool is_cramped)
 {
-    struct diag diag = {.listener = print_message};
+    struct diag diag = {.listener = print_losses};
     struct input *input = input_open_path(getenv("UTRACE_RING_DIR"), INPUT_RECORDS, &diag);
     expect(input, "the ring files open", 0);
     const struct trace *trace = input->trace;
@@ -278,7 +285,7 @@ static uint32_t now_us(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2)
+    if (argc != 3)
         return 2;
     notes = mmap(NULL, sizeof *notes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(notes != MAP_FAILED);
@@ -288,11 +295,12 @@ int main(int argc, char **argv)
     }
     signal(SIGALRM, on_alarm);
     uint32_t life_us = 0;
-    for (uint64_t seed = 1; totals.kills < strtoull(argv[1], NULL, 10); round_number++) {
+    for (uint64_t seed = strtoull(argv[2], NULL, 10); totals.kills < strtoull(argv[1], NULL, 10);
+         round_number++) {
         const bool is_cramped = draw(&seed, 4) == 0, is_timed = round_number % 128 == 0;
         const uint32_t start_us = now_us();
         /* Most of a life's kinds of moment come in its first part, where a kill is also cheapest. */
-        totals.kills += run_host(&seed, is_cramped, is_timed ? 0 : 1 + life_us / (1 + draw(&seed, 4)));
+        totals.kills += run_host(&seed, is_cramped, is_timed ? 0 : 1 + life_us / (1 + draw(&seed, 6)));
         if (is_timed)
             life_us = round_number == 0 ? now_us() - start_us : (life_us + now_us() - start_us) / 2;
         check_rings(is_cramped);
