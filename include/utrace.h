@@ -34,6 +34,10 @@ UTRACE_API TraStatus UtraceLastDumpPath(char *path, size_t size);
 UTRACE_API TraStatus UtraceSubmitFrom(TraHandle handle, uint8_t bufferType, const void *buffer, uint32_t size,
                                       const void *callSite);
 
+/* Submits `count` records of `size` bytes each, which lie one after another. All get one timestamp. */
+UTRACE_API TraStatus UtraceSubmitMany(TraHandle handle, uint8_t bufferType, const void *records,
+                                      uint32_t size, uint32_t count);
+
 /* As UtraceStructItemSet, for a field that starts `offset` bytes into the record. */
 UTRACE_API void UtraceStructItemSetAt(TraceStructEntry *entry, const char *name, uint8_t type, uint8_t mode,
                                       uint16_t length, size_t offset);

@@ -401,9 +401,19 @@ static inline __attribute__((always_inline, artificial)) void UtraceScopeEnd_(co
 }
 
 /* The 64-bit FNV-1a hash of a track's name, from which its uuid is made. */
-static inline uint64_t UtraceNameHash_(const char *name)
+static inline __attribute__((always_inline)) uint64_t UtraceNameHash_(const char *name)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
+#if defined(__OPTIMIZE__) && __GNUC__ >= 8
+    /* Unrolled, the hash of a literal is a constant. */
+    if (name != UTRACE_NULL_ && __builtin_constant_p(__builtin_strlen(name))) {
+        const size_t length = __builtin_strlen(name);
+#pragma GCC unroll 64
+        for (size_t at = 0; at < length; at++)
+            hash = (hash ^ UTRACE_CAST_(uint8_t, name[at])) * UINT64_C(0x100000001b3);
+        return hash;
+    }
+#endif
     for (; name != UTRACE_NULL_ && *name != '\0'; name++)
         hash = (hash ^ UTRACE_CAST_(uint8_t, *name)) * UINT64_C(0x100000001b3);
     return hash;

@@ -1,6 +1,5 @@
 #include "runtime/api/entries.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 #include "runtime/process/errors.h"
@@ -10,7 +9,8 @@
 #include "schema/layout_codec.h"
 
 enum {
-    ARRAY_TYPE_BASE = TRACE_STRUCT_ARRAY_TYPE_CHAR
+    ARRAY_TYPE_BASE = TRACE_STRUCT_ARRAY_TYPE_CHAR,
+    CHAINS = 1021, /* A prime. */
 };
 
 /* What TraceStructEntry.list points to. */
@@ -19,18 +19,53 @@ struct field_list {
     char refusal[160]; /* Why the entry is spoilt, or empty. */
 };
 
-/* Search trees of what is live, so that a stale or made-up pointer is never followed. */
-static void *live_lists;
-static void *live_heap_entries;
+/*
+ * What is live, so that a stale or made-up pointer is never followed. Chains, which one store changes, since
+ * a fork may catch another thread at it.
+ */
+struct live_set {
+    struct member {
+        const void *pointer;
+        struct member *next;
+    } * chains[CHAINS];
+};
 
-static int by_address(const void *left, const void *right)
+static struct live_set live_lists;
+static struct live_set live_heap_entries;
+
+/* The link that leads to its member, or that ends its chain. */
+static struct member **link_to(struct live_set *set, const void *pointer)
 {
-    return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
+    struct member **link = &set->chains[(uintptr_t)pointer % CHAINS];
+    while (*link && (*link)->pointer != pointer)
+        link = &(*link)->next;
+    return link;
+}
+
+static bool add_member(struct live_set *set, const void *pointer)
+{
+    struct member *member = malloc(sizeof *member);
+    if (member) {
+        *member = (struct member){pointer, NULL};
+        /* Release, so that a child which has the link has the member. */
+        __atomic_store_n(link_to(set, pointer), member, __ATOMIC_RELEASE);
+    }
+    return member != NULL;
+}
+
+static bool remove_member(struct live_set *set, const void *pointer)
+{
+    struct member **link = link_to(set, pointer), *member = *link;
+    if (!member)
+        return false;
+    *link = member->next;
+    free(member);
+    return true;
 }
 
 static struct field_list *list_of(const TraceStructEntry *entry)
 {
-    return entry && entry->list && tfind(entry->list, &live_lists, by_address) ? entry->list : NULL;
+    return entry && entry->list && *link_to(&live_lists, entry->list) ? entry->list : NULL;
 }
 
 void *UtraceStructEntryListInit(void)
@@ -38,7 +73,7 @@ void *UtraceStructEntryListInit(void)
     struct field_list *list = calloc(1, sizeof *list);
     struct ut_layout *layout = ut_layout_create("");
     ut_lock_tables();
-    const bool listed = list && layout && tsearch(list, &live_lists, by_address);
+    const bool listed = list && layout && add_member(&live_lists, list);
     ut_unlock();
     if (listed) {
         list->layout = layout;
@@ -55,7 +90,7 @@ void UtraceStructEntryExit(TraceStructEntry *entry)
     ut_lock_tables();
     struct field_list *list = list_of(entry);
     if (list) {
-        tdelete(list, &live_lists, by_address);
+        remove_member(&live_lists, list);
         ut_layout_free(list->layout);
         free(list);
     }
@@ -83,7 +118,7 @@ TraceStructEntry *UtraceStructEntryCreate(const char *name)
     if (entry && (entry->list = UtraceStructEntryListInit())) {
         UtraceStructEntryName(entry, name);
         ut_lock_tables();
-        const bool listed = tsearch(entry, &live_heap_entries, by_address);
+        const bool listed = add_member(&live_heap_entries, entry);
         ut_unlock();
         if (listed)
             return entry;
@@ -97,7 +132,7 @@ TraceStructEntry *UtraceStructEntryCreate(const char *name)
 void UtraceStructEntryDestroy(TraceStructEntry *entry)
 {
     ut_lock_tables();
-    const bool was_live = entry && tdelete(entry, &live_heap_entries, by_address);
+    const bool was_live = entry && remove_member(&live_heap_entries, entry);
     ut_unlock();
     if (was_live) {
         UtraceStructEntryExit(entry);

@@ -17,7 +17,7 @@ struct event {
     uint64_t live_handle;
     struct ut_name name;
     uint32_t limit;
-    uint32_t dumps;                  /* Written, or being written. */
+    uint64_t dumps; /* Written, or being written; above them, the generation of the process that counted. */
     uint8_t bound[UT_GATES_MAX / 8]; /* A bit for each object index. */
 };
 
@@ -66,8 +66,12 @@ static struct event *free_entry(uint32_t *index)
             return events[*index];
     }
     struct event *event = events_end < EVENTS_MAX ? calloc(1, sizeof *event) : NULL;
-    if (event) /* Pairs with event_at. */
-        __atomic_store_n(&events[events_end++], event, __ATOMIC_RELEASE);
+    if (event) {
+        /* Pairs with event_at. The second is a release so that a child never has the count without the entry.
+         */
+        __atomic_store_n(&events[events_end], event, __ATOMIC_RELEASE);
+        __atomic_store_n(&events_end, events_end + 1, __ATOMIC_RELEASE);
+    }
     return event;
 }
 
@@ -176,16 +180,21 @@ static TraStatus report_event(TraEventHandle handle, bool sync)
     if (!event)
         return TRACE_INVALID_PARAM;
     const uint32_t limit = __atomic_load_n(&event->limit, __ATOMIC_RELAXED);
-    uint32_t dumps = __atomic_load_n(&event->dumps, __ATOMIC_RELAXED);
+    ut_settle();
+    const uint64_t generation = (uint64_t)ut_life.generation << 32;
+    uint64_t seen = __atomic_load_n(&event->dumps, __ATOMIC_RELAXED);
+    uint32_t dumps;
     do {
+        /* A forked child may write limitedNum dumps of its own. */
+        dumps = seen >= generation ? (uint32_t)seen : 0;
         if (limit != 0 && dumps >= limit) {
             struct ut_ring *ring = ut_ring_current();
             if (ring)
                 ut_count(&ring->header->status.suppressed_reports);
             return TRACE_SUCCESS;
         }
-    } while (!__atomic_compare_exchange_n(&event->dumps, &dumps, dumps + 1, true, __ATOMIC_RELAXED,
-                                          __ATOMIC_RELAXED));
+    } while (!__atomic_compare_exchange_n(&event->dumps, &seen, generation + dumps + 1, true,
+                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 
     const struct ut_name name = event->name;
     const TraStatus status = ut_dump(&(struct ut_dump_order){
@@ -209,10 +218,4 @@ TraStatus UtraceEventReport(TraEventHandle event)
 TraStatus UtraceEventReportSync(TraEventHandle event)
 {
     return report_event(event, true);
-}
-
-void ut_events_after_fork(void)
-{
-    for (uint32_t i = 0; i < events_end; i++)
-        events[i]->dumps = 0;
 }

@@ -7,7 +7,4 @@
 /* Takes the object out of every event. Needs the mutex. */
 void ut_events_unbind(uint64_t object);
 
-/* A forked child may write limitedNum dumps of its own. */
-void ut_events_after_fork(void);
-
 #endif

@@ -208,7 +208,7 @@ static void hand_on(const struct fault *fault)
     handed_on.file = fault->file;
     /* The next submit then takes the slow path, and sees whether it is still within the handler. */
     if (fault->is_written)
-        __atomic_store_n(&ut_clock.anchor_due, 0, __ATOMIC_RELAXED);
+        ut_threads_hasten_chores();
 }
 
 /* The fault goes into the ring first, so that the ring file tells of it even if no dump can be written. */

@@ -46,7 +46,7 @@ void ut_identity_describe(struct ut_process *process, uint64_t ring_id)
     process->machine = EM_AARCH64;
 #endif
     struct stat status;
-    if (stat("/proc/self/ns/pid", &status) == 0)
+    if (stat("/proc/thread-self/ns/pid", &status) == 0)
         process->pid_namespace = status.st_ino;
     struct utsname system;
     if (uname(&system) == 0)
@@ -54,7 +54,9 @@ void ut_identity_describe(struct ut_process *process, uint64_t ring_id)
     process->start_ticks = read_start_ticks();
     read_line("/proc/sys/kernel/random/boot_id", process->boot_id, sizeof process->boot_id);
     read_line("/proc/self/comm", process->name, sizeof process->name);
-    const size_t length = ut_read_file("/proc/self/cmdline", process->command, sizeof process->command);
+    /* /proc/self has no command once the main thread has exited. */
+    const size_t length =
+        ut_read_file("/proc/thread-self/cmdline", process->command, sizeof process->command);
     for (size_t i = 0; i + 1 < length; i++) {
         if (process->command[i] == '\0')
             process->command[i] = ' ';

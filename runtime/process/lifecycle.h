@@ -1,4 +1,4 @@
-/* The runtime's start, its one mutex, and what it does at fork and exit. */
+/* The runtime's start, its one mutex, and the making of its ring. */
 #ifndef UTRACE_RUNTIME_PROCESS_LIFECYCLE_H
 #define UTRACE_RUNTIME_PROCESS_LIFECYCLE_H
 
@@ -19,7 +19,12 @@ void ut_start(void);
  */
 struct ut_ring *ut_ring_ensure(void);
 
-/* Counts a submit that found no ring, in the ring that may yet be made. */
-void ut_count_ringless_drop(void);
+/* Counts a record that found no room: in the ring, or in the one that may yet be made. */
+void ut_count_drop(void);
+
+/* Sleeps for a moment. Async-signal-safe, no cancellation point, and keeps errno. */
+void ut_pause(void);
+
+void ut_lifecycle_after_fork(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "runtime/process/objects.h"
 
 #include "runtime/process/errors.h"
+#include "runtime/ring/budget.h"
 #include "runtime/ring/lanes.h"
 
 enum {
@@ -26,6 +27,7 @@ bool ut_object_is_live(uint64_t handle)
 struct ut_object *ut_object_pin(uint64_t handle)
 {
     struct ut_object *object = &objects[ut_handle_index(handle)];
+    ut_settle();
     if (!ut_object_is_live(handle))
         return NULL;
     /* Pairs with ut_object_is_pinned: either that sees this pin, or the load below sees the object destroyed.
@@ -45,8 +47,11 @@ void ut_object_unpin(struct ut_object *object)
 
 bool ut_object_is_pinned(uint64_t handle)
 {
+    const struct ut_object *object = &objects[ut_handle_index(handle)];
+    /* Pairs with ut_object_add, which gives an entry to a successor only once it has no pins. */
+    const uint64_t live = __atomic_load_n(&object->live_handle, __ATOMIC_ACQUIRE);
     /* Pairs with ut_object_pin and ut_object_unpin. */
-    return __atomic_load_n(&objects[ut_handle_index(handle)].pins, __ATOMIC_SEQ_CST) != 0;
+    return (live == 0 || live == handle) && __atomic_load_n(&object->pins, __ATOMIC_SEQ_CST) != 0;
 }
 
 uint32_t ut_object_payload_size(uint64_t handle)
@@ -214,6 +219,9 @@ uint64_t ut_object_add(struct ut_ring *ring, struct ut_object_info info, bool ex
     __atomic_thread_fence(__ATOMIC_RELEASE);
     object->info = info;
     object->exit_save = exit_save;
+    object->off_at_fork = !enabled;
+    if (index == objects_end)
+        __atomic_store_n(&objects_end, index + 1, __ATOMIC_RELAXED);
     /* Before its lane exists, or that would look like the lane of a destroyed object. Pairs with load_handle.
      */
     __atomic_store_n(&object->live_handle, info.handle, __ATOMIC_SEQ_CST);
@@ -225,31 +233,48 @@ uint64_t ut_object_add(struct ut_ring *ring, struct ut_object_info info, bool ex
                 info.name, ring->view.size);
         return 0;
     }
-    if (index == objects_end)
-        __atomic_store_n(&objects_end, index + 1, __ATOMIC_RELAXED);
     list_name(index);
     return info.handle;
 }
 
-static void close_gate(uint32_t index)
+/* False if the gate is not the handle's. `utrace enable` may be changing it. */
+static bool close_gate(struct ut_ring *ring, uint64_t handle)
 {
-    struct ut_ring *ring = ut_ring_current();
-    if (ring)
-        __atomic_store_n(&ring->gates[index], 0, __ATOMIC_RELAXED);
+    uint64_t *gate = &ring->gates[ut_handle_index(handle)];
+    for (uint64_t seen = __atomic_load_n(gate, __ATOMIC_RELAXED); (seen & ~UT_GATE_OFF) == handle;) {
+        if (__atomic_compare_exchange_n(gate, &seen, 0, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return true;
+    }
+    return false;
 }
 
 void ut_object_remove(uint64_t handle)
 {
     const uint32_t index = ut_handle_index(handle);
     unlist_name(index);
-    close_gate(index);
+    struct ut_ring *ring = ut_ring_current();
+    if (ring)
+        close_gate(ring, handle);
     /* Pairs with ut_object_is_live: whoever sees the object destroyed, and takes a lane, sees its gate
      * closed. */
     __atomic_store_n(&objects[index].live_handle, 0, __ATOMIC_SEQ_CST);
-    /* Again, in case another thread of a forked child has just made the ring. */
-    close_gate(index);
+    /* Another thread of a child may be making the ring. Either we see that ring, or it sees this store. */
+    ring = ut_ring_current();
+    if (ring) {
+        close_gate(ring, handle);
+        ut_budget_refund_object(ring, handle);
+    }
     lowest_free = index < lowest_free ? index : lowest_free;
     ut_lanes_note_release();
+}
+
+void ut_objects_close_stale_gates(struct ut_ring *ring)
+{
+    for (uint32_t index = 1; index < load_end(); index++) {
+        const uint64_t handle = __atomic_load_n(&ring->gates[index], __ATOMIC_RELAXED) & ~UT_GATE_OFF;
+        if (handle != 0 && !ut_object_is_live(handle) && close_gate(ring, handle))
+            ut_budget_refund_object(ring, handle);
+    }
 }
 
 bool ut_objects_plant(struct ut_ring *ring)
@@ -269,8 +294,11 @@ bool ut_objects_plant(struct ut_ring *ring)
 
 void ut_objects_before_fork(const struct ut_ring *ring)
 {
-    for (uint32_t index = 1; ring && index < objects_end; index++)
-        objects[index].off_at_fork = __atomic_load_n(&ring->gates[index], __ATOMIC_RELAXED) & UT_GATE_OFF;
+    for (uint32_t index = 1; ring && index < load_end(); index++) {
+        const uint64_t gate = __atomic_load_n(&ring->gates[index], __ATOMIC_RELAXED);
+        if ((gate & ~UT_GATE_OFF) == load_handle(index))
+            objects[index].off_at_fork = gate & UT_GATE_OFF;
+    }
 }
 
 void ut_objects_after_fork(void)

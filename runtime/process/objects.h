@@ -45,6 +45,10 @@ static inline struct ut_lane *ut_object_shared_lane(const struct ut_ring *ring, 
 /* Gives each inherited object a shared lane and a gate in a forked child's new ring. */
 bool ut_objects_plant(struct ut_ring *ring);
 
+/* Once that ring is the current one: for objects that were destroyed while it was made. */
+void ut_objects_close_stale_gates(struct ut_ring *ring);
+
+/* Notes which objects are switched off. */
 void ut_objects_before_fork(const struct ut_ring *ring);
 void ut_objects_after_fork(void);
 

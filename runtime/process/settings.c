@@ -118,12 +118,25 @@ void ut_settings_load(void)
     ut_folder_for_dumps(&first_users_folders.dumps, &first_users_folders.fallback_dumps);
 }
 
+static bool is_writable(const struct ut_folder *folder)
+{
+    const int fd = ut_folder_open(folder, true);
+    const bool writable = fd >= 0 && faccessat(fd, ".", W_OK | X_OK, AT_EACCESS) == 0;
+    ut_close(fd);
+    return writable;
+}
+
 static struct ut_user_folders *folders_for_present_user(void)
 {
     struct ut_user_folders *folders = ut_map(sizeof *folders);
     if (folders) {
         folders->uid = geteuid();
         ut_folder_for_present_user(&folders->rings, &first_users_folders.rings);
+        if (!folders->rings.is_default && !is_writable(&folders->rings)) {
+            ut_folder_default_for_rings(&folders->rings);
+            ut_log(0, "ring files go to %s: user %u cannot write in %s", folders->rings.path, folders->uid,
+                   first_users_folders.rings.path);
+        }
         ut_folder_for_present_user(&folders->dumps, &first_users_folders.dumps);
         ut_folder_for_present_user(&folders->fallback_dumps, &first_users_folders.fallback_dumps);
     }

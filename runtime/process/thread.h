@@ -23,11 +23,23 @@ struct ut_binding {
 /* Not in thread-local storage, and never freed, since other threads read it to see whether a lane is in use.
  */
 struct ut_writer {
-    _Alignas(64) uint64_t in_flight; /* The handle being submitted to, or 0. */
-    struct ut_binding *bindings;     /* By object index. */
-    uint32_t binding_mask;
+    _Alignas(64) uintptr_t in_flight; /* The stack pointer of the submit that is under way, or 0. */
+    uint64_t handle;                  /* What that submits to. */
+    struct ut_binding *bindings;      /* By object index. */
+    uint64_t binding_mask;
+    uint64_t
+        chores_due; /* The counter value past which a submit looks at the clocks and the thread's name. */
+    uint32_t name_checks; /* At wraps, since then. */
     uint32_t bindings_used;
     uint32_t incarnation; /* Odd while a thread has this writer. */
+    uint32_t doubts;      /* See interrupted.c. */
+    /* In a shared lane: the slot that the submit under way may have taken, and the state that says so. */
+    struct ut_slot *contended_slot;
+    uint64_t contended_state;
+    /* Once the thread has begun to exit. */
+    struct ut_writer *next_ending;
+    uint32_t tid;
+    char name[UT_THREAD_NAME_SIZE];
     struct ut_binding inline_bindings[UT_INLINE_BINDINGS];
 };
 
@@ -36,7 +48,9 @@ struct ut_thread {
     struct ut_writer *writer; /* Never null: ut_no_writer until the first lane is wanted. */
     void *signal_stack;
     uint32_t tid;
-    bool shares_lanes; /* It has ended, or cannot have a writer. */
+    uint32_t generation; /* Of the process in which `tid` was read. */
+    bool shares_lanes;   /* It cannot have a writer. */
+    bool is_ending;
     int error_cause;
     char error[UT_ERROR_SIZE];
 };
@@ -55,10 +69,24 @@ static inline const struct ut_binding *ut_writer_lookup(const struct ut_writer *
     return &writer->bindings[index];
 }
 
+static inline __attribute__((always_inline)) uintptr_t ut_stack_pointer(void)
+{
+#if defined(__x86_64__)
+    register uintptr_t pointer __asm__("rsp");
+    __asm__("" : "=r"(pointer));
+    return pointer;
+#else
+    return (uintptr_t)__builtin_frame_address(0);
+#endif
+}
+
 void ut_threads_start(void);
 
-/* All async-signal-safe. The next two are called with signals blocked. */
+/* All that follow are async-signal-safe. */
 uint32_t ut_thread_id(void);
+
+/* Frees the writers of threads that have gone. This and the next two are called with signals blocked. */
+void ut_threads_reap(void);
 
 /* The calling thread's writer, given to it now if it has none; or null. */
 struct ut_writer *ut_thread_enrol(void);
@@ -73,6 +101,9 @@ const struct ut_writer *ut_writer_at(uint32_t number);
 
 /* Has ut_thread's end noticed. False if that is impossible. */
 bool ut_thread_watch_exit(void);
+
+/* Has the next submit of every thread refresh the clocks. It touches no thread-local storage. */
+void ut_threads_hasten_chores(void);
 
 void ut_threads_after_fork(void);
 

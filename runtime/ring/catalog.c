@@ -6,6 +6,8 @@
 
 #include "runtime/process/clock.h"
 #include "runtime/process/errors.h"
+#include "runtime/process/signals.h"
+#include "runtime/ring/budget.h"
 #include "runtime/ring/extents.h"
 #include "runtime/snapshot/procfs.h"
 #include "runtime/system/sys.h"
@@ -22,11 +24,10 @@ enum {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t last_id;
+/* The list only grows, so that a child finds what a lost thread had yet to add. Those from `added` on are in.
+ */
 static struct ut_posted_entry *posted;
-
-/* Held around dl_iterate_phdr, because a child of a fork that caught us in there could never dlopen. */
-static pthread_mutex_t loader_mutex = PTHREAD_MUTEX_INITIALIZER;
-static bool is_forked_child;
+static struct ut_posted_entry *added;
 
 /* Entries, one after another, for the next ring. */
 static struct {
@@ -43,8 +44,12 @@ static bool start_chunk(struct ut_ring *ring, uint64_t span)
     struct ut_extent_request extent = {.units = ut_units_for(ring, size)};
     if (extent.units < least || ut_extents_are_scarce(ring))
         extent.units = least;
-    if (ut_extent_take(ring, &extent) != UT_EXTENT_TAKEN)
+    if (ut_budget_charge(ring, 0, UT_ACCOUNT_OBJECTS, extent.units, extent.units) == 0)
         return false;
+    if (ut_extent_take(ring, &extent) != UT_EXTENT_TAKEN) {
+        ut_budget_refund(ring, 0, UT_ACCOUNT_OBJECTS, extent.units);
+        return false;
+    }
     ring->catalog_chunk = (struct ut_catalog_chunk *)ut_ring_unit(ring, extent.unit);
     ring->catalog_room =
         extent.units * ring->view.geometry.unit_size - (uint32_t)sizeof(struct ut_catalog_chunk);
@@ -73,43 +78,56 @@ static uint32_t append(struct ut_ring *ring, enum ut_entry_kind kind, const void
     if (size > UT_ENTRY_MAX || ring->catalog_size + size > ring->view.size / share ||
         !store(ring, (struct ut_entry_header){size, kind, last_id + 1}, body))
         return 0;
-    return ++last_id;
+    /* Release, so that a child which has this id has the entry, and counts its size. */
+    __atomic_store_n(&last_id, last_id + 1, __ATOMIC_RELEASE);
+    return last_id;
 }
 
-static struct ut_posted_entry *take_posted(void)
+/* False if another thread is adding. A jump out of a signal handler would leave the mutex taken for ever. */
+static bool try_lock(struct ut_undisturbed *before)
 {
-    /* Pairs with the swap in ut_catalog_post: the entries are whole. */
-    return __atomic_exchange_n(&posted, NULL, __ATOMIC_ACQUIRE);
+    ut_undisturbed_begin(before);
+    if (pthread_mutex_trylock(&mutex) == 0)
+        return true;
+    ut_undisturbed_end(before);
+    return false;
 }
 
-static void add_posted(void)
+void ut_catalog_add_posted(void)
 {
-    for (struct ut_ring *ring = ut_ring_current(); ring; pthread_mutex_unlock(&mutex)) {
+    struct ut_undisturbed before;
+    for (struct ut_ring *ring = ut_ring_current(); ring; ut_undisturbed_end(&before)) {
         /* Pairs with itself: either a poster finds the mutex free, or its last holder finds the entry. */
         __atomic_thread_fence(__ATOMIC_SEQ_CST);
-        if (!__atomic_load_n(&posted, __ATOMIC_RELAXED) || pthread_mutex_trylock(&mutex) != 0)
+        if (__atomic_load_n(&posted, __ATOMIC_RELAXED) == __atomic_load_n(&added, __ATOMIC_RELAXED) ||
+            !try_lock(&before))
             return;
-        for (struct ut_posted_entry *entry = take_posted(); entry; entry = entry->next) {
+        /* Pairs with the swap in ut_catalog_post: the entries are whole. */
+        struct ut_posted_entry *newest = __atomic_load_n(&posted, __ATOMIC_ACQUIRE);
+        for (struct ut_posted_entry *entry = newest; entry != added; entry = entry->next) {
             if (append(ring, entry->kind, entry->body, entry->size, TOTAL_SHARE) == 0)
                 __atomic_store_n(&entry->refused, true, __ATOMIC_RELAXED);
         }
+        /* Release, so that a child which has this has the entries. */
+        __atomic_store_n(&added, newest, __ATOMIC_RELEASE);
+        pthread_mutex_unlock(&mutex);
     }
 }
 
 static void unlock(void)
 {
     pthread_mutex_unlock(&mutex);
-    add_posted();
+    ut_catalog_add_posted();
 }
 
 void ut_catalog_post(struct ut_posted_entry *entry)
 {
     entry->next = __atomic_load_n(&posted, __ATOMIC_RELAXED);
-    /* Pairs with take_posted. */
+    /* Pairs with ut_catalog_add_posted. */
     while (
         !__atomic_compare_exchange_n(&posted, &entry->next, entry, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         continue;
-    add_posted();
+    ut_catalog_add_posted();
 }
 
 uint32_t ut_catalog_replace(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size,
@@ -138,10 +156,13 @@ uint32_t ut_catalog_intern(struct ut_ring *ring, enum ut_entry_kind kind, const 
 
 uint32_t ut_catalog_offer(struct ut_ring *ring, enum ut_entry_kind kind, const void *body, uint32_t size)
 {
-    if (pthread_mutex_trylock(&mutex) != 0)
+    struct ut_undisturbed before;
+    if (__atomic_load_n(&ring->catalog_size, __ATOMIC_RELAXED) + size > ring->view.size / OFFERED_SHARE ||
+        !try_lock(&before))
         return 0;
     const uint32_t id = append(ring, kind, body, size, OFFERED_SHARE);
     unlock();
+    ut_undisturbed_end(&before);
     return id;
 }
 
@@ -156,15 +177,14 @@ static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
 static uint64_t modules_version(void)
 {
     /* glibc leaves the lock of dl_iterate_phdr taken in a child, if any thread of the parent had it. */
-    if (is_forked_child) {
+    if (!ut_loader_use_begin()) {
         char sizes[32];
-        ut_read_file("/proc/self/statm", sizes, sizeof sizes);
+        ut_read_file("/proc/thread-self/statm", sizes, sizeof sizes);
         return ut_hash(sizes, strcspn(sizes, " ")) | 1; /* Of the whole address space. */
     }
     uint64_t loads = 0;
-    pthread_mutex_lock(&loader_mutex);
     dl_iterate_phdr(read_load_count, &loads);
-    pthread_mutex_unlock(&loader_mutex);
+    ut_loader_use_end();
     return loads + 1;
 }
 
@@ -225,33 +245,15 @@ bool ut_catalog_plant(struct ut_ring *ring)
     return true;
 }
 
-void ut_catalog_before_fork(void)
-{
-    pthread_mutex_lock(&loader_mutex);
-    pthread_mutex_lock(&mutex);
-}
-
-void ut_catalog_after_fork(void)
-{
-    unlock();
-    pthread_mutex_unlock(&loader_mutex);
-}
-
 void ut_catalog_inherit(const struct ut_ring *parents)
 {
-    is_forked_child = true;
+    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (!parents)
         return;
-    const struct ut_posted_entry *waiting = take_posted();
-    size_t size = parents->catalog_size + 1;
-    for (const struct ut_posted_entry *entry = waiting; entry; entry = entry->next)
-        size += ut_entry_span(entry->size);
-    reset_seed(size);
+    reset_seed(parents->catalog_size + 1);
     /* The parent runs on, and may already have added entries of its own. */
     for (struct ut_catalog_walk walk = {0}; ut_ring_view_next_entry(&parents->view, &walk);) {
         if (walk.entry.id <= last_id)
             add_to_seed(walk.entry, walk.body);
     }
-    for (; waiting; waiting = waiting->next)
-        ut_catalog_seed(waiting->kind, waiting->body, waiting->size);
 }

@@ -27,6 +27,9 @@ struct ut_posted_entry {
 /* Adds the entry now, or leaves that to the thread that is adding. Never waits; async-signal-safe. */
 void ut_catalog_post(struct ut_posted_entry *entry);
 
+/* Adds what was posted while there was no ring. */
+void ut_catalog_add_posted(void);
+
 /* Adds the modules that were loaded since the last call. */
 void ut_catalog_add_modules(struct ut_ring *ring);
 
@@ -36,10 +39,7 @@ void ut_catalog_seed(enum ut_entry_kind kind, const void *body, uint32_t size);
 /* Fills a new ring's catalog with what was seeded or inherited. Async-signal-safe. */
 bool ut_catalog_plant(struct ut_ring *ring);
 
-void ut_catalog_before_fork(void);
-void ut_catalog_after_fork(void);
-
-/* In a forked child, between those two. `parents` is the inherited ring, if any. */
+/* In a forked child. `parents` is the inherited ring, if any. Async-signal-safe. */
 void ut_catalog_inherit(const struct ut_ring *parents);
 
 #endif

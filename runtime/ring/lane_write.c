@@ -2,18 +2,66 @@
 
 #include <errno.h>
 
-struct ut_slot *ut_lane_wrap(struct ut_lane *lane, uint64_t sequence)
+#include "runtime/process/objects.h"
+#include "runtime/ring/lane_memory.h"
+#include "runtime/ring/lanes.h"
+
+enum {
+    /* In the 50 ms between two rounds of chores, so that a writer at full speed spends no time on them. */
+    NAME_CHECKS_MAX = 256,
+};
+
+static void note_wrap(struct ut_lane *lane)
 {
-    struct ut_lane_state *state = ut_lane_state(lane);
-    /* The count is 0 only in a child that a signal handler forked in the middle of this submit. */
-    const uint64_t index = state->slot_count ? sequence % state->slot_count : 0;
-    state->lap_start = sequence - index;
+    struct ut_writer *writer = ut_thread.writer;
+    if (writer->name_checks < NAME_CHECKS_MAX) {
+        writer->name_checks++;
+        ut_lanes_check_name(writer);
+    }
     if (ut_numa_matters) {
         const int saved_errno = errno;
-        ut_numa_follow(lane, &state->numa);
+        ut_numa_follow(lane, &ut_lane_notes(lane)->numa);
         errno = saved_errno;
     }
-    return ut_lane_slot(lane, index);
+}
+
+/* The slots from that of `sequence` to the end of its piece. None if it has no slot. */
+static struct ut_piece slots_from(struct ut_lane *lane, uint64_t sequence, uint32_t hint)
+{
+    const struct ut_ring *ring = ut_ring_of(lane);
+    const struct ut_lane_shape shape = ut_lane_shape(lane);
+    if (!ring || shape.slot_count == 0 || sequence < lane->oldest)
+        return (struct ut_piece){0};
+    const uint32_t index = (uint32_t)((sequence + shape.shift) % shape.slot_count);
+    const struct ut_piece piece = ut_lane_piece(ring, lane, index, hint);
+    const uint32_t before = index - piece.first;
+    return before < piece.count ? (struct ut_piece){piece.slots + (size_t)before * lane->info.slot_size,
+                                                    index, piece.count - before, piece.unit}
+                                : (struct ut_piece){0};
+}
+
+struct ut_slot *ut_lane_advance(struct ut_lane *lane, uint64_t sequence)
+{
+    struct ut_lane_state *state = ut_lane_state(lane);
+    const bool may_grow = ut_lane_shape(lane).slot_count < ut_slots_wanted(&lane->info.object);
+    if (may_grow)
+        ut_lane_make_room(lane, 0);
+    struct ut_piece piece = slots_from(lane, sequence, state->segment);
+    /* A lane grows as its last slot is claimed, so that no kill finds it with more claims than slots. */
+    if (may_grow && piece.first + piece.count == ut_lane_shape(lane).slot_count && piece.count > 0)
+        piece.count--;
+
+    /* These pair with the submits that follow a signal handler's jump out of here. */
+    __atomic_store_n(&state->count, 0, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    state->slots = piece.slots;
+    state->first = (uint32_t)sequence;
+    state->segment = piece.unit;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    __atomic_store_n(&state->count, piece.count, __ATOMIC_RELAXED);
+    if (piece.slots && piece.first == 0 && sequence > 0)
+        note_wrap(lane);
+    return (struct ut_slot *)piece.slots;
 }
 
 static uint32_t slots_for(const struct ut_lane *lane, const struct ut_record_header *record)
@@ -37,20 +85,25 @@ static inline void fill_slot(struct ut_slot *slot, uint32_t payload_size, struct
     *payload += size;
 }
 
-void ut_lane_write_own(struct ut_lane *lane, struct ut_record_header record, const void *payload)
+struct ut_place ut_lane_write_own(struct ut_lane *lane, struct ut_record_header record, const void *payload)
 {
-    const struct ut_lane_state *state = ut_lane_state(lane);
     const uint8_t *rest = payload;
     const uint32_t count = slots_for(lane, &record);
+    if (count > 1) {
+        ut_lane_make_room(lane, count);
+        if (count > ut_lane_shape(lane).slot_count) /* It would only erase the lane. */
+            return (struct ut_place){0};
+    }
     const uint64_t first = ut_lane_claim_own(lane, count);
     for (uint64_t sequence = first; sequence < first + count; sequence++) {
-        const uint64_t index = sequence - state->lap_start;
-        struct ut_slot *slot =
-            index < state->slot_count ? ut_lane_slot(lane, index) : ut_lane_wrap(lane, sequence);
+        struct ut_slot *slot;
+        if (!ut_lane_slot_at_hand(lane, sequence, &slot) && !(slot = ut_lane_advance(lane, sequence)))
+            return (struct ut_place){0};
         ut_slot_open(slot, sequence);
         fill_slot(slot, lane->info.object.payload_size, &record, &rest);
         ut_slot_close(slot, sequence);
     }
+    return (struct ut_place){lane->info.id, first};
 }
 
 /* Fails if a preempted writer still has the slot, or if we were preempted and it holds a newer record. */
@@ -68,30 +121,58 @@ static bool take_slot(struct ut_slot *slot, uint64_t sequence)
     return true;
 }
 
-static bool try_write(struct ut_lane *lane, uint32_t count, struct ut_record_header record,
-                      const uint8_t *payload)
+static bool try_write(struct ut_lane *lane, uint64_t first, uint32_t count, struct ut_record_header record,
+                      const uint8_t *payload, struct ut_writer *noter)
 {
-    const struct ut_lane_state *state = ut_lane_state(lane);
-    const uint64_t first = __atomic_fetch_add(&lane->claimed, count, __ATOMIC_RELAXED);
     for (uint64_t sequence = first; sequence < first + count; sequence++) {
-        struct ut_slot *slot = ut_lane_slot(lane, state->slot_count ? sequence % state->slot_count : 0);
-        if (!take_slot(slot, sequence)) {
+        struct ut_slot *slot = (struct ut_slot *)slots_from(lane, sequence, 0).slots;
+        if (noter) {
+            noter->contended_state = ut_slot_busy(sequence);
+            noter->contended_slot = slot;
+            /* Pairs with ut_writer_recover, after a signal handler's jump. */
+            __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        }
+        if (!slot || !take_slot(slot, sequence)) {
             __atomic_add_fetch(&lane->skipped, first + count - sequence, __ATOMIC_RELAXED);
             return false;
         }
         fill_slot(slot, lane->info.object.payload_size, &record, &payload);
         ut_slot_close(slot, sequence);
+        if (noter)
+            __atomic_store_n(&noter->contended_slot, NULL, __ATOMIC_RELAXED);
     }
     return true;
 }
 
-bool ut_lane_write_contended(struct ut_lane *lane, struct ut_record_header record, const void *payload)
+struct ut_place ut_lane_write_contended(struct ut_lane *lane, struct ut_record_header record,
+                                        const void *payload, struct ut_writer *noter)
 {
     const uint32_t count = slots_for(lane, &record);
     /* Once round the lane. A record that is longer than the lane would only erase it. */
-    for (uint64_t tries = ut_lane_state(lane)->slot_count / count; tries > 0; tries--) {
-        if (try_write(lane, count, record, payload))
-            return true;
+    for (uint32_t tried = 0;; tried += count) {
+        if (!(lane->info.flags & UT_LANE_SHARED))
+            ut_lane_make_room(lane, count);
+        if (tried + count > ut_lane_shape(lane).slot_count)
+            break;
+        const uint64_t first = __atomic_fetch_add(&lane->claimed, count, __ATOMIC_RELAXED);
+        if (try_write(lane, first, count, record, payload, noter))
+            return (struct ut_place){lane->info.id, first};
     }
-    return false;
+    if (noter)
+        noter->contended_slot = NULL;
+    return (struct ut_place){0};
+}
+
+/* In the thread's own lane nothing is to be done: the next lap writes over the slot, busy or not. */
+void ut_writer_recover(struct ut_writer *writer)
+{
+    struct ut_object *object = writer->contended_slot ? ut_object_pin(writer->handle) : NULL;
+    if (object) {
+        /* Pairs with take_slot: our part of the record lands before the next writer's. */
+        __atomic_compare_exchange_n(&writer->contended_slot->state, &writer->contended_state, 0, false,
+                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+        ut_object_unpin(object);
+    }
+    writer->contended_slot = NULL;
+    ut_writer_leave(writer);
 }

@@ -14,18 +14,33 @@
 #include "runtime/process/thread.h"
 #include "runtime/ring/numa.h"
 
-/* Lives in ut_lane.writer_state, on the cache line of `claimed`. Offsets only, like all of a ring. */
+/* Lives in ut_lane.writer_state, on the cache line of `claimed`. */
 struct __attribute__((may_alias)) ut_lane_state {
-    uint64_t lap_start;  /* The sequence number of slot 0 in some recent lap. */
-    uint64_t slot_count; /* These two are wide so that they can be operands as they lie. */
-    uint64_t slot_size;
+    /*
+     * The cursor: slots that lie one after another, for the numbers from `first` on, modulo 2^32. A submit in
+     * a signal handler leaves it alone if it has interrupted another.
+     */
+    uint8_t *slots;
+    uint32_t first;
+    uint32_t count;
+    uint32_t segment; /* The unit of the one that holds them, or 0. */
+
+    uint32_t slot_size;
     uint32_t quick_size_max; /* The longest record that the inlined path may write. */
     uint32_t tid;
     uint32_t writer; /* With `incarnation`, the thread that owns the lane. */
     uint32_t incarnation;
-    struct ut_numa_watch numa;
+    uint32_t held;    /* Units of segments. */
+    uint32_t charged; /* The same, and those that are promised. */
 };
-_Static_assert(sizeof(struct ut_lane_state) <= sizeof((struct ut_lane *)0)->writer_state,
+
+/* Lives in ut_lane.writer_notes. */
+struct __attribute__((may_alias)) ut_lane_notes {
+    struct ut_numa_watch numa;
+    bool is_promised;
+};
+_Static_assert(sizeof(struct ut_lane_state) <= sizeof((struct ut_lane *)0)->writer_state &&
+                   sizeof(struct ut_lane_notes) <= sizeof((struct ut_lane *)0)->writer_notes,
                "fixed by the format");
 
 enum {
@@ -37,9 +52,33 @@ static inline struct ut_lane_state *ut_lane_state(const struct ut_lane *lane)
     return (struct ut_lane_state *)lane->writer_state;
 }
 
-static inline struct ut_slot *ut_lane_slot(struct ut_lane *lane, uint64_t index)
+static inline struct ut_lane_notes *ut_lane_notes(const struct ut_lane *lane)
 {
-    return (struct ut_slot *)((uint8_t *)(lane + 1) + index * ut_lane_state(lane)->slot_size);
+    return (struct ut_lane_notes *)lane->writer_notes;
+}
+
+/* In one load, since a signal handler may grow the lane. */
+static inline struct ut_lane_shape ut_lane_shape(const struct ut_lane *lane)
+{
+    struct ut_lane_shape shape;
+    __atomic_load(&lane->shape, &shape, __ATOMIC_RELAXED);
+    return shape;
+}
+
+/* False if the number's slot is not under the cursor. */
+static inline bool ut_lane_slot_at_hand(const struct ut_lane *lane, uint64_t sequence, struct ut_slot **slot)
+{
+    const struct ut_lane_state *state = ut_lane_state(lane);
+    /* Read first: if a signal handler forks meanwhile, the child finds zeros in place of its parent's ring.
+     */
+    uint8_t *slots = __atomic_load_n(&state->slots, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_ACQUIRE);
+    const uint32_t index = (uint32_t)sequence - state->first;
+    if (__builtin_expect(index >= state->count, 0))
+        return false;
+    const uint32_t offset = index * state->slot_size;
+    *slot = (struct ut_slot *)(slots + offset);
+    return true;
 }
 
 /* Claims numbers in the caller's own lane: atomic against its signal handlers, which is all that is needed.
@@ -94,9 +133,11 @@ static inline __attribute__((always_inline)) void ut_copy_quickly(uint8_t *to, c
     }
 }
 
-static inline void ut_writer_enter(struct ut_writer *writer, uint64_t handle)
+static inline __attribute__((always_inline)) void ut_writer_enter(struct ut_writer *writer, uint64_t handle)
 {
-    __atomic_store_n(&writer->in_flight, handle, __ATOMIC_RELAXED);
+    __atomic_store_n(&writer->in_flight, ut_stack_pointer(), __ATOMIC_RELAXED);
+    /* Pairs with is_in_flight (reclaim.c): the last submit, to whatever other object, is done. */
+    __atomic_store_n(&writer->handle, handle, __ATOMIC_RELEASE);
     /* Pairs with fence_all_threads (reclaim.c), which makes this a full fence: the mark precedes the gate. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
@@ -107,14 +148,29 @@ static inline void ut_writer_leave(struct ut_writer *writer)
     __atomic_store_n(&writer->in_flight, 0, __ATOMIC_RELEASE);
 }
 
-/* The slot for a claimed number that lies outside the lap which the lane's state knows. */
-struct ut_slot *ut_lane_wrap(struct ut_lane *lane, uint64_t sequence);
+/* Where a record went. A record that was dropped has lane id 0. */
+struct ut_place {
+    uint64_t lane_id;
+    uint64_t sequence;
+};
+
+/*
+ * The slot for a claimed number that is not under the cursor, which it moves there. Null if a signal handler
+ * has left the number behind. Keeps errno, as do the two below.
+ */
+struct ut_slot *ut_lane_advance(struct ut_lane *lane, uint64_t sequence);
 
 /* Writes a record of any length to the caller's own lane. No other submit of this thread may be under way. */
-void ut_lane_write_own(struct ut_lane *lane, struct ut_record_header record, const void *payload);
+struct ut_place ut_lane_write_own(struct ut_lane *lane, struct ut_record_header record, const void *payload);
 
-/* The same where others may be writing: in a shared lane, or from a signal handler. False if it was dropped.
+/*
+ * The same where others may be writing: in a shared lane, or from a signal handler. `noter` is optional, and
+ * learns which slot is taken, so that ut_writer_recover can free it.
  */
-bool ut_lane_write_contended(struct ut_lane *lane, struct ut_record_header record, const void *payload);
+struct ut_place ut_lane_write_contended(struct ut_lane *lane, struct ut_record_header record,
+                                        const void *payload, struct ut_writer *noter);
+
+/* Clears up after a submit that a signal handler has jumped out of. */
+void ut_writer_recover(struct ut_writer *writer);
 
 #endif

@@ -9,12 +9,14 @@
 #include <errno.h>
 #include <numaif.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/process/clock.h"
 #include "runtime/process/errors.h"
 #include "runtime/process/settings.h"
+#include "runtime/ring/lane_memory.h"
 
 /* A static program has the first two and lacks the loader. */
 #pragma weak mbind
@@ -61,6 +63,18 @@ static int16_t node_of_this_thread(void)
                                                                                      : UT_NODE_UNKNOWN);
 }
 
+/* Narrows the range to its whole pages. False, leaving it as it is, if it has none. */
+static bool whole_pages(void **start, size_t *size)
+{
+    const uintptr_t mask = getauxval(AT_PAGESZ) - 1;
+    const uintptr_t first = ((uintptr_t)*start + mask) & ~mask, end = ((uintptr_t)*start + *size) & ~mask;
+    if (first >= end)
+        return false;
+    *start = (void *)first;
+    *size = end - first;
+    return true;
+}
+
 static bool bind_pages(void *start, size_t size, int16_t node)
 {
     static bool refusal_logged;
@@ -82,6 +96,8 @@ enum ut_placement ut_numa_place(void *start, size_t size, int16_t *node)
     if (!ut_numa_matters)
         return UT_PLACEMENT_FIRST_TOUCH;
     *node = node_of_this_thread();
+    if (!whole_pages(&start, &size))
+        return UT_PLACEMENT_FIRST_TOUCH;
     return bind_pages(start, size, *node) ? UT_PLACEMENT_BOUND : UT_PLACEMENT_REFUSED;
 }
 
@@ -92,6 +108,7 @@ int16_t ut_numa_locate(void *start, size_t size)
     };
     if (!ut_numa_matters)
         return only_node;
+    whole_pages(&start, &size);
     void *pages[SAMPLES];
     int nodes[SAMPLES];
     for (size_t i = 0; i < SAMPLES; i++)
@@ -103,6 +120,41 @@ int16_t ut_numa_locate(void *start, size_t size)
             return nodes[i] < 0 ? UT_NODE_UNKNOWN : UT_NODE_MIXED;
     }
     return (int16_t)nodes[0];
+}
+
+static int16_t join_nodes(int16_t node, int16_t other)
+{
+    return node == other                                         ? node
+           : node == UT_NODE_UNKNOWN || other == UT_NODE_UNKNOWN ? UT_NODE_UNKNOWN
+                                                                 : UT_NODE_MIXED;
+}
+
+void ut_numa_note_growth(struct ut_lane_info *info, void *start, size_t size, enum ut_placement placement,
+                         int16_t node)
+{
+    if (placement == UT_PLACEMENT_FIRST_TOUCH)
+        return;
+    const int16_t found = ut_numa_locate(start, size);
+    info->node = info->placement == UT_PLACEMENT_FIRST_TOUCH ? found : join_nodes(info->node, found);
+    info->placement = (uint16_t)placement;
+    info->writer_node = node;
+}
+
+static void move_lane(struct ut_lane *lane, int16_t node)
+{
+    const struct ut_ring *ring = ut_ring_of(lane);
+    struct ut_lane_info *info = &lane->info;
+    info->placement = UT_PLACEMENT_FIRST_TOUCH;
+    for (struct ut_piece piece = {0}; ring && piece.first + piece.count < lane->shape.slot_count;) {
+        piece = ut_lane_piece(ring, lane, piece.first + piece.count, piece.unit);
+        const uint32_t unit = piece.unit ? piece.unit : ut_ring_unit_of(ring, lane);
+        void *start = ut_ring_unit(ring, unit);
+        size_t size = (size_t)ut_extent_units(ring->extents[unit]) * ring->view.geometry.unit_size;
+        if (whole_pages(&start, &size))
+            ut_numa_note_growth(info, start, size,
+                                bind_pages(start, size, node) ? UT_PLACEMENT_BOUND : UT_PLACEMENT_REFUSED,
+                                node);
+    }
 }
 
 /* Through the vDSO where there is a getcpu in it. */
@@ -134,12 +186,8 @@ void ut_numa_follow(struct ut_lane *lane, struct ut_numa_watch *watch)
     }
     if (++watch->wraps_away < WRAPS_BEFORE_MOVE)
         return;
-    const size_t size = sizeof *lane + (size_t)info->slot_count * info->slot_size;
     const int16_t before = info->node;
-    info->writer_node = (int16_t)node;
-    if (!bind_pages(lane, size, info->writer_node))
-        info->placement = UT_PLACEMENT_REFUSED;
-    info->node = ut_numa_locate(lane, size);
+    move_lane(lane, (int16_t)node);
     info->moves = (uint16_t)(info->moves + (info->node != before));
     /* Pages that a reader has mapped stay put, and are tried again later. */
     *watch =

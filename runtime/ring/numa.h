@@ -18,11 +18,17 @@ extern bool ut_numa_matters __attribute__((visibility("hidden")));
 
 void ut_numa_start(void);
 
+/* Only pages that lie wholly in a range are placed, as the others are a neighbour's too. */
+
 /* Asks for the pages to be on the calling thread's node, and moves those that are not. Gives that node. */
 enum ut_placement ut_numa_place(void *start, size_t size, int16_t *node);
 
 /* Where the kernel says that the pages are: a node, UT_NODE_MIXED or UT_NODE_UNKNOWN. */
 int16_t ut_numa_locate(void *start, size_t size);
+
+/* Adds to a lane's description where its new segment lies. */
+void ut_numa_note_growth(struct ut_lane_info *info, void *start, size_t size, enum ut_placement placement,
+                         int16_t node);
 
 /* Called by a lane's writer at each wrap. */
 void ut_numa_follow(struct ut_lane *lane, struct ut_numa_watch *watch);

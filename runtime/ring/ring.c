@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "runtime/process/clock.h"
@@ -17,7 +18,7 @@
 static const uint64_t closed_gate = 1;
 
 _Alignas(64) struct ut_gates ut_gates = {&closed_gate, 0};
-static struct ut_ring *current;
+static struct ut_ring *latest;
 static uint8_t *category_flags;
 
 static uint32_t round_up(size_t value, size_t power_of_two)
@@ -25,18 +26,17 @@ static uint32_t round_up(size_t value, size_t power_of_two)
     return (uint32_t)((value + power_of_two - 1) & -power_of_two);
 }
 
-static struct ut_ring_geometry plan_geometry(uint64_t budget)
+static struct ut_ring_geometry plan_geometry(uint64_t budget, size_t page_size)
 {
     enum {
-        UNITS_MIN = 16,
+        PAGES_MIN = 16,
     };
-    const size_t page_size = getauxval(AT_PAGESZ);
     struct ut_ring_geometry geometry = {
-        .version = UT_RING_VERSION, .unit_size = (uint32_t)page_size, .gate_count = 1};
-    while (budget / geometry.unit_size > UT_UNITS_MAX)
+        .version = UT_RING_VERSION, .unit_size = UT_UNIT_SIZE_MIN, .gate_count = 1};
+    const uint64_t size = MAX(budget / page_size, PAGES_MIN) * page_size;
+    while (size / geometry.unit_size > UT_UNITS_MAX)
         geometry.unit_size *= 2;
-    geometry.unit_count = (uint32_t)(budget / geometry.unit_size);
-    geometry.unit_count = geometry.unit_count < UNITS_MIN ? UNITS_MIN : geometry.unit_count;
+    geometry.unit_count = (uint32_t)(size / geometry.unit_size);
     while (geometry.gate_count < UT_GATES_MAX && geometry.gate_count < geometry.unit_count)
         geometry.gate_count *= 2;
     geometry.extents_offset = sizeof(struct ut_ring_header);
@@ -45,14 +45,14 @@ static struct ut_ring_geometry plan_geometry(uint64_t budget)
     geometry.flags_offset =
         round_up(geometry.gates_offset + geometry.gate_count * sizeof(uint64_t), page_size);
     geometry.first_unit =
-        round_up(geometry.flags_offset + UT_CATEGORY_FLAGS, geometry.unit_size) / geometry.unit_size;
+        round_up(geometry.flags_offset + UT_CATEGORY_FLAGS, MAX(geometry.unit_size, page_size)) /
+        geometry.unit_size;
     return geometry;
 }
 
-struct ut_ring *ut_ring_current(void)
+struct ut_ring *ut_ring_latest(void)
 {
-    /* Pairs with the exchange in ut_ring_adopt: the ring is complete. */
-    return __atomic_load_n(&current, __ATOMIC_ACQUIRE);
+    return latest;
 }
 
 struct ut_ring *ut_ring_create(void)
@@ -62,7 +62,9 @@ struct ut_ring *ut_ring_create(void)
         ut_fail(TRACE_FAILURE, errno, "cannot map memory for the ring");
         return NULL;
     }
-    const struct ut_ring_geometry geometry = plan_geometry(ut_backing_budget(ut_settings.budget));
+    ring->page_size = getauxval(AT_PAGESZ);
+    const struct ut_ring_geometry geometry =
+        plan_geometry(ut_backing_budget(ut_settings.budget), ring->page_size);
     ring->view = (struct ut_ring_view){.size = (size_t)geometry.unit_count * geometry.unit_size,
                                        .with_volatile = true,
                                        .geometry = geometry};
@@ -105,14 +107,12 @@ void ut_ring_discard(struct ut_ring *ring)
     ut_unmap_guarded(ring, sizeof *ring);
 }
 
-struct ut_ring *ut_ring_adopt(struct ut_ring *ring)
+void ut_ring_adopt(struct ut_ring *ring)
 {
-    struct ut_ring *winner = NULL;
-    /* Pairs with ut_ring_current, and with a loser's failed exchange here; publishes the ring. */
-    if (!__atomic_compare_exchange_n(&current, &winner, ring, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
-        ut_ring_discard(ring);
-        ring = winner;
-    } else if (!category_flags) {
+    /* Release, so that a child which has this has a whole ring. Pairs with the kernel's copy of our memory.
+     */
+    __atomic_store_n(&latest, ring, __ATOMIC_RELEASE);
+    if (!category_flags) {
         category_flags = ring->flags;
     } else if (mremap(ring->flags, 0, UT_CATEGORY_FLAGS, MREMAP_MAYMOVE | MREMAP_FIXED, category_flags) ==
                MAP_FAILED) {
@@ -123,10 +123,15 @@ struct ut_ring *ut_ring_adopt(struct ut_ring *ring)
     memcpy(&magic, UT_RING_MAGIC, sizeof magic);
     /* Pairs with the fence in ut_ring_view_init, and publishes the header to other processes. */
     __atomic_store_n((uint64_t *)ring->header->magic, magic, __ATOMIC_RELEASE);
+    /* Pairs with ut_ring_current. */
+    __atomic_store_n(&ut_life.ring, ring, __ATOMIC_SEQ_CST);
+}
+
+void ut_ring_open_gates(struct ut_ring *ring)
+{
     __atomic_store_n(&ut_gates.table, ring->gates, __ATOMIC_RELAXED);
     /* Pairs with the load in ut_gate: nobody applies this mask to the placeholder table. */
     __atomic_store_n(&ut_gates.mask, ring->view.geometry.gate_count - 1, __ATOMIC_RELEASE);
-    return ring;
 }
 
 void ut_ring_remove_file(const struct ut_ring *ring)
@@ -155,13 +160,15 @@ static void replace_with_private(void *start, size_t size)
 void ut_ring_leave_parents(void)
 {
     static uint8_t flags[UT_CATEGORY_FLAGS];
-    struct ut_ring *ring = current;
+    struct ut_ring *ring = latest;
     if (!ring)
         return;
-    current = NULL;
+    latest = NULL;
     if (!category_flags) /* The fork caught another thread in ut_ring_adopt. */
         category_flags = ring->flags;
-    ut_gates = (struct ut_gates){&closed_gate, 0};
+    __atomic_store_n(&ut_gates.mask, 0, __ATOMIC_RELAXED);
+    /* After the mask, which must never be too large for the table. Pairs with ut_gate. */
+    __atomic_store_n(&ut_gates.table, &closed_gate, __ATOMIC_RELEASE);
     ut_rules_read(&ring->header->rules, ut_settings.rules);
     memcpy(flags, category_flags, sizeof flags);
     ut_backing_close(ring);

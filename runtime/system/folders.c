@@ -49,7 +49,12 @@ void ut_folder_for_rings(struct ut_folder *folder)
     if (chosen)
         set_path(folder, chosen, "", false);
     else
-        set_own_folder(folder, "/dev/shm");
+        ut_folder_default_for_rings(folder);
+}
+
+void ut_folder_default_for_rings(struct ut_folder *folder)
+{
+    set_own_folder(folder, "/dev/shm");
 }
 
 void ut_folder_for_dumps(struct ut_folder *folder, struct ut_folder *fallback)

@@ -24,6 +24,9 @@ struct ut_folder {
 /* From the environment, which set-uid programs ignore. */
 void ut_folder_for_rings(struct ut_folder *folder);
 
+/* Whatever the environment says. Async-signal-safe. */
+void ut_folder_default_for_rings(struct ut_folder *folder);
+
 /* `fallback` serves when `folder` cannot be opened. Its path is empty if UTRACE_DIR names the folder. */
 void ut_folder_for_dumps(struct ut_folder *folder, struct ut_folder *fallback);
 

@@ -48,4 +48,18 @@ status=0
 "$UTRACE_BUILD/tests/bench/submit" "${peers[@]}" || status=$?
 if [[ $daemon ]]; then stop_lttng; fi
 ((status == 0)) || exit "$status"
+
+# instructions FUNCTION: for each record, with all that it calls.
+instructions() {
+    local records=2000000
+    valgrind -q --tool=callgrind --toggle-collect="$1" --callgrind-out-file=counts "$UTRACE_BUILD/tests/bench/submit" \
+        --count $records
+    calculate "$(awk '/^totals:/ { print $2 }' counts) / $records" 1
+}
+if command -v valgrind >/dev/null; then
+    figure '  instructions of UtraceSubmit, by callgrind' "$(instructions UtraceSubmit)"
+    figure '  of UtraceSubmitMany, for each of 16' "$(instructions UtraceSubmitMany)"
+else
+    figure '  instructions' 'skipped: valgrind is not installed'
+fi
 "$UTRACE_BUILD/tests/bench/dump"

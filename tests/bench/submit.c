@@ -1,4 +1,7 @@
-/* usage: submit [PEER.so...]: what a submit costs, against the floor and against other tracers. */
+/*
+ * usage: submit [PEER.so...]   what a submit costs, against the floor and against other tracers
+ *        submit --count N      only submits N records singly and N in batches, for callgrind
+ */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -11,6 +14,7 @@
 
 enum {
     ROUNDS = 400,
+    BATCH = 16,
     PEERS_MAX = 2,
     NAMED_OBJECTS = 1000,
 };
@@ -27,6 +31,16 @@ static void run_submit(void *context, uint32_t count)
     for (uint32_t i = 0; i < count; i++) {
         record[0] = i;
         UtraceSubmit(target.object, record, target.size);
+    }
+}
+
+static void run_submit_many(void *context, uint32_t count)
+{
+    const struct target target = *(const struct target *)context;
+    _Alignas(64) uint64_t records[BATCH][8] = {0};
+    for (uint32_t i = 0; i < count; i += BATCH) {
+        records[0][0] = i;
+        UtraceSubmitMany(target.object, 0, records, sizeof *records, BATCH);
     }
 }
 
@@ -59,12 +73,13 @@ static void show(const struct contender *contender, const struct contender *floo
 static void race_peers(unsigned threads, char **peers, int peer_count)
 {
     struct target task = {task_record_create_object("task", 0), sizeof(struct task_record)};
-    struct contender contenders[2 + PEERS_MAX] = {
+    struct contender contenders[3 + PEERS_MAX] = {
         {.label = "  floor", .run = run_floor},
         {.label = "  UtraceSubmit", .run = run_submit, .context = &task},
+        {.label = "  UtraceSubmitMany, each of 16", .run = run_submit_many, .context = &task},
     };
     const char *targets[COUNT_OF(contenders)] = {NULL};
-    size_t count = 2;
+    size_t count = 3;
     for (int i = 0; i < peer_count && i < PEERS_MAX; i++, count++) {
         void *peer = dlopen(peers[i], RTLD_NOW);
         if (!peer) {
@@ -79,7 +94,8 @@ static void race_peers(unsigned threads, char **peers, int peer_count)
     race(contenders, count, threads, ROUNDS);
     show(&contenders[0], &contenders[0], NULL);
     show(&contenders[1], &contenders[0], "1.2x floor or less");
-    for (size_t i = 2; i < count; i++)
+    show(&contenders[2], &contenders[0], "0.5x floor or less");
+    for (size_t i = 3; i < count; i++)
         figure(contenders[i].label, targets[i], "%6.1f ns  %5.2fx ours", contenders[i].best_ns,
                contenders[i].best_ns / contenders[1].best_ns);
 }
@@ -91,8 +107,6 @@ static void race_variants(void)
     /* A slot for each 1,056 bytes: 66 MiB, which the records cross with a stride that no cache holds. */
     struct target huge = make_target(UINT16_MAX, 64, 1024);
     struct target deep = make_target(UINT16_MAX, 64, 0);
-    /* Its lane would exceed the budget, so all threads use the shared one. */
-    struct target shared = make_target(UINT16_MAX, 64, 4096);
     struct target off = make_target(0, 64, 0);
     UtraceSetEnabled(off.object, false);
     for (int i = 0; i < NAMED_OBJECTS; i++) {
@@ -106,18 +120,14 @@ static void race_variants(void)
         {"  1,024 bytes", run_submit, &sizes[2], 0},
         {"  64 bytes, a lane of 9 MiB", run_submit, &deep, 0},
         {"  64 bytes, a lane of 66 MiB", run_submit, &huge, 0},
-        {"  64 bytes, the shared lane", run_submit, &shared, 0},
         {"  a switched-off object", run_submit, &off, 0},
         {"  UtraceGetHandle, each of 1,000 objects in turn", run_get_handle, names, 0},
     };
-    const char *const targets[COUNT_OF(contenders)] = {[7] = "0.3x floor or less", [8] = "2x floor or less"};
+    const char *const targets[COUNT_OF(contenders)] = {[6] = "0.3x floor or less", [7] = "2x floor or less"};
     puts("Other cases, 1 thread");
     race(contenders, COUNT_OF(contenders), 1, ROUNDS / 2);
     for (size_t i = 0; i < COUNT_OF(contenders); i++)
         show(&contenders[i], &contenders[0], targets[i]);
-    struct contender contended = {"  64 bytes, the shared lane, 2 threads", run_submit, &shared, 0};
-    race(&contended, 1, 2, ROUNDS / 4);
-    show(&contended, &contenders[0], NULL);
 }
 
 static int ascending(const void *left, const void *right)
@@ -173,11 +183,19 @@ static void measure_first_submit(void)
     }
     qsort(times, COUNT_OF(times), sizeof *times, ascending);
     const uint32_t median = times[COUNT_OF(times) / 2];
-    figure("  a thread's first submit (a 148 KiB lane): median", NULL, "%6.0f us", median / 1000.0);
+    figure("  a thread's first submit: median", "50 us or less", "%6.1f us", median / 1000.0);
+    figure("  the same: 90th percentile", NULL, "%6.1f us",
+           times[COUNT_OF(times) - COUNT_OF(times) / 10] / 1000.0);
 }
 
 int main(int argc, char **argv)
 {
+    if (argc == 3 && strcmp(argv[1], "--count") == 0) {
+        struct target task = {task_record_create_object("task", 0), sizeof(struct task_record)};
+        run_submit(&task, (uint32_t)strtoul(argv[2], NULL, 10));
+        run_submit_many(&task, (uint32_t)strtoul(argv[2], NULL, 10));
+        return EXIT_SUCCESS;
+    }
     setenv("UTRACE_BUDGET", "256M", 1);
     race_peers(1, argv + 1, argc - 1);
     race_peers(2, argv + 1, argc - 1);

@@ -32,7 +32,7 @@ CONTENDER(switched_off, UTRACE_INSTANT(off, "doorbell", UTRACE_ARG_UINT("tail", 
 static void time_events(void)
 {
     static const char *const targets[] = {NULL,  "2.5 x", "2.5 x", "3 x", "3 x",
-                                          "3 x", NULL,    NULL,    NULL,  "one load"};
+                                          "3 x", "2.5 x", "2.5 x", NULL,  "one load"};
     struct contender contenders[] = {
         {"floor", run_floor, NULL, 0},
         {"instant", instant, NULL, 0},

@@ -95,8 +95,9 @@ for take_core in "${takers[@]}"; do
     for start in $offset; do
         [[ $(od -An -tu4 -j $((start + 8)) -N4 taken/core) -ne 2 ]] || break
     done
-    used=$(($(od -An -tu4 -j $((start + 12)) -N4 taken/core) * $(od -An -tu4 -j $((start + 44)) -N4 taken/core)))
-    head -c $((start + used - 100)) taken/core >short
+    last_lane=$(LC_ALL=C grep -aob queue taken/core | awk -F: -v from="$start" -v span=$((1 << 20)) \
+        '$1 > from && $1 < from + span && ($1 - from) % 1024 == 16 { last = $1 - 16 } END { print last }')
+    head -c $((last_lane + 300)) taken/core >short
     expect_status 3 utrace decode --format json short
     expect_match <(json_ticks <out) '^0 1 2 3 4 5$'
     for size in 20 100 "$start"; do

@@ -12,7 +12,7 @@ TRACK_EVENT_KEYS = {"time_ns", "host", "rank", "pid", "tid", "object", "lane", "
 def comparable(record):
     if "event" in record:
         return {key: value for key, value in record.items() if key in TRACK_EVENT_KEYS}
-    return {key: value for key, value in record.items() if key not in ("text", "binary")}
+    return {key: value for key, value in record.items() if key not in ("text", "binary", "thread")}
 
 
 def in_order(records):

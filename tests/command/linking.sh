@@ -71,7 +71,7 @@ if [[ -f $libs/libutrace.a ]]; then
     expect_no_lazy_binding -Wl,--undefined=UtraceCreate "$libs/libutrace.a" -llz4 -lnuma -pthread
 fi
 
-grep -o 'Utrace[A-Za-z]*' "$UTRACE_SRC/runtime/libutrace.sym" | sort >promised
+grep -o 'Utrace[A-Za-z_]*' "$UTRACE_SRC/runtime/libutrace.sym" | sort >promised
 nm -D --defined-only "$libs/libutrace.so" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort | diff promised -
 if [[ -f in_archive ]]; then expect_equal "$(comm -23 promised in_archive)" ''; fi
 readelf -d "$libs/libutrace.so" >dynamic

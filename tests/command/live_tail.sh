@@ -63,12 +63,12 @@ json_ticks <lines | tr ' ' '\n' | sort -cnu
 expect_equal $(($(wc -l <lines) + $(count_missed))) 3000001
 
 # So they do where the budget leaves the threads only a lane to share.
-start env UTRACE_BUDGET=1M
-tell "create crowded 60000" "submit crowded 1"
+start env UTRACE_BUDGET=128K
+tell "create crowded 60000" use-up-budget "submit crowded 1"
 follow
 wait_until has_tick crowded 0
 tell "crowd crowded" "submit crowded 1"
-expect_equal "$(info '[.lanes[].shared]' rings)" '[true]'
+expect_equal "$(info '[.lanes[].shared] | unique' rings)" '[true]'
 dropped=$(info .status.dropped_records rings)
 finish
 wait "$follower"
@@ -94,7 +94,7 @@ expect_equal "$(grep -o '"n":[0-9]*' lines | cut -d: -f2 | xargs)" "11 12 13 14 
 expect_no_match notices missed
 
 # Lanes that come and go unseen.
-start env UTRACE_BUDGET=1M
+start env UTRACE_BUDGET=256K
 tell "submit queue 1"
 follow
 wait_until has_tick queue 0

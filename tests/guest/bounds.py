@@ -33,8 +33,8 @@ class Memory(Case):
 
     @unless_sanitized
     def test_short_threads_fit_the_budget_and_the_latest_are_there(self):
-        total, budget = sized((3000, 8 * MIB), (100000, 64 * MIB))
-        process = self.start(f"churn 1000 {total}", UTRACE_BUDGET=budget, UTRACE_CRASH=1)
+        total, budget = sized((3000, 4 * MIB), (100000, 64 * MIB))
+        process = self.start(f"churn {total // 2} {total}", UTRACE_BUDGET=budget, UTRACE_CRASH=1)
         first, last = self.resident_at_meetings(process, 2)
         self.assertLessEqual(last - first, 256 * 1024)
         self.assertLessEqual(allocated(self.only(self.ring_files())), budget)
@@ -44,14 +44,14 @@ class Memory(Case):
         self.assertLessEqual(set(range(total - 32, total)), {record["fields"]["number"] for record in found})
         self.assertEqual(self.only(info(self.rings))["status"]["dropped_records"], 0)
         tell(f"{total} threads: {len(found)} are in the ring file of {allocated(self.ring_files()[0])} bytes; "
-             f"resident after 1000: {first} bytes, at the end: {last}")
+             f"resident halfway: {first} bytes, at the end: {last}")
 
     def test_threads_past_the_budget_share_a_lane_and_every_record_is_counted(self):
-        self.play("crowd 384 3", UTRACE_BUDGET="4M", UTRACE_KEEP="always")
-        self.assertLessEqual(self.only(self.ring_files()).stat().st_size, 4 * MIB)
+        self.play("crowd 384 3", UTRACE_BUDGET="1M", UTRACE_KEEP="always")
+        self.assertLessEqual(self.only(self.ring_files()).stat().st_size, MIB)
         ring = self.only(info(self.rings))
         self.assertEqual(sum(lane["written"] for lane in ring["lanes"]) + ring["status"]["dropped_records"],
-                         384 * 3 + 1 - 3)  # The late object's lane takes the place of an exited thread's.
+                         384 * 3 + 1)
         self.assertTrue(any(lane["shared"] and lane["kept"] for lane in ring["lanes"]))
         self.assertEqual(marks(self.rings)[1024], [0])
 

@@ -82,13 +82,14 @@ class Space(Places):
     def test_full_after_the_start(self):
         for kernel in self.each("", "refuse-populate", "refuse-memfd"):
             self.mount(SHM, "1m")
-            process = self.start(f"do {kernel} create queue record meet thread report meet kill")
+            # Such a budget has units of 16 KiB, so that no lane fits the pages of another.
+            process = self.start(f"do {kernel} create queue record meet thread report meet kill", UTRACE_BUDGET="1G")
             self.meet(process)
-            self.fill(spare=65536)
+            self.fill(spare=8192)
             self.release(process)
             self.meet(process)
             self.assertEqual((marks(self.dumps), self.survival(self.dumps)), (TWO_LANES, [True, False]))
-            self.assertEqual(shutil.disk_usage(SHM).free, 65536, "the lane that did not fit keeps no space")
+            self.assertEqual(shutil.disk_usage(SHM).free, 8192, "the lane that did not fit keeps no space")
             self.release(process)
             self.finish(process, -SIGKILL)
             self.assertEqual(marks(self.rings, statuses=(0, 3)), {0: upto(10)})

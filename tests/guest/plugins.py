@@ -40,15 +40,14 @@ class Plugins(Libraries):
         rounds = sized(200, 1000)
         for plugin in self.each(self.plugin, EMBEDDED):
             process = self.start(f"cycle {plugin} 100 meet cycle {plugin} {rounds} meet fork abort", program=[LOADER],
-                                 UTRACE_BUDGET="2M", UTRACE_CRASH=1)
+                                 UTRACE_BUDGET="512K", UTRACE_CRASH=1)
             sizes = []
             for _ in range(2):
                 self.meet(process)
                 sizes.append(resident(process.pid))
                 self.release(process)
             self.finish(process, -SIGABRT)
-            # Of the budget, the part that is kept for objects is still being taken up.
-            self.assertLessEqual(sizes[1] - sizes[0], 640 * 1024)
+            self.assertLessEqual(sizes[1] - sizes[0], 256 * 1024)
             self.assertEqual(len(self.ring_files()), 1)
             self.assertEqual(marks(self.dumps)[0][-3:], upto(100 + rounds)[-3:])
             tell(f"{plugin.name}: resident after 100 loads: {sizes[0]} bytes; after {rounds} more: {sizes[1]}")

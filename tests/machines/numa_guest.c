@@ -52,13 +52,21 @@ static void expect_own_lane_on(int node)
     uint32_t pages = 0;
     for (size_t unit = 0; unit < ring->geometry.unit_count; unit++) {
         const char *start = (const char *)ring + unit * ring->geometry.unit_size;
-        if (!ut_extent_is_lane(extents[unit]) ||
-            ((const struct ut_lane *)start)->info.tid != (uint32_t)gettid())
+        const struct ut_lane *lane = (const struct ut_lane *)start;
+        if (ut_extent_state(extents[unit]) == UT_EXTENT_SEGMENT)
+            lane = (const void *)((const char *)ring + (size_t)((const struct ut_segment *)start)->lane_unit *
+                                                           ring->geometry.unit_size);
+        else if (!ut_extent_is_lane(extents[unit]))
             continue;
-        for (; pages < ut_extent_units(extents[unit]); pages++) {
-            void *page = (void *)(start + (size_t)pages * ring->geometry.unit_size);
+        if (lane->info.tid != (uint32_t)gettid())
+            continue;
+        /* A page that it shares with another extent can lie anywhere. */
+        const uintptr_t end =
+            (uintptr_t)start + (size_t)ut_extent_units(extents[unit]) * ring->geometry.unit_size;
+        for (uintptr_t page = ((uintptr_t)start + 4095) & ~(uintptr_t)4095; page + 4096 <= end;
+             page += 4096, pages++) {
             int found = -1;
-            if (move_pages(0, 1, &page, NULL, &found, 0) != 0 || found != node)
+            if (move_pages(0, 1, &(void *){(void *)page}, NULL, &found, 0) != 0 || found != node)
                 fail("a page of the lane is on another node", found);
         }
     }

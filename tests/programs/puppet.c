@@ -155,6 +155,9 @@ static void obey(const char *line)
             pthread_join(start(submit, object), NULL);
     } else if (strcmp(verb, "spin") == 0) {
         pthread_detach(start(spin, find(name)));
+    } else if (strcmp(verb, "use-up-budget") == 0) {
+        while (UtraceCreate(TRACER_TYPE_STATISTICS, "filler") > 0)
+            continue;
     } else if (strcmp(verb, "crowd") == 0) {
         crowd(find(name));
     } else if (strcmp(verb, "events") == 0) {

@@ -254,9 +254,23 @@ def extents(data):
             yield word & 0xFF, unit * unit_size, (word >> 16) * unit_size
 
 
+def lane_slots(data, start):
+    """The bytes of each slot of the lane at that offset: those of its head, then those of its segments."""
+    (unit_size,) = struct.unpack_from("<I", data, 12)
+    count, size = struct.unpack_from("<2I", data, start + 120)
+    total, unit = struct.unpack_from("<I12xI", data, start + 160)
+    offsets = [start + 256 + index * size for index in range(count)]
+    while len(offsets) < total:
+        first, count, _, following = struct.unpack_from("<4I", data, unit * unit_size + 12)
+        assert first == len(offsets)
+        offsets += [unit * unit_size + 64 + index * size for index in range(count)]
+        unit = following
+    return [data[offset : offset + size] for offset in offsets]
+
+
 def read_ring(data, processes):
     description = data[64:1088]
-    assert struct.unpack_from("<I", data, 8) == (1,)
+    assert struct.unpack_from("<I", data, 8) in ((1,), (2,))
     assert struct.unpack_from("<I", data, 40) == (xxhash.xxh32_intdigest(description),)
     process = processes.setdefault(description[:8], Process(description))
     process.add_anchors(data[3264 : 3264 + 322 * 40])
@@ -267,11 +281,10 @@ def read_ring(data, processes):
                 process.add_entry(*entry)
         elif kind in (4, 5):
             lane = process.add_lane(extent)
-            slot_count, slot_size = struct.unpack_from("<2I", extent, 120)
-            (claimed,) = struct.unpack_from("<Q", extent, 192)
-            for sequence in range(max(0, claimed - slot_count), claimed):
-                slot = 256 + sequence % slot_count * slot_size
-                cursor = Cursor(extent[slot : slot + slot_size])
+            slots = lane_slots(data, start)
+            _, shift, oldest, claimed = struct.unpack_from("<2IQ16xQ", extent, 160)
+            for sequence in range(max(oldest, claimed - len(slots)), claimed):
+                cursor = Cursor(slots[(sequence + shift) % len(slots)])
                 if cursor.numbers("Q") == (2 * sequence + 2,):
                     lane.add_slot(sequence, cursor)
 

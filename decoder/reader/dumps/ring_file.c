@@ -154,9 +154,11 @@ void ring_file_attach_spill(struct ring_file *ring, pid_t pid)
         const struct ut_ring_view with_volatile = {ring->view.base, ring->view.size, true,
                                                    ring->view.geometry, NULL};
         for (struct ut_extent extent = {0}; ut_ring_view_next_extent(&with_volatile, &extent);) {
+            /* Whatever shares its first or last page is volatile too. */
+            const size_t before = (uintptr_t)extent.bytes % (size_t)sysconf(_SC_PAGESIZE);
             if (extent.reach != UT_EXTENT_READABLE || !(extent.word & UT_EXTENT_VOLATILE) ||
-                mmap((void *)extent.bytes, extent.size, PROT_READ, MAP_SHARED | MAP_FIXED, fd,
-                     extent.bytes - ring->view.base) == MAP_FAILED)
+                mmap((void *)(extent.bytes - before), before + extent.size, PROT_READ, MAP_SHARED | MAP_FIXED,
+                     fd, extent.bytes - before - ring->view.base) == MAP_FAILED)
                 continue;
             memset(ring->spilled_units + extent.unit, true, ut_extent_units(extent.word));
         }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "runtime/snapshot/lane_slots.h"
+
 enum {
     /* How many submits can have claimed slots and not yet marked them: signal handlers, or threads. */
     OWN_WRITERS_MAX = 8,
@@ -17,20 +19,21 @@ struct rescue {
     /* The lane at hand. */
     const struct ut_lane *lane;
     struct ut_lane_info info;
-    uint32_t slots_held; /* Those within the file. */
+    struct ut_slots slots;
 };
 
-static const struct ut_slot *slot_at(const struct rescue *rescue, uint32_t index)
+/* Null if it is out of reach. */
+static const struct ut_slot *slot_at(struct rescue *rescue, uint32_t index)
 {
-    return (const struct ut_slot *)((const uint8_t *)(rescue->lane + 1) +
-                                    (size_t)index * rescue->info.slot_size);
+    return ut_slots_at(&rescue->slots, index, &(uint32_t){0});
 }
 
-static uint64_t state_at(const struct rescue *rescue, uint32_t index)
+static uint64_t state_at(struct rescue *rescue, uint32_t index)
 {
+    const struct ut_slot *slot = slot_at(rescue, index);
     /* Pairs with the writer's store of ut_slot_done, should the owner live on where its lock does not show.
      */
-    return index < rescue->slots_held ? __atomic_load_n(&slot_at(rescue, index)->state, __ATOMIC_ACQUIRE) : 0;
+    return slot ? __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE) : 0;
 }
 
 static uint64_t load_claimed(const struct rescue *rescue)
@@ -53,33 +56,38 @@ static uint64_t unmarked_max(const struct rescue *rescue)
 }
 
 /* Whether the slots' states are such as the count of claimed numbers leads to. */
-static bool is_sound(const struct rescue *rescue)
+static bool is_sound(struct rescue *rescue)
 {
-    const uint64_t claimed = load_claimed(rescue);
-    const uint32_t count = rescue->info.slot_count;
+    const struct ut_slots *slots = &rescue->slots;
+    /* A lane that has changed its shape has leftovers in slots that are not in use. */
+    const bool was_reshaped = rescue->lane->oldest != 0 && rescue->lane->oldest <= slots->claimed;
     uint64_t marked = 0, marked_end = 0;
     bool in_place = true;
-    for (uint32_t index = 0; index < count; index++) {
+    for (uint32_t index = 0; index < slots->reachable; index++) {
         const uint64_t state = state_at(rescue, index), sequence = sequence_of(state);
         if (state == 0)
             continue;
-        in_place &= sequence < claimed && sequence % count == index;
-        marked += claimed - sequence <= count;
+        const bool is_home = ut_slots_index(slots, sequence) == index;
+        in_place &= sequence < slots->claimed && (is_home || was_reshaped);
+        marked += is_home && sequence >= slots->oldest;
         marked_end = MAX(marked_end, sequence + 1);
     }
-    if (load_claimed(rescue) != claimed)
+    if (load_claimed(rescue) != slots->claimed)
         return true; /* Someone is writing after all. */
-    return in_place && rescue->lane->skipped <= claimed &&
-           MAX(MIN(claimed, count) - marked, claimed - marked_end) <= unmarked_max(rescue);
+    if (slots->reachable < slots->count)
+        return in_place && (rescue->info.flags & UT_LANE_VOLATILE);
+    return in_place && rescue->lane->skipped <= slots->claimed &&
+           MAX(slots->claimed - slots->oldest - marked, slots->claimed - marked_end) <= unmarked_max(rescue);
 }
 
 /* A whole record in its place: one of the first lap, or one that the lane's count or a neighbour vouches for.
  */
-static bool is_credible(const struct rescue *rescue, uint32_t index, uint64_t state)
+static bool is_credible(struct rescue *rescue, uint32_t index, uint64_t state)
 {
     const uint64_t claimed = load_claimed(rescue), sequence = sequence_of(state);
-    const uint32_t count = rescue->info.slot_count;
-    return state != 0 && state == ut_slot_done(sequence) && sequence % count == index &&
+    const uint32_t count = rescue->slots.count;
+    return state != 0 && state == ut_slot_done(sequence) &&
+           ut_slots_index(&rescue->slots, sequence) == index &&
            (sequence == index || (sequence < claimed && claimed - sequence <= count) ||
             state_at(rescue, (index ? index : count) - 1) == state - 2 ||
             state_at(rescue, (index + 1) % count) == state + 2);
@@ -93,12 +101,12 @@ static void end_run(const struct rescue *rescue, struct ut_run *run)
     *run = (struct ut_run){0};
 }
 
-static struct ut_lane_counts copy_credible_slots(const struct rescue *rescue)
+static struct ut_lane_counts copy_credible_slots(struct rescue *rescue)
 {
     struct ut_lane_counts counts = {0};
     struct ut_run run = {0};
     uint64_t oldest = UINT64_MAX;
-    for (uint32_t index = 0; index < rescue->slots_held && !rescue->writer->failed; index++) {
+    for (uint32_t index = 0; index < rescue->slots.reachable && !rescue->writer->failed; index++) {
         const uint64_t state = state_at(rescue, index), sequence = sequence_of(state);
         if (!is_credible(rescue, index, state))
             continue;
@@ -130,9 +138,11 @@ static struct ut_lane_counts copy_credible_slots(const struct rescue *rescue)
     return counts;
 }
 
-static void rescue_lane(const struct rescue *rescue, const char *fault)
+static void rescue_lane(struct rescue *rescue, const char *fault)
 {
-    const struct ut_lane_info *info = &rescue->info;
+    struct ut_lane_info whole = rescue->info;
+    const struct ut_lane_info *info = &whole;
+    whole.slot_count = rescue->slots.count;
     ut_dump_writer_entry(rescue->writer, UT_ENTRY_LANE, 0, info, sizeof *info);
     const struct {
         struct ut_lane_info info;
@@ -148,7 +158,7 @@ static void rescue_lane(const struct rescue *rescue, const char *fault)
                     info->tid, fault, end.counts.kept, info->slot_count);
 }
 
-static uint32_t lane_units(const struct rescue *rescue)
+static uint32_t head_units(const struct rescue *rescue)
 {
     const uint64_t size = sizeof(struct ut_lane) + (uint64_t)rescue->info.slot_count * rescue->info.slot_size;
     return (uint32_t)howmany(size, rescue->ring->view->geometry.unit_size);
@@ -166,8 +176,7 @@ static bool find_lane(struct rescue *rescue, uint32_t unit)
     if (!ut_lane_fits(&rescue->info, view->geometry.unit_count * unit_size - offset))
         return false;
     ut_lane_terminate_strings(&rescue->info);
-    const uint64_t held = (view->size - offset - sizeof(struct ut_lane)) / rescue->info.slot_size;
-    rescue->slots_held = (uint32_t)MIN(held, rescue->info.slot_count);
+    ut_slots_open(&rescue->slots, view, rescue->lane, &rescue->info);
     return true;
 }
 
@@ -181,14 +190,17 @@ static uint32_t take_listed_lane(struct rescue *rescue, const struct ut_extent *
         return 1;
     }
     rescue->lane = (const struct ut_lane *)extent->bytes;
-    rescue->slots_held = rescue->info.slot_count;
+    ut_slots_open(&rescue->slots, rescue->ring->view, rescue->lane, &rescue->info);
     if (is_sound(rescue)) {
         ut_lane_copy(rescue->ring->view, extent, &rescue->info, 0, rescue->batch, rescue->writer);
     } else {
         end->damaged_extents++;
-        rescue_lane(rescue, "is damaged, or was copied while it was written");
+        const struct ut_ring_view *view = rescue->ring->view;
+        const bool is_cut = rescue->slots.reachable < rescue->slots.count &&
+                            view->size < (uint64_t)view->geometry.unit_count * view->geometry.unit_size;
+        rescue_lane(rescue, is_cut ? "is cut off" : "is damaged, or was copied while it was written");
     }
-    return lane_units(rescue);
+    return head_units(rescue);
 }
 
 /* Free memory never starts like a lane with records, since a lane's first unit is the first to be reused. */
@@ -200,10 +212,10 @@ static uint32_t take_unlisted_lane(struct rescue *rescue, const struct ut_extent
     end->damaged_extents += found || is_listed;
     if (!found)
         return 1;
-    rescue_lane(rescue, ut_extent_is_lane(extent->word) && ut_extent_units(extent->word) == lane_units(rescue)
+    rescue_lane(rescue, ut_extent_is_lane(extent->word) && ut_extent_units(extent->word) == head_units(rescue)
                             ? "is cut off"
                             : "has lost its place in the extent table");
-    return lane_units(rescue);
+    return head_units(rescue);
 }
 
 void ring_rescue_lanes(void *ring, struct ut_batch *batch, struct ut_dump_writer *writer,

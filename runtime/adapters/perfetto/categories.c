@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "runtime/adapters/perfetto/encoder.h"
@@ -105,7 +106,27 @@ static bool announce_change(struct PerfettoTeCategoryImpl *category)
     return true;
 }
 
-/* Another process sets the flags, so only polling can notice. Ends when the last callback is removed. */
+/* Whether the main thread has left by pthread_exit, and only it and the caller are still counted. */
+static bool is_last_thread(void)
+{
+    char line[512] = "", state;
+    int threads;
+    FILE *file = fopen("/proc/self/stat", "re");
+    if (file) {
+        line[fread(line, 1, sizeof line - 1, file)] = '\0';
+        fclose(file);
+    }
+    const char *fields = strrchr(line, ')');
+    return fields &&
+           sscanf(fields, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d", &state,
+                  &threads) == 2 &&
+           state == 'Z' && threads <= 2;
+}
+
+/*
+ * Another process sets the flags, so only polling can notice. Ends when the last callback is removed, or when
+ * the host's threads have all ended, since the process must end with them.
+ */
 static void *watch(void *unused)
 {
     pthread_setname_np(pthread_self(), "utrace-watch");
@@ -117,6 +138,13 @@ static void *watch(void *unused)
             category = announce_change(category) ? watched : category->next_watched;
         goes_on = has_watcher = watched != NULL;
         pthread_mutex_unlock(&watch_lock);
+        if (is_last_thread()) {
+            /* The host's exit handlers will run on this thread. */
+            sigset_t none;
+            sigemptyset(&none);
+            pthread_sigmask(SIG_SETMASK, &none, NULL);
+            break;
+        }
     }
     return unused;
 }

@@ -37,13 +37,69 @@ QUICK uint8_t *put_string_argument(uint8_t *to, const struct PerfettoTeHlExtraDe
 }
 
 /* Of several track items the last counts, so each can be written as it comes. */
+QUICK uint8_t *put_track(uint8_t *to, const struct interned *track)
+{
+    return recording_process_is_listed() ? put_head(to, UT_ITEM_TRACK, track->id) : NULL;
+}
+
+/* Readers tell named tracks apart by uuid and parent, so the name needs no second look. */
 QUICK uint8_t *put_named_track(uint8_t *to, const struct PerfettoTeHlExtraNamedTrack *track)
 {
-    if (!track->name || !recording_process_is_listed())
+    const struct interned *known =
+        track->name ? track_by_hint(track->parent_uuid ^ UtraceNameHash_(track->name) ^ track->id) : NULL;
+    return known && has_parent(known, track->parent_uuid) ? put_track(to, known) : NULL;
+}
+
+QUICK bool is_named(const struct interned *counter, const char *name)
+{
+    const size_t size = __atomic_load_n(&counter->title_size, __ATOMIC_RELAXED);
+    return size > 0 && strncmp(name, counter->bytes + counter->size - PLAIN_COUNTER_TAIL - size, size) == 0 &&
+           name[size] == '\0';
+}
+
+QUICK uint8_t *put_plain_counter(uint8_t *to, const struct PerfettoTeHlExtraProtoTrack *track)
+{
+    uint64_t parent;
+    const char *name = plain_counter_name(track, &parent);
+    const struct interned *known = name ? track_by_hint(track->uuid) : NULL;
+    return known && has_parent(known, parent) && is_named(known, name) ? put_track(to, known) : NULL;
+}
+
+QUICK uint8_t *put_registered_track(uint8_t *to, const struct PerfettoTeRegisteredTrackImpl *track)
+{
+    const struct interned *known = track && track->descriptor ? track_by_hint(track->uuid) : NULL;
+    return known && known->size - (size_t)UT_TRACK_HEADER_SIZE == track->descriptor_size &&
+                   known->bytes[UT_TRACK_HEADER_SIZE - 1] == UT_TRACK_DESCRIBED &&
+                   memcmp(known->bytes + UT_TRACK_HEADER_SIZE, track->descriptor, track->descriptor_size) == 0
+               ? put_track(to, known)
+               : NULL;
+}
+
+QUICK bool is_value(const struct PerfettoTeHlExtra *extra)
+{
+    return extra->type == PERFETTO_TE_HL_EXTRA_TYPE_COUNTER_INT64 ||
+           extra->type == PERFETTO_TE_HL_EXTRA_TYPE_COUNTER_DOUBLE;
+}
+
+/* A track and a value, in either order. */
+QUICK uint8_t *put_counter(uint8_t *to, struct PerfettoTeHlExtra *const *extras)
+{
+    if (!extras[0] || !extras[1] || extras[2])
         return NULL;
-    const struct interned *known = named_track_by_hint(
-        track->parent_uuid ^ UtraceNameHash_(track->name) ^ track->id, track->parent_uuid);
-    return known ? put_head(to, UT_ITEM_TRACK, known->id) : NULL;
+    const struct PerfettoTeHlExtra *track = extras[0], *value = extras[1];
+    if (__builtin_expect(!is_value(value), false)) {
+        track = extras[1], value = extras[0];
+        if (!is_value(value))
+            return NULL;
+    }
+    const uint32_t kind =
+        value->type == PERFETTO_TE_HL_EXTRA_TYPE_COUNTER_INT64 ? UT_ITEM_INT_VALUE : UT_ITEM_DOUBLE_VALUE;
+    to = put_item(to, kind | UT_ITEM_HAS_NUMBER, 0, extra_number(value));
+    if (track->type == PERFETTO_TE_HL_EXTRA_TYPE_PROTO_TRACK)
+        return put_plain_counter(to, (const void *)track);
+    if (track->type == PERFETTO_TE_HL_EXTRA_TYPE_REGISTERED_TRACK)
+        return put_registered_track(to, ((const struct PerfettoTeHlExtraRegisteredTrack *)track)->track);
+    return NULL;
 }
 
 QUICK uint8_t *put_extra(uint8_t *to, const struct PerfettoTeHlExtra *extra)
@@ -57,6 +113,8 @@ QUICK uint8_t *put_extra(uint8_t *to, const struct PerfettoTeHlExtra *extra)
         return put_item(to, flow_kind(extra) | UT_ITEM_HAS_NUMBER, 0, extra_number(extra));
     if (extra->type == PERFETTO_TE_HL_EXTRA_TYPE_NAMED_TRACK)
         return put_named_track(to, (const void *)extra);
+    if (extra->type == PERFETTO_TE_HL_EXTRA_TYPE_REGISTERED_TRACK)
+        return put_registered_track(to, ((const struct PerfettoTeHlExtraRegisteredTrack *)extra)->track);
     return NULL;
 }
 
@@ -72,6 +130,10 @@ QUICK void emit(struct PerfettoTeCategoryImpl *category, int32_t type, const cha
             to = put_named(to, UT_ITEM_NAME, name, 0);
         for (struct PerfettoTeHlExtra *const *next = extras; to && *next; next++)
             to = to <= bytes + sizeof bytes - QUICK_ITEMS_MAX ? put_extra(to, *next) : NULL;
+    } else if (category && category->name_id != 0 && extras && type == UT_EVENT_COUNTER) {
+        to = put_head(bytes, UT_ITEM_CATEGORY, category->name_id);
+        to = name ? put_named(to, UT_ITEM_NAME, name, 0) : to;
+        to = to ? put_counter(to, extras) : NULL;
     }
     if (__builtin_expect(to != NULL, true))
         recording.utrace.submit(recording.handle, (uint8_t)type, bytes, (uint32_t)(to - bytes), call_site);

@@ -54,4 +54,31 @@ static inline enum ut_item_kind flow_kind(const struct PerfettoTeHlExtra *extra)
     return extra->type == PERFETTO_TE_HL_EXTRA_TYPE_FLOW ? UT_ITEM_FLOW : UT_ITEM_FLOW_END;
 }
 
+/* Field numbers of Perfetto's TrackDescriptor. */
+enum {
+    TRACK_NAME = 2,
+    TRACK_PARENT = 5,
+    TRACK_COUNTER = 8,
+    PLAIN_COUNTER_TAIL = 2, /* The bytes that follow its name in its descriptor. */
+};
+
+static inline bool is_field(const struct PerfettoTeHlProtoField *field, uint32_t type, uint32_t id)
+{
+    return field && field->type == type && field->id == id;
+}
+
+/* The name of a counter that has only that and a parent, as UTRACE_COUNTER describes it; else null. */
+static inline const char *plain_counter_name(const struct PerfettoTeHlExtraProtoTrack *track,
+                                             uint64_t *parent)
+{
+    struct PerfettoTeHlProtoField *const *fields = track->fields;
+    if (!fields || !is_field(fields[0], PERFETTO_TE_HL_PROTO_TYPE_VARINT, TRACK_PARENT) ||
+        !is_field(fields[1], PERFETTO_TE_HL_PROTO_TYPE_CSTR, TRACK_NAME) ||
+        !is_field(fields[2], PERFETTO_TE_HL_PROTO_TYPE_BYTES, TRACK_COUNTER) || fields[3] ||
+        ((const struct PerfettoTeHlProtoFieldBytes *)fields[2])->len != 0)
+        return NULL;
+    *parent = ((const struct PerfettoTeHlProtoFieldVarInt *)fields[0])->value;
+    return ((const struct PerfettoTeHlProtoFieldCstr *)fields[1])->str;
+}
+
 #endif

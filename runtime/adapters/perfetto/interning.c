@@ -33,7 +33,7 @@ static bool holds(const struct interned *entry, const void *bytes, uint32_t size
 static struct interned *create(struct cache *cache, enum ut_entry_kind kind, const void *bytes, uint32_t size)
 {
     const uint32_t words = (uint32_t)((sizeof(struct interned) + size) / sizeof *cache->arena + 1);
-    if (__atomic_load_n(&cache->used_words, __ATOMIC_RELAXED) + words > ARENA_WORDS)
+    if (size > UINT16_MAX || __atomic_load_n(&cache->used_words, __ATOMIC_RELAXED) + words > ARENA_WORDS)
         return NULL;
     const uint32_t id = recording.utrace.offer(kind, bytes, size);
     if (id == 0 || id > UT_ITEM_TEXT_MAX)
@@ -43,7 +43,7 @@ static struct interned *create(struct cache *cache, enum ut_entry_kind kind, con
         return NULL;
     struct interned *entry = (struct interned *)&cache->arena[place];
     entry->id = id;
-    entry->size = size;
+    entry->size = (uint16_t)size;
     memcpy(entry->bytes, bytes, size);
     return entry;
 }

@@ -6,6 +6,7 @@
 #ifndef UTRACE_RUNTIME_ADAPTERS_PERFETTO_INTERNING_H
 #define UTRACE_RUNTIME_ADAPTERS_PERFETTO_INTERNING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -16,12 +17,12 @@ enum {
 };
 
 struct interned {
-    /* 0 at first; all else never changes. A dynamic category's verdict, or a named track's parent, inverted.
-     */
+    /* 0 at first. A dynamic category's verdict, or the parent of a named track or a counter, inverted. */
     uint64_t note;
     uint32_t id;
-    uint32_t size;
-    char bytes[]; /* A NUL follows them. */
+    uint16_t size;
+    uint16_t title_size; /* 0 at first. Of a plain counter's name. */
+    char bytes[];        /* A NUL follows them. */
 };
 
 /* What was last found for a key: a string's address, or a track's uuid. A hint is a guess, to be checked. */
@@ -41,13 +42,18 @@ static inline struct interned *interned_by_hint(const char *string)
     return hint && strcmp(hint->bytes, string) == 0 ? hint : NULL;
 }
 
-/* Readers tell named tracks apart by uuid and parent, so the name needs no second look. */
-static inline const struct interned *named_track_by_hint(uint64_t uuid, uint64_t parent)
+/* Null if the hint for this uuid is another track. */
+static inline const struct interned *track_by_hint(uint64_t uuid)
 {
     /* Pairs with the store in remember(): the entry is filled in. */
     const struct interned *hint = __atomic_load_n(&track_hints[hint_index(uuid)], __ATOMIC_ACQUIRE);
-    const uint64_t note = hint ? __atomic_load_n(&hint->note, __ATOMIC_RELAXED) : 0;
-    return note != 0 && note == ~parent && memcmp(hint->bytes, &uuid, sizeof uuid) == 0 ? hint : NULL;
+    return hint && memcmp(hint->bytes, &uuid, sizeof uuid) == 0 ? hint : NULL;
+}
+
+static inline bool has_parent(const struct interned *track, uint64_t parent)
+{
+    const uint64_t note = __atomic_load_n(&track->note, __ATOMIC_RELAXED);
+    return note != 0 && note == ~parent;
 }
 
 /* Both give null where the text must be written inline. `size` may leave out the end of the string. */

@@ -1,5 +1,6 @@
 #include "runtime/adapters/perfetto/track_items.h"
 
+#include "runtime/adapters/perfetto/extras.h"
 #include "runtime/adapters/perfetto/proto_fields.h"
 #include "runtime/adapters/perfetto/recording.h"
 
@@ -9,10 +10,8 @@ enum {
     MERGE_BY_KEY = 3,
 };
 
-/* Field numbers of Perfetto's TrackDescriptor. */
+/* More field numbers of Perfetto's TrackDescriptor. */
 enum {
-    TRACK_NAME = 2,
-    TRACK_PARENT = 5,
     TRACK_CHILD_ORDERING = 11,
     TRACK_RANK = 12,
     TRACK_MERGE_BEHAVIOR = 15,
@@ -183,7 +182,13 @@ void encode_track(struct encoder *encoder, const struct PerfettoTeHlExtra *extra
         const struct PerfettoTeHlExtraProtoTrack *proto = (const void *)extra;
         const struct open_track track = open_track(encoder, proto->uuid, UT_TRACK_DESCRIBED);
         encode_track_fields(encoder, proto->fields);
-        close_track(encoder, track, true);
+        struct interned *known = close_track(encoder, track, true);
+        uint64_t parent;
+        const char *name = known && !encoder->trimmed ? plain_counter_name(proto, &parent) : NULL;
+        if (name) {
+            __atomic_store_n(&known->title_size, (uint16_t)strlen(name), __ATOMIC_RELAXED);
+            __atomic_store_n(&known->note, ~parent, __ATOMIC_RELAXED);
+        }
     } else {
         encode_path(encoder, ((const struct PerfettoTeHlExtraNestedTracks *)extra)->tracks);
     }
