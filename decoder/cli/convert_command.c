@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "decoder/cli/command.h"
 #include "decoder/export/ftrace/convert.h"
 #include "decoder/export/perfetto/export.h"
@@ -65,17 +67,19 @@ static const struct option_row rows[] = {
 
 static void write_binary(struct trace *trace, const struct request *request, struct diag *diag)
 {
+    const char *path = request->options.output;
     struct output output;
-    if (!output_open(&output, request->options.output, diag))
-        return;
-    if (output.is_terminal)
-        diag_error(diag, "%s: %s is binary, and this is a terminal", output.path,
-                   request->target == TO_SQLITE ? "a database" : "a Perfetto trace");
-    else if (request->target == TO_SQLITE)
-        sqlite_export(trace, &request->reading.filter, &output);
-    else
-        perfetto_export(trace, &request->reading.filter, &output);
-    output_close(&output, diag);
+    if (request->target == TO_SQLITE && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO)) {
+        diag_error(diag, "stdout: a database is binary, and this is a terminal");
+    } else if (request->target == TO_SQLITE) {
+        sqlite_export(trace, &request->reading.filter, path);
+    } else if (output_open(&output, path, diag)) {
+        if (output.is_terminal)
+            diag_error(diag, "%s: a Perfetto trace is binary, and this is a terminal", output.path);
+        else
+            perfetto_export(trace, &request->reading.filter, &output);
+        output_close(&output, diag);
+    }
 }
 
 static void convert_to_binary(const struct request *request, struct diag *diag)

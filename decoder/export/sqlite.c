@@ -7,6 +7,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "decoder/export/common/memory_output.h"
@@ -111,10 +112,13 @@ static bool insert_row(void *context, const struct data_table *table, const stru
 }
 
 /* It lies beside the output, where there must be room for it anyway, and loses its name at once. */
-static bool open_database(struct database *database, const struct output *output)
+static bool open_database(struct database *database)
 {
     const char *temporary = getenv("TMPDIR");
-    const char *folder = output->file.path         ? dirname(strdupa(output->file.path))
+    struct stat old;
+    const bool is_file =
+        strcmp(database->path, "-") != 0 && (lstat(database->path, &old) != 0 || S_ISREG(old.st_mode));
+    const char *folder = is_file                   ? dirname(strdupa(database->path))
                          : temporary && *temporary ? temporary
                                                    : "/tmp";
     char *path;
@@ -156,18 +160,22 @@ static bool fill(struct database *database, const struct tables *tables, struct 
     return trace->diag->errors == errors && run(database, "COMMIT");
 }
 
-static void copy_out(const struct database *database, struct output *output)
+static void copy_out(const struct database *database)
 {
-    for (ssize_t size = 1; size > 0 && output->error == 0;) {
-        char *to = output_reserve(output, OUTPUT_RESERVE_MAX);
+    struct output output;
+    if (!output_open(&output, database->path, database->diag))
+        return;
+    for (ssize_t size = 1; size > 0 && output.error == 0;) {
+        char *to = output_reserve(&output, OUTPUT_RESERVE_MAX);
         if ((size = read(database->fd, to, OUTPUT_RESERVE_MAX)) < 0)
-            output->error = errno;
+            output.error = errno;
         else
-            output_commit(output, to + size);
+            output_commit(&output, to + size);
     }
+    output_close(&output, database->diag);
 }
 
-void sqlite_export(struct trace *trace, const struct filter *filter, struct output *output)
+void sqlite_export(struct trace *trace, const struct filter *filter, const char *path)
 {
     struct tables *tables = tables_of_trace(trace, filter);
     if (!tables)
@@ -176,13 +184,13 @@ void sqlite_export(struct trace *trace, const struct filter *filter, struct outp
     sqlite3_stmt **inserts = calloc(tables->all.count, sizeof *inserts);
     if (database && inserts) {
         database->fd = -1;
-        database->path = output->path;
+        database->path = path;
         database->diag = trace->diag;
         database->inserts = inserts;
         memory_output_open(&database->json);
-        if (tables_survey(tables, trace, filter) && open_database(database, output) &&
+        if (tables_survey(tables, trace, filter) && open_database(database) &&
             fill(database, tables, trace, filter))
-            copy_out(database, output);
+            copy_out(database);
         for (size_t i = 0; i < tables->all.count; i++)
             sqlite3_finalize(inserts[i]);
         sqlite3_close(database->handle);

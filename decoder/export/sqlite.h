@@ -3,9 +3,8 @@
 #define UTRACE_EXPORT_SQLITE_H
 
 #include "decoder/reader/query/filter.h"
-#include "decoder/support/output.h"
 
-/* Failures are reported to the trace's diag. */
-void sqlite_export(struct trace *trace, const struct filter *filter, struct output *output);
+/* `path` is opened only once the database is whole. Failures are reported to the trace's diag. */
+void sqlite_export(struct trace *trace, const struct filter *filter, const char *path);
 
 #endif

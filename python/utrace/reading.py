@@ -52,38 +52,57 @@ class _Option(ctypes.Structure):
 
 
 _Listener = ctypes.CFUNCTYPE(c_int, c_void_p, c_int, c_char_p)
-_failure = threading.local()
 
 
-@_Listener
+class _Listening(threading.local):
+    held: list[tuple[int, str]] | None = None
+    """The messages so far, during a call of ours. A stream's other messages come while some package reads it."""
+    raised: BaseException | None = None
+
+
+_listening = _Listening()
+
+
+def _warn(kind: int, message: str) -> None:
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DamageWarning if kind == _DAMAGE else ReadWarning, stacklevel=level)
+
+
 def _listen(context: int | None, kind: int, message: bytes) -> int:
-    """An exception cannot pass through C, so it waits here, and the call fails."""
     try:
-        if kind == _ERROR:
-            raise ReadError(message.decode())
-        frame, level = sys._getframe(), 1
-        while frame.f_back and frame.f_globals.get("__package__") == __package__:
-            frame, level = frame.f_back, level + 1
-        warnings.warn(message.decode(), DamageWarning if kind == _DAMAGE else ReadWarning, stacklevel=level)
+        if _listening.held is not None:
+            _listening.held.append((kind, message.decode()))
+        elif kind != _ERROR:
+            _warn(kind, message.decode())
     except BaseException as error:
-        if getattr(_failure, "error", None) is None:
-            _failure.error = error.with_traceback(None)
+        # It cannot pass through C, so it waits here, and the stream fails.
+        _listening.raised = error
         return 1
     return 0
 
 
-def _take_failure(message: str = "") -> BaseException:
-    """What the listener last raised on this thread, if it has that message."""
-    error: BaseException | None = vars(_failure).pop("error", None)
-    return error if error and (str(error) == message or not str(error)) else ReadError(message)
+_listener = _Listener(_listen)
 
 
-def _call(function: Any, *arguments: object) -> None:
-    _failure.error = None
-    status = function(*arguments)
-    error = vars(_failure).pop("error") or MemoryError()
-    if status in (_FAILED, _MISUSED):
-        raise UsageError(*error.args) if status == _MISUSED else error
+def _take_failure(message: str) -> BaseException:
+    error, _listening.raised = _listening.raised, None
+    return error if error and str(error) in ("", message) else ReadError(message)
+
+
+def _call(function: Any, *arguments: object) -> list[tuple[int, str]]:
+    """Returns the warnings. After a failure, the damage that led to it is part of the exception."""
+    _listening.held = held = []
+    try:
+        status = function(*arguments)
+    finally:
+        _listening.held = None
+    if status == _MISUSED:
+        raise UsageError("; ".join(message for kind, message in held if kind == _ERROR))
+    if status == _FAILED:
+        raise ReadError("; ".join(message for kind, message in held[-4:] if kind >= _DAMAGE) or "out of memory")
+    return held
 
 
 @functools.cache
@@ -119,17 +138,25 @@ class _Reader:
         names = [_encode(path) for path in paths]
         pairs = [_Option(_encode(name), None if value is None else _encode(value)) for name, value in options]
         self.handle = c_void_p()
-        _call(_library().UtraceReaderOpen, (c_char_p * len(names))(*names), len(names),
-              (_Option * len(pairs))(*pairs), len(pairs), _listen, None, byref(self.handle))
+        messages = _call(_library().UtraceReaderOpen, (c_char_p * len(names))(*names), len(names),
+                         (_Option * len(pairs))(*pairs), len(pairs), _listener, None, byref(self.handle))
         # At exit another thread may still be reading.
-        weakref.finalize(self, _library().UtraceReaderClose, self.handle).atexit = False
+        weakref.finalize(self, _library().UtraceReaderClose, self.handle).atexit = False  # type: ignore[misc]
+        for message in messages:
+            _warn(*message)
 
     def stream(self, table: str | None, where: str | None = None) -> _arrow.Stream:
         stream, condition = _arrow.Stream(), None if where is None else _encode(where)
         if table is None:
-            _call(_library().UtraceReaderStreamJson, self.handle, condition, byref(stream))
+            messages = _call(_library().UtraceReaderStreamJson, self.handle, condition, byref(stream))
         else:
-            _call(_library().UtraceReaderStream, self.handle, table.encode(), condition, byref(stream))
+            messages = _call(_library().UtraceReaderStream, self.handle, table.encode(), condition, byref(stream))
+        try:
+            for message in messages:
+                _warn(*message)
+        except BaseException:
+            _arrow.release(stream)
+            raise
         return stream
 
 
