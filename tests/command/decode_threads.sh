@@ -26,7 +26,7 @@ for rank in 0 1; do
         printf '%s\n' 'object log 0 2000'
         seq -f 'text %.0f' 1000
         echo save
-    } | UTRACE_IDENTITY=rank=$rank record &
+    } | UTRACE_IDENTITY=rank=$rank record "$HOSTNAME" &
 done
 wait
 UTRACE_KEEP=always UTRACE_BUDGET=4M expect_status 137 "$UTRACE_BUILD/tests/programs/timeline" wrap

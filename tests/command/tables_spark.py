@@ -54,8 +54,7 @@ class Spark(TablesCase):
         self.record(["struct s", "field id 2 0 1", "field old 2 0 1", "object o", "submit 0 0102"], host="a")
         self.record(["struct s", "field id 4 0 2", "object o", "submit 0 0001"], host="b")
         self.record(["struct s", "field id 100 3 2", "object o", "submit 0 6869"], host="c")
-        with self.subTest("one table"):
-            self.assertEqual(self.load("s").select("id", "old").sort("id").collect(), [(1, 2), (256, None)])
+        self.assertEqual(self.load("s").select("id", "old").sort("id").collect(), [(1, 2), (256, None)])
         self.assertEqual(self.load("s#2").select("id").collect(), [("hi",)])
 
 

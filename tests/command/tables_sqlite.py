@@ -62,8 +62,8 @@ class Sqlite(TablesCase):
 
     def test_names_stay_data(self):
         names = ['a"; drop table lanes; --', "lanes", "sqlite_master", "Twin", "twin", b"\xff\n"]
-        for name in names:
-            self.record([f"struct {word(name)}", f"field {word(name)} 2 0 1", "field PID 2 0 1", "object o", "submit 0 0102"])
+        for host, name in enumerate(names):
+            self.record([f"struct {word(name)}", f"field {word(name)} 2 0 1", "field PID 2 0 1", "object o", "submit 0 0102"], str(host))
         self.convert()
         tables = [name for name, in self.query("select name from sqlite_master")]
         self.assertEqual(tables, [names[0], "struct_lanes", "struct_sqlite_master", "Twin", "twin#2", "\\xff\\n",
@@ -75,10 +75,10 @@ class Sqlite(TablesCase):
 
     def test_layouts_of_one_name_share_a_table_unless_they_clash(self):
         self.record(["struct s", "field id 2 0 1", "field old 2 0 1", "object o", "submit 0 0102"])
-        self.record(["struct s", "field new 2 0 1", "field id 4 0 2", "object o", "submit 0 030001"])
+        self.record(["struct s", "field new 2 0 1", "field id 4 0 2", "object o", "submit 0 030001"], "n2")
         self.convert()
         self.assertEqual((self.query("select id, old, new from s"), self.warnings), ([(1, 2, None), (256, None, 3)], ""))
-        self.record(["struct s", "field id 100 3 2", "object o", "submit 0 6869"])
+        self.record(["struct s", "field id 100 3 2", "object o", "submit 0 6869"], "n3")
         self.convert()
         self.assertRegex(self.warnings, "^utrace: warning: structs named 's' give 'id' different types.*'s#2'\n$")
         self.assertEqual((self.query("select id from s"), self.query('select id from "s#2"')), ([(1,), (256,)], [("hi",)]))
