@@ -12,6 +12,9 @@ enum {
     /* Reading is a good part of the work and is done in turns, so more would only wait. */
     WORKERS_MAX = 8,
     BATCH_RECORDS = 1024,
+    /* With more lanes than fit the cache, the heads of lines are fetched some records early. */
+    CACHED_LANES = 2048,
+    FETCHED_AHEAD = 8,
     BATCH_BYTES = 128 << 10,
     /* A track event's bytes, and its arguments, of which each takes four bytes or more. */
     COPY_MAX = UT_SPANNING_MAX + UT_SPANNING_MAX / 4 * sizeof(struct value_item) + 4096,
@@ -100,8 +103,15 @@ static void write_batch(struct worker *worker, struct record_printer *printer)
 {
     struct printing *printing = worker->printing;
     bool is_printed = printer != NULL;
-    for (size_t i = 0; is_printed && i < worker->count; i++)
+    for (size_t i = 0; is_printed && i < worker->count; i++) {
+        if (printing->trace->lanes.count > CACHED_LANES && i + 2 * FETCHED_AHEAD < worker->count) {
+            __builtin_prefetch(&printer->lanes[worker->records[i + 2 * FETCHED_AHEAD].lane->number]);
+            const struct origin *origin = &printer->lanes[worker->records[i + FETCHED_AHEAD].lane->number];
+            for (uint32_t at = 0; origin->text && at < origin->size + 64; at += 64)
+                __builtin_prefetch(origin->text + at);
+        }
         is_printed = record_printer_line(printer, &worker->records[i], worker->events[i]);
+    }
     output_flush(&worker->output);
     pthread_mutex_lock(&printing->writing_lock);
     if (worker->output.error != 0)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "decoder/support/array.h"
@@ -88,6 +89,12 @@ static const char *spool_folder(void)
 {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";
+}
+
+uint64_t stores_spool_room(void)
+{
+    struct statvfs space;
+    return statvfs(spool_folder(), &space) == 0 ? (uint64_t)space.f_bavail * space.f_frsize : 0;
 }
 
 static bool spool_failed(const struct stores *stores, const char *name)

@@ -22,6 +22,9 @@ uint32_t stores_add_file(struct stores *stores, const char *path, uint64_t size)
 uint32_t stores_add_spooled(struct stores *stores, const char *name);
 bool stores_append(struct stores *stores, const void *bytes, size_t size);
 
+/* The free bytes in the temporary folder. */
+uint64_t stores_spool_room(void);
+
 /* A path that opens the temporary file. */
 const char *stores_spool_path(const struct stores *stores);
 

@@ -4,7 +4,9 @@
 #include <sys/param.h>
 
 #include "decoder/reader/dumps/lane_cursor.h"
+#include "decoder/reader/query/record_runs.h"
 #include "decoder/support/heap.h"
+#include "decoder/support/progress.h"
 
 /*
  * For all lanes' windows together, and for what else each lane costs. Past about 1,000 lanes a window holds
@@ -15,13 +17,71 @@ enum {
     LANE_OVERHEAD = 1536,
 };
 
+/* Past this many lanes rereading costs more than merging them in groups first, by way of a temporary file. */
+enum {
+    DIRECT_LANES_MAX = 2048,
+    GROUP_LANES = 256,
+};
+
 struct merge {
+    struct record_runs *runs; /* In place of the cursors; or null. */
     struct lane_cursor *cursors;
     size_t cursor_count;
     merge_heap heap; /* Of the cursors that have a record. */
     bool started;
     struct lane_reading reading;
 };
+
+static size_t group_size(struct trace_lane *const *lanes, size_t count)
+{
+    size_t size = 0;
+    for (size_t filled = 0; size < count && filled < GROUP_LANES; size++)
+        filled += lanes[size]->chunks.count > 0;
+    return size;
+}
+
+size_t merge_next_processes(struct trace_lane *const *lanes, size_t count)
+{
+    size_t size = group_size(lanes, count);
+    while (size < count && lanes[size]->process == lanes[size - 1]->process)
+        size++;
+    return size;
+}
+
+void merge_prefetch(struct merge *merge, const void *by_lane, size_t item_size)
+{
+    if (merge && merge->runs)
+        record_runs_prefetch(merge->runs, by_lane, item_size);
+}
+
+/* Null if the lanes are better merged at once, or if there is no room. */
+static struct record_runs *merge_groups(const struct trace *trace, struct trace_lane *const *lanes,
+                                        size_t count, size_t filled)
+{
+    uint64_t records = 0, bytes = 0;
+    for (size_t i = 0; filled > DIRECT_LANES_MAX && i < count; i++) {
+        records += lanes[i]->counts.kept;
+        bytes += lanes[i]->counts.kept * lanes[i]->info.object.payload_size;
+    }
+    struct record_runs *runs =
+        bytes + records * sizeof(struct ut_record_header) > LANES_SIZE
+            ? record_runs_create(trace->diag, howmany(count, GROUP_LANES), records, bytes)
+            : NULL;
+    for (size_t first = 0, end = 0; runs && first < count; first = end) {
+        end += group_size(lanes + first, count - first);
+        struct merge *group = merge_open(trace, lanes + first, end - first);
+        bool is_added = group != NULL;
+        for (const struct record *record; is_added && (record = merge_next(group));)
+            is_added = record_runs_add(runs, record);
+        merge_close(group);
+        progress_show("merging", end, count);
+        if (!is_added || !record_runs_add(runs, NULL)) {
+            record_runs_free(runs);
+            runs = NULL;
+        }
+    }
+    return runs;
+}
 
 struct merge *merge_open(const struct trace *trace, struct trace_lane *const *lanes, size_t count)
 {
@@ -32,6 +92,8 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
     if (merge) {
         memset(merge, 0, offsetof(struct merge, reading));
         merge->reading.trace = trace;
+        if ((merge->runs = merge_groups(trace, lanes, count, filled)))
+            return merge;
         merge->cursors = calloc(filled + 1, sizeof *merge->cursors);
     }
     if (!merge || !merge->cursors || !ARRAY_RESERVE(&merge->heap, filled)) {
@@ -55,6 +117,8 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
 
 const struct record *merge_next(struct merge *merge)
 {
+    if (merge->runs)
+        return record_runs_next(merge->runs);
     merge_heap *heap = &merge->heap;
     if (merge->started && heap->count > 0) {
         struct lane_cursor *cursor = &merge->cursors[heap_first(heap)];
@@ -75,6 +139,7 @@ void merge_close(struct merge *merge)
         return;
     for (size_t i = 0; i < merge->cursor_count; i++)
         lane_cursor_release(&merge->cursors[i]);
+    record_runs_free(merge->runs);
     free(merge->cursors);
     free(merge->heap.items);
     free(merge);
