@@ -47,7 +47,7 @@ class Spark(TablesCase):
     def test_values_are_those_of_json(self):
         structs, records = self.record_random_structs(30)
         for name in list(records)[:4]:
-            rows = [row.asDict(recursive=True) for row in self.load(name, schema="schema.yaml").drop("time").collect()]
+            rows = [row.asDict(recursive=True) for row in self.load(name, schema=os.path.abspath("schema.yaml")).drop("time").collect()]
             self.assert_rows_are_records(rows, records[name], structs, as_in_arrow(structs))
 
     def test_layouts_that_differ_between_tasks(self):
