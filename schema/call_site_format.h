@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+/* Keys of the identity, with the value "yes". */
+#define UT_PAIR_REDACTED "redacted"
+#define UT_PAIR_FILTERED "filtered" /* Any of the process's records may have been left out. */
+
 enum {
     UT_CALL_SITE_TEXT_MAX = 4096,                            /* Of each string, without its NUL. */
     UT_CALL_SITE_MAX = 24 + 2 * (UT_CALL_SITE_TEXT_MAX + 1), /* Without its inlined callers. */

@@ -15,7 +15,7 @@ static const char help[] =
     "  --redact           leave out the command's arguments, the identity's free text\n"
     "                     and raw stack bytes. Records are left as they are\n";
 
-struct pack_options {
+struct pack_flags {
     const char *path;
     bool redacts;
 };
@@ -34,12 +34,12 @@ static bool may_write(const char *path, struct diag *diag)
 static void run(char *const *words, size_t count, struct diag *diag)
 {
     static const struct option_row rows[] = {
-        {"-o --output", option_text, offsetof(struct pack_options, path), NULL},
-        {"--redact", option_switch, offsetof(struct pack_options, redacts), NULL},
+        {"-o --output", option_text, offsetof(struct pack_flags, path), NULL},
+        {"--redact", option_switch, offsetof(struct pack_flags, redacts), NULL},
         {0},
     };
     struct read_options reading = {0};
-    struct pack_options options = {0};
+    struct pack_flags options = {0};
     struct call_sites *sites = NULL;
     struct input *input = NULL;
     struct output output;
@@ -47,7 +47,7 @@ static void run(char *const *words, size_t count, struct diag *diag)
         may_write(options.path, diag) &&
         (sites = call_sites_create(reading.symbol_dirs.items, reading.symbol_dirs.count, diag)) &&
         (input = input_open(&reading, INPUT_RECORDS, diag)) && output_open(&output, options.path, diag)) {
-        pack_write(input->trace, sites, options.redacts, &output);
+        pack_write(input->trace, &(struct pack_options){&reading.filter, sites, options.redacts}, &output);
         output_close(&output, diag);
         if (options.redacts && diag->errors == 0)
             diag_warning(

@@ -76,6 +76,14 @@ UTRACE_DIR=$WORK/unused UTRACE_KEEP=always old/driver
 utrace pack -o ring.utrace rings
 expect_equal "$(json .site.line --call-site ring.utrace)" '11 5 null'
 
+# A filtered pack is whole, and tells that records are missing.
+utrace pack --where 'text == ring' -o rings.utrace all.utrace
+expect_status 0 utrace decode --call-site rings.utrace
+expect_match err 'warning: .* packed with filters'
+grep ' ring at ' resolved | cmp - out
+expect_status 1 utrace pack --pid 1 -o none.utrace all.utrace
+expect_match err 'the filters leave no process'
+
 # Nothing is replaced, and a failure leaves nothing.
 cp all.utrace copy
 expect_status 1 utrace pack -o all.utrace all.utrace

@@ -49,6 +49,8 @@ expect_match out ' 53\.27% __kmalloc_reserve'
 figures "$hiperf/perf.data" 10409/8048635270
 expect_match out '^Event: hw-cpu-cycles \(type 0 id 0\)$'
 figures "$hiperf/perf.data.libreport" 1000/174434595
+figures "$UTRACE_TEST_SHARED/corpus/smartperf/perfCompressed.data" 378/8640049
+expect_empty err
 figures "$quipper.armv7.perf_3.14-3.8" 700/72156940
 figures "$quipper.branch-4.14" 13/2668332
 figures "$quipper.callgraph-3.8" 1768/291177942

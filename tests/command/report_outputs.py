@@ -75,6 +75,15 @@ class Text(Case):
         self.assertIn(b"\x1b[31m20.00%  \x1b[32m+30.00% \x1b[0m", os.read(ours, 4096))
         os.close(ours)
 
+    def test_absolute_diff(self):
+        names = ["kernel", "grown", "gone", "new"]
+        Path("later").write_bytes(profile((50, 0), (1045, 1), (3, 3), names=names).file())
+        text = self.report(profile((50, 0), (45, 1), (5, 2), names=names), "--diff", "later", "--sort", "func", "--absolute")
+        self.assertIn("Event Count: 100 before, 1098 after\nHeating Change count func", text)
+        self.assertEqual(below_titles(text), [" 45.00%  +1000    45 grown", "            +3     3 new", " 50.00%     +0    50 kernel",
+                                              "  5.00%     -5     5 gone"])
+        self.report(None, "--absolute", status=2, says="--absolute needs --diff")
+
     def test_names_stay_text(self):
         recording = profile((1, 0), (2, 1), names=[ODD_NAME, b"\xff"])
         self.assertEqual(self.rows(recording, "--sort", "func"), [r"2 \xff", r'1 a"\</script>\n\x1b[2J;é'])

@@ -76,6 +76,16 @@ class Fresh(Case):
         whole = sum(weight for path, weight in paths.items() if re.search(pattern + leaf, path))
         self.assertGreater(whole, 0.9 * sum(paths.values()), paths)
 
+    def test_inlined_functions(self):
+        record("-g")
+        plain, inlined = self.folded(None), self.folded(None, "--inline")
+        self.assertEqual([path for path in plain if "spin" in path.split(";")], [])
+        in_leaf = sum(weight for path, weight in plain.items() if path.endswith(";heavy_leaf"))
+        self.assertEqual(sum(weight for path, weight in inlined.items() if re.search(";heavy_leaf(;spin)?$", path)), in_leaf)
+        self.assertGreater(sum(weight for path, weight in inlined.items() if path.endswith(";heavy_leaf;spin")), 0.9 * in_leaf)
+        flat = sum(weight for (_, function), weight in self.weights("--inline").items() if function == "spin")
+        self.assertEqual(flat, sum(weight for path, weight in inlined.items() if path.endswith(";spin")))
+
     def test_frame_pointers(self):
         record("-g")
         self.assert_agrees_with_perf()

@@ -7,7 +7,7 @@
 . "$UTRACE_SRC/tests/machines/debian.sh"
 # shellcheck source=tests/machines/cross.sh
 . "$UTRACE_SRC/tests/machines/cross.sh"
-need qemu-aarch64 jq
+need qemu-aarch64 jq gdb-multiarch
 
 # shellcheck disable=SC2119
 cross_build
@@ -15,7 +15,7 @@ cross_build
 # and of faults that the crash handler queues again, which it cannot deliver.
 scripts=('bash tests/stress/concurrency.sh' 'bash tests/command/timeline.sh' 'python3 tests/guest/ends.py'
     'python3 tests/guest/forks.py' 'python3 tests/guest/crashes.py -k sent -k repaired_faults_leave -k null'
-    'python3 tests/guest/bounds.py Dumps DeadRings')
+    'python3 tests/guest/bounds.py Dumps DeadRings' 'bash tests/command/stacks.sh AgainstGdb Damage.test_a_damaged_stack_gives_the_frames_that_are_sure')
 
 # Each program's libtool wrapper becomes one that starts the emulator, and `utrace` this machine's own.
 for program in utrace "${CROSS_UNITS[@]}" "${CROSS_PROGRAMS[@]}"; do

@@ -1,8 +1,8 @@
 /*
  * The input's bytes are copied as they are, so that damage stays visible and unknown blocks survive. One dump
- * of each process takes in the call sites and frames, which renumbers the blocks after them. A redacted pack
- * takes only blocks whose checksums hold, since other bytes could be anything; the gaps still tell of the
- * loss.
+ * of each process takes in the call sites and frames, which renumbers the blocks after them. A pack that is
+ * to leave something out takes only blocks whose checksums hold, since other bytes could be anything; the
+ * gaps in the numbers still tell of the loss.
  */
 #include "decoder/export/pack/pack.h"
 
@@ -11,23 +11,29 @@
 #include <sys/param.h>
 
 #include "decoder/export/pack/redact.h"
+#include "decoder/export/pack/resolve.h"
+#include "decoder/export/pack/sieve.h"
 #include "decoder/reader/dumps/dump_block.h"
-#include "decoder/reader/symbols/stacks.h"
 #include "decoder/support/progress.h"
 #include "schema/checksum.h"
 
 struct packer {
-    struct trace *trace;
-    struct call_sites *sites;
+    const struct trace *trace;
+    const struct pack_options *options;
     struct output *output;
+    struct selection *selection;
+    bool leaves_out; /* Anything at all. */
+    bool sifts;      /* Records of the processes that it takes. */
+    struct sieve sieve;
+    struct redaction redaction;
+    struct table dumps;  /* const struct trace_dump *, by id. */
     struct table copied; /* Store numbers. */
     uint32_t store;      /* The one being copied, */
     uint64_t offset;     /* and how far. */
-    bool redacts;
-    struct redaction redaction;
+    uint64_t dump_id;    /* That of the last block, */
+    uint32_t shift;      /* and what is added to the indexes of its next ones. It may wrap. */
     struct block_buffers buffers;
     struct ut_dump_writer writer;
-    char body[UT_ENTRY_MAX];
 };
 
 static bool read_exactly(const struct packer *packer, uint64_t offset, void *bytes, size_t size)
@@ -67,14 +73,14 @@ static bool reach_header(struct packer *packer, uint64_t end, struct ut_block_he
             return false;
         const size_t found = block_find_header(to, size);
         const size_t passed = found < size ? found : size - sizeof *header + 1;
-        output_commit(packer->output, packer->redacts ? to : to + passed);
+        output_commit(packer->output, packer->leaves_out ? to : to + passed);
         packer->offset += passed;
         if (found < size) {
             memcpy(header, to + found, sizeof *header);
             return true;
         }
     }
-    if (packer->redacts)
+    if (packer->leaves_out)
         packer->offset = end;
     return copy_bytes(packer, end);
 }
@@ -85,113 +91,109 @@ static bool to_output(void *output, const void *bytes, size_t size)
     return true;
 }
 
-static bool look_up_callers(struct packer *packer, const struct trace_process *process)
+static void start_blocks(struct packer *packer, uint32_t index)
 {
-    struct merge *merge = merge_open(packer->trace, process->lanes.items, process->lanes.count);
-    if (!merge)
-        return false;
-    const struct record *record;
-    for (uint64_t count = 0; (record = merge_next(merge)) && call_sites_find(packer->sites, record);
-         count++) {
-        if (count % 8192 == 0)
-            progress_show("packing", table_count(&packer->copied) - 1, packer->trace->dumps.count);
-    }
-    merge_close(merge);
-    return !record;
+    ut_dump_writer_start(&packer->writer, packer->dump_id, to_output, packer->output);
+    packer->writer.block_count = index + packer->shift;
 }
 
-static bool write_call_sites(struct packer *packer, const struct trace_process *process)
+/* The next block that is read has the index `next`. */
+static void finish_blocks(struct packer *packer, uint32_t next)
 {
-    uint32_t caller = call_sites_caller_count(packer->sites);
-    if (!look_up_callers(packer, process))
-        return false;
-    for (; caller < call_sites_caller_count(packer->sites); caller++) {
-        const uint32_t size = call_sites_encode(packer->sites, caller, packer->body);
-        if (size > 0)
-            ut_dump_writer_entry(&packer->writer, UT_ENTRY_CALL_SITE, 0, packer->body, size);
-    }
-    return true;
-}
-
-static bool write_frames(struct packer *packer, const struct trace_process *process)
-{
-    saved_stacks saved = {0};
-    struct unwound_stack stack = {0};
-    bool going = stacks_list(process, &saved) || diag_no_memory(packer->trace->diag);
-    for (size_t i = 0; going && i < saved.count; i++) {
-        going = stack_unwind(packer->sites, &saved.items[i], &stack);
-        const uint32_t size = going ? stack_encode(&saved.items[i], &stack, packer->body) : 0;
-        if (size > 0)
-            ut_dump_writer_entry(&packer->writer, UT_ENTRY_FRAMES, 0, packer->body, size);
-    }
-    free(stack.frames.items);
-    free(saved.items);
-    return going;
-}
-
-static void start_blocks(struct packer *packer, uint64_t dump_id, uint32_t index)
-{
-    ut_dump_writer_start(&packer->writer, dump_id, to_output, packer->output);
-    packer->writer.block_count = index;
-}
-
-/* Writes them as blocks from `index` on, and says how many that took. */
-static bool write_resolved(struct packer *packer, const struct trace_dump *dump, uint32_t index,
-                           uint32_t *blocks)
-{
-    start_blocks(packer, dump->id, index);
-    if (!write_call_sites(packer, dump->process) || !write_frames(packer, dump->process))
-        return false;
     ut_dump_writer_finish(&packer->writer);
-    *blocks = packer->writer.block_count - index;
+    packer->shift = packer->writer.block_count - next;
+}
+
+static bool add_resolved(struct packer *packer, const struct trace_process *process, uint32_t index)
+{
+    static const char filtered[] = UT_PAIR_FILTERED "\0yes";
+    start_blocks(packer, index);
+    if (packer->sifts)
+        ut_dump_writer_entry(&packer->writer, UT_ENTRY_PAIR, 0, filtered, sizeof filtered);
+    const bool written =
+        write_resolved(packer->trace, process, packer->selection, packer->options->sites, &packer->writer);
+    finish_blocks(packer, index);
+    return written;
+}
+
+/* Whatever follows a malformed entry is dropped. */
+static bool rewrite_entries(struct packer *packer, const struct trace_process *process, uint32_t size)
+{
+    struct ut_entry_header header;
+    for (uint32_t at = 0; size - at >= sizeof header;) {
+        memcpy(&header, packer->buffers.raw + at, sizeof header);
+        if (ut_entry_span(header.size) > size - at)
+            break;
+        uint8_t *body = packer->buffers.raw + at + sizeof header;
+        at += (uint32_t)ut_entry_span(header.size);
+        if (packer->sifts && header.kind == UT_ENTRY_KEPT)
+            header.size = sieve_kept(&packer->sieve, process, body, header.size);
+        if (packer->sifts && header.kind == UT_ENTRY_LANE_END)
+            sieve_recount(&packer->sieve, process, body, header.size);
+        if (!packer->options->redacts)
+            ut_dump_writer_entry(&packer->writer, header.kind, header.id, body, header.size);
+        else if (!redact_entry(&packer->redaction, header, body, &packer->writer))
+            return diag_no_memory(packer->trace->diag);
+    }
     return true;
 }
 
-/* `header` is that at the offset, with its new index. */
-static bool pass_block(struct packer *packer, struct ut_block_header header, uint64_t limit)
+/* `header` is that at the offset. `dump` is null if the block belongs to none that could be read. */
+static bool pass_block(struct packer *packer, struct ut_block_header header, const struct trace_dump *dump,
+                       uint64_t limit)
 {
-    struct ut_block_header stored;
     const bool has_entries = header.kind == UT_BLOCK_ENTRIES;
+    const bool is_rewritten = packer->leaves_out && (has_entries || packer->sifts);
     const bool is_dropped =
-        packer->redacts && block_load_start(packer->trace->stores, packer->store, packer->offset, &stored,
-                                            &packer->buffers, has_entries ? UT_BLOCK_MAX : 0) != NULL;
+        packer->leaves_out && (!dump || !filter_takes_process(packer->options->filter, dump->process) ||
+                               block_load_start(packer->trace->stores, packer->store, packer->offset, &header,
+                                                &packer->buffers, is_rewritten ? UT_BLOCK_MAX : 0) != NULL);
     packer->offset += sizeof header;
     const uint64_t end = MIN(packer->offset + header.stored_size, limit);
     if (is_dropped)
         return true;
-    if (packer->redacts && has_entries) {
-        packer->offset = end;
-        start_blocks(packer, header.dump_id, header.index);
-        return (redact_entries(&packer->redaction, packer->buffers.raw, stored.raw_size, &packer->writer) ||
-                diag_no_memory(packer->trace->diag)) &&
-               ut_dump_writer_finish(&packer->writer);
+    if (!is_rewritten) {
+        header.index += packer->shift;
+        header.header_checksum = ut_checksum(&header, offsetof(struct ut_block_header, header_checksum));
+        output_bytes(packer->output, &header, sizeof header);
+        return copy_bytes(packer, end);
     }
-    header.header_checksum = ut_checksum(&header, offsetof(struct ut_block_header, header_checksum));
-    output_bytes(packer->output, &header, sizeof header);
-    return copy_bytes(packer, end);
+    packer->offset = end;
+    start_blocks(packer, header.index);
+    if (!has_entries)
+        sieve_records(&packer->sieve, dump->process, &header, packer->buffers.raw, &packer->writer);
+    const bool written = !has_entries || rewrite_entries(packer, dump->process, header.raw_size);
+    finish_blocks(packer, header.index + 1);
+    return written;
 }
 
-/* If these are the blocks of a `carrier`, what is resolved follows the first, which has the identity. */
-static bool copy_blocks(struct packer *packer, uint64_t end, const struct trace_dump *carrier)
+/*
+ * They are `dump`'s, or else lie between dumps, where a second copy of one may. In a carrier, what is
+ * resolved follows the first block, which has the identity.
+ */
+static bool copy_blocks(struct packer *packer, uint64_t end, const struct trace_dump *dump, bool is_carrier)
 {
-    uint32_t shift = 0;
+    if (!packer->leaves_out && !is_carrier)
+        return copy_bytes(packer, end);
     for (bool is_first = true; packer->offset < end; is_first = false) {
         struct ut_block_header header = {0};
         if (!reach_header(packer, end, &header))
             return false;
         if (packer->offset == end)
             break;
-        header.index += carrier && header.dump_id == carrier->id ? shift : 0;
-        if (!pass_block(packer, header, end) || (carrier && is_first && packer->offset < end &&
-                                                 !write_resolved(packer, carrier, header.index + 1, &shift)))
+        if (is_first || header.dump_id != packer->dump_id || header.index == 0)
+            packer->shift = 0;
+        packer->dump_id = header.dump_id;
+        const struct trace_dump *const *owner =
+            dump && dump->id == header.dump_id
+                ? &dump
+                : table_get(&packer->dumps, &header.dump_id, sizeof header.dump_id);
+        if (!pass_block(packer, header, owner ? *owner : NULL, end) ||
+            (is_carrier && is_first && packer->offset < end &&
+             !add_resolved(packer, dump->process, header.index + 1)))
             return false;
     }
     return true;
-}
-
-static bool copy_until(struct packer *packer, uint64_t end)
-{
-    return packer->redacts ? copy_blocks(packer, end, NULL) : copy_bytes(packer, end);
 }
 
 static const struct trace_dump *choose_carrier(const struct trace_process *process)
@@ -214,7 +216,7 @@ static int by_place(const void *left, const void *right)
 static bool finish_store(struct packer *packer)
 {
     return packer->store == STORE_NONE ||
-           copy_until(packer, stores_size(packer->trace->stores, packer->store));
+           copy_blocks(packer, stores_size(packer->trace->stores, packer->store), NULL, false);
 }
 
 /* Moves on to the store, unless it has been entered before. */
@@ -234,11 +236,12 @@ static bool copy_dumps(struct packer *packer, struct trace_dump **dumps, size_t 
 {
     array_sort(dumps, count, sizeof *dumps, by_place);
     for (size_t i = 0; i < count; i++) {
-        if (!enter_store(packer, dumps[i]->store))
-            return false;
-        if (dumps[i] == choose_carrier(dumps[i]->process) &&
-            !(copy_until(packer, dumps[i]->start_offset) &&
-              copy_blocks(packer, dumps[i]->end_offset, dumps[i])))
+        const struct trace_dump *dump = dumps[i];
+        progress_show("packing", i, count);
+        if (!enter_store(packer, dump->store) || !copy_blocks(packer, dump->start_offset, NULL, false) ||
+            !copy_blocks(packer, dump->end_offset, dump,
+                         dump == choose_carrier(dump->process) &&
+                             filter_takes_process(packer->options->filter, dump->process)))
             return false;
     }
     return true;
@@ -257,28 +260,65 @@ static bool copy_spares(struct packer *packer)
     return true;
 }
 
-bool pack_write(struct trace *trace, struct call_sites *sites, bool redacts, struct output *output)
+static bool choose_records(struct packer *packer)
 {
-    if (redacts && trace->has_unknown_parts)
+    const struct trace *trace = packer->trace;
+    if (packer->leaves_out && trace->has_unknown_parts)
         return diag_error(trace->diag,
-                          "the input has parts that only a newer utrace knows, so this one cannot redact it");
+                          "the input has parts that only a newer utrace knows, so this one cannot "
+                          "redact or filter it");
+    for (size_t i = 0; i < trace->dumps.count; i++) {
+        const struct trace_dump **dump =
+            table_put(&packer->dumps, &trace->dumps.items[i]->id, sizeof(uint64_t));
+        if (!dump)
+            return diag_no_memory(trace->diag);
+        *dump = trace->dumps.items[i];
+    }
+    bool is_any_taken = false;
+    for (size_t i = 0; i < trace->processes.count; i++)
+        is_any_taken |= filter_takes_process(packer->options->filter, trace->processes.items[i]);
+    if (!is_any_taken)
+        return diag_error(trace->diag, "the filters leave no process to pack");
+    if (!selection_bind(packer->selection) || (packer->sifts && !selection_start(packer->selection, true)))
+        return false;
+    for (const struct record *record; packer->sifts && (record = selection_next(packer->selection));) {
+        if (!sieve_admit(&packer->sieve, record))
+            return diag_no_memory(trace->diag);
+    }
+    return trace->diag->errors == 0;
+}
+
+bool pack_write(const struct trace *trace, const struct pack_options *options, struct output *output)
+{
+    const struct filter *filter = options->filter;
+    struct track_event_parser *events = track_event_parser_create(trace->diag);
     struct packer *packer = calloc(1, sizeof *packer);
     struct trace_dump **dumps = calloc(trace->dumps.count, sizeof *dumps);
     bool written = false;
-    if (packer && dumps) {
+    if (events && packer && dumps) {
         packer->trace = trace;
-        packer->sites = sites;
+        packer->options = options;
         packer->output = output;
-        packer->redacts = redacts;
+        packer->sifts = filter->objects.count > 0 || filter_looks_at_records(filter);
+        packer->leaves_out =
+            options->redacts || packer->sifts || filter->pids.count + filter->ranks.count > 0;
+        packer->sieve = SIEVE_EMPTY;
+        packer->dumps.value_size = sizeof *dumps;
         packer->store = STORE_NONE;
         memcpy(dumps, trace->dumps.items, trace->dumps.count * sizeof *dumps);
-        written = copy_dumps(packer, dumps, trace->dumps.count) &&
+        written = (packer->selection = selection_create(trace, filter, events)) && choose_records(packer) &&
+                  copy_dumps(packer, dumps, trace->dumps.count) &&
                   (trace->diag->damages == 0 || copy_spares(packer)) && finish_store(packer);
-        table_release(&packer->copied);
+        selection_free(packer->selection);
+        sieve_release(&packer->sieve);
         redaction_release(&packer->redaction);
-    } else {
+        table_release(&packer->dumps);
+        table_release(&packer->copied);
+    } else if (events) {
         diag_no_memory(trace->diag);
     }
+    if (events)
+        track_event_parser_free(events);
     free(dumps);
     free(packer);
     return written;

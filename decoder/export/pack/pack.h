@@ -2,10 +2,17 @@
 #ifndef UTRACE_EXPORT_PACK_PACK_H
 #define UTRACE_EXPORT_PACK_PACK_H
 
+#include "decoder/reader/query/filter.h"
 #include "decoder/reader/symbols/call_sites.h"
 #include "decoder/support/output.h"
 
+struct pack_options {
+    const struct filter *filter;
+    struct call_sites *sites;
+    bool redacts;
+};
+
 /* False after an error. A failure of the output is left for output_close to report. */
-bool pack_write(struct trace *trace, struct call_sites *sites, bool redacts, struct output *output);
+bool pack_write(const struct trace *trace, const struct pack_options *options, struct output *output);
 
 #endif

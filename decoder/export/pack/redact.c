@@ -4,13 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "schema/call_site_format.h"
+
 enum {
     ALIAS_SIZE = 32,
     NUMBER_DIGITS_MAX = 10,
 };
 
 static const char *const alias_keys[ALIAS_KINDS] = {"host", "job", "device", "attempt"};
-static const char marker[] = "redacted\0yes";
+static const char marker[] = UT_PAIR_REDACTED "\0yes";
 
 void redaction_release(struct redaction *redaction)
 {
@@ -26,17 +28,7 @@ static bool make_alias(struct redaction *redaction, enum alias_kind kind, const 
     return number != TABLE_NONE;
 }
 
-/* `room` is by how much the block may still grow. An entry that needs more is left out. */
-static void put(struct ut_dump_writer *writer, size_t *room, struct ut_entry_header header, const void *body)
-{
-    if (ut_entry_span(header.size) > *room)
-        return;
-    *room -= ut_entry_span(header.size);
-    ut_dump_writer_entry(writer, header.kind, header.id, body, header.size);
-}
-
-static bool put_process(struct redaction *redaction, struct ut_dump_writer *writer, size_t *room,
-                        const uint8_t *body)
+static bool put_process(struct redaction *redaction, struct ut_dump_writer *writer, const uint8_t *body)
 {
     struct ut_process process;
     memcpy(&process, body, sizeof process);
@@ -48,8 +40,8 @@ static bool put_process(struct redaction *redaction, struct ut_dump_writer *writ
         return false;
     memset(process.host, 0, sizeof process.host);
     memcpy(process.host, alias, sizeof alias);
-    put(writer, room, (struct ut_entry_header){sizeof process, UT_ENTRY_PROCESS, 0}, &process);
-    put(writer, room, (struct ut_entry_header){sizeof marker, UT_ENTRY_PAIR, 0}, marker);
+    ut_dump_writer_entry(writer, UT_ENTRY_PROCESS, 0, &process, sizeof process);
+    ut_dump_writer_entry(writer, UT_ENTRY_PAIR, 0, marker, sizeof marker);
     return true;
 }
 
@@ -62,7 +54,7 @@ static bool is_number(const char *text, size_t length)
 }
 
 /* Only the keys that utrace itself reasons with stay. Even the name of another may be private. */
-static bool put_pair(struct redaction *redaction, struct ut_dump_writer *writer, size_t *room,
+static bool put_pair(struct redaction *redaction, struct ut_dump_writer *writer,
                      struct ut_entry_header header, const char *key)
 {
     static const char *const numbers[] = {"rank", "world_size", "host_pid", "job", "device", "attempt"};
@@ -72,6 +64,8 @@ static bool put_pair(struct redaction *redaction, struct ut_dump_writer *writer,
     const char *value = key + key_size;
     const size_t length = strnlen(value, header.size - key_size);
     char kept[ALIAS_SIZE] = "";
+    if (strcmp(key, UT_PAIR_FILTERED) == 0)
+        strcpy(kept, "yes");
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         if (strcmp(key, numbers[i]) == 0 && is_number(value, length))
             memcpy(kept, value, length);
@@ -83,32 +77,19 @@ static bool put_pair(struct redaction *redaction, struct ut_dump_writer *writer,
     if (*kept != '\0') {
         char pair[2 * ALIAS_SIZE];
         header.size = (uint32_t)(stpcpy(stpcpy(pair, key) + 1, kept) + 1 - pair);
-        put(writer, room, header, pair);
+        ut_dump_writer_entry(writer, header.kind, header.id, pair, header.size);
     }
     return true;
 }
 
-bool redact_entries(struct redaction *redaction, const uint8_t *entries, uint32_t size,
-                    struct ut_dump_writer *writer)
+bool redact_entry(struct redaction *redaction, struct ut_entry_header header, const uint8_t *body,
+                  struct ut_dump_writer *writer)
 {
-    size_t room = UT_BLOCK_MAX - size;
-    bool going = true;
-    struct ut_entry_header header;
-    for (uint32_t at = 0; going && size - at >= sizeof header; at += (uint32_t)ut_entry_span(header.size)) {
-        memcpy(&header, entries + at, sizeof header);
-        if (ut_entry_span(header.size) > size - at)
-            break;
-        const uint8_t *body = entries + at + sizeof header;
-        room += ut_entry_span(header.size);
-        if (header.kind == UT_ENTRY_PROCESS)
-            going = header.size < sizeof(struct ut_process) || put_process(redaction, writer, &room, body);
-        else if (header.kind == UT_ENTRY_PAIR)
-            going = put_pair(redaction, writer, &room, header, (const char *)body);
-        else if (header.kind != UT_ENTRY_STACK)
-            put(writer, &room, header, body);
-    }
-    /* An empty block would not be written, and readers would take the gap for damage. */
-    if (writer->entries_size == 0)
-        ut_dump_writer_entry(writer, UT_ENTRY_PAIR, 0, marker, sizeof marker);
-    return going;
+    if (header.kind == UT_ENTRY_PROCESS)
+        return header.size < sizeof(struct ut_process) || put_process(redaction, writer, body);
+    if (header.kind == UT_ENTRY_PAIR)
+        return put_pair(redaction, writer, header, (const char *)body);
+    if (header.kind != UT_ENTRY_STACK)
+        ut_dump_writer_entry(writer, header.kind, header.id, body, header.size);
+    return true;
 }

@@ -20,11 +20,8 @@ struct redaction {
 
 void redaction_release(struct redaction *redaction);
 
-/*
- * Writes what remains of one block's entries as exactly one block. Whatever follows a malformed entry is
- * dropped. False for want of memory.
- */
-bool redact_entries(struct redaction *redaction, const uint8_t *entries, uint32_t size,
-                    struct ut_dump_writer *writer);
+/* Writes what remains of the entry, if anything. False for want of memory. */
+bool redact_entry(struct redaction *redaction, struct ut_entry_header header, const uint8_t *body,
+                  struct ut_dump_writer *writer);
 
 #endif

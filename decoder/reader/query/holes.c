@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "decoder/support/columns.h"
+#include "schema/call_site_format.h"
 
 enum {
     FILE_TIME_STEP_NS = 10 * 1000 * 1000 /* A file's time may be a tick of the kernel's clock early. */
@@ -23,8 +24,23 @@ static void warn_of_later_writes(const struct trace *trace, const struct trace_d
                      dump->path, short_duration((uint64_t)later_ns).text);
 }
 
+static void warn_of_filtered_pack(const struct trace *trace, const struct filter *filter)
+{
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct trace_process *process = trace->processes.items[i];
+        if (trace_pair(process, UT_PAIR_FILTERED) && filter_takes_process(filter, process)) {
+            diag_warning(
+                trace->diag,
+                "%s: it was packed with filters, and the records that they left out count as overwritten",
+                trace_newest_dump(process)->path);
+            return;
+        }
+    }
+}
+
 void warn_of_holes(const struct trace *trace, const struct filter *filter)
 {
+    warn_of_filtered_pack(trace, filter);
     for (size_t i = 0; i < trace->dumps.count; i++) {
         if (trace->dumps.items[i]->core_ns != 0 &&
             filter_takes_process(filter, trace->dumps.items[i]->process))

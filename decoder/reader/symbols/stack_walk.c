@@ -18,6 +18,8 @@ enum {
     AARCH64_FPSIMD_MAGIC = 0x46508001,
 };
 
+#define SIGNAL_FRAME_NAME "<signal handler called>"
+
 struct walk {
     struct binaries *binaries;
     const struct saved_stack *saved;
@@ -124,6 +126,11 @@ static bool step(struct walk *walk, const struct stack_frame *frame, struct elf_
                                               [UNWIND_NO_PROGRESS] = UT_UNWIND_BAD_FRAME};
     const enum unwind_result result = unwind_step(&walk->state, rules);
     free(rules);
+    if (result == UNWIND_STEPPED && walk->state.is_interrupted) {
+        struct stack_frame *last = &walk->stack->frames.items[walk->stack->frames.count - 1];
+        *last = (struct stack_frame){last->address, last->offset, last->module, SIGNAL_FRAME_NAME, "", 0,
+                                     last->flags};
+    }
     *end = result == UNWIND_OFF_STACK && walk->state.stack_size == 0 ? UT_UNWIND_NO_STACK : ends[result];
     return result == UNWIND_STEPPED;
 }
@@ -151,7 +158,7 @@ bool stack_walk(struct binaries *binaries, const struct saved_stack *saved, stru
         struct elf_file *file =
             module ? binaries_find(binaries, saved->process, module, frame.module, !saved->packed) : NULL;
         if ((!module || *frame.module == '[') && leave_signal_frame(state)) {
-            frame.function = "__kernel_rt_sigreturn";
+            frame.function = SIGNAL_FRAME_NAME;
             if (!ARRAY_PUSH(&stack->frames, frame))
                 return false;
             continue;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "schema/call_site_format.h"
+
 /* How far the dumps so far have followed a lane. */
 struct progress {
     uint64_t written;
@@ -75,6 +77,8 @@ static bool follow_lane(loss_set *losses, struct progress *progress, const struc
 static bool finish_lane(loss_set *losses, const struct trace_lane *lane, const struct trace_dump *last)
 {
     const struct trace_dump *newest = trace_newest_dump(lane->process);
+    if (trace_pair(lane->process, UT_PAIR_FILTERED))
+        return add_loss(losses, 0, INT64_MAX);
     const uint64_t reclaimed = lane->info.reclaimed_counter;
     const bool is_unwatched =
         (lane->info.flags & UT_LANE_SWITCHED_OFF) ||
