@@ -61,6 +61,20 @@ UTRACE_API TraStatus UtraceDeclareGroup(uint64_t group, const char *name, const 
  */
 UTRACE_API TraStatus UtraceJoinGroup(uint64_t group, const char *name, uint32_t rank, uint32_t size);
 
+/*
+ * Declares a span for `utrace spans`: it starts at a record of the struct `begin`, and stops at one of the
+ * struct `end` that has the same value in the field `key`. Any threads and objects may record the two.
+ */
+UTRACE_API TraStatus UtraceDeclareSpan(const char *name, const char *begin, const char *end, const char *key);
+
+/* The same for a range of memory, which two more fields of the begin give. */
+UTRACE_API TraStatus UtraceDeclareRangeSpan(const char *name, const char *begin, const char *end,
+                                            const char *key, const char *address, const char *size);
+
+/* Says that this device clock reads `ticks` now. Two calls or more let readers convert the fields that name
+ * it. */
+UTRACE_API TraStatus UtraceClockSync(const char *clock, uint64_t ticks);
+
 /* Submits to an object that is switched off succeed and record nothing. */
 UTRACE_API TraStatus UtraceSetEnabled(TraHandle handle, bool enabled);
 

@@ -24,6 +24,7 @@
 #define UTRACE_ROLE_SITE 9
 #define UTRACE_ROLE_SENT 10
 #define UTRACE_ROLE_RECEIVED 11
+#define UTRACE_ROLE_FAULT_ADDRESS 12
 
 #ifdef __cplusplus
 extern "C" {

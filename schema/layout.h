@@ -61,6 +61,7 @@ enum ut_role {
     UT_ROLE_SITE = 9,
     UT_ROLE_SENT = 10,
     UT_ROLE_RECEIVED = 11,
+    UT_ROLE_FAULT_ADDRESS = 12,
     UT_ROLES,
 };
 
@@ -86,6 +87,7 @@ struct ut_named_value {
 struct ut_field {
     char *name;
     char *unit;      /* Or null. */
+    char *clock;     /* The device's clock that it is a time on, or null. */
     char *enum_name; /* What a schema calls `values`, or null. */
     enum ut_type type;
     enum ut_show show;

@@ -8,6 +8,7 @@ enum {
     FIELD_IS_SYMBOL = 2, /* Its show mode says hex, which the first release knows. */
     FIELD_HAS_BITS = 4,
     FIELD_IS_BOOL = 8, /* Its show mode says decimal. */
+    FIELD_HAS_CLOCK = 32,
     NAMED_VALUE_SIZE_MIN = 10,
 };
 
@@ -56,8 +57,9 @@ static uint32_t count_supplementary(const struct ut_layout *layout)
 
 static uint8_t flags_of(const struct ut_field *field)
 {
-    return (field->is_array ? FIELD_IS_ARRAY : 0) | (field->show == UT_SHOW_SYMBOL ? FIELD_IS_SYMBOL : 0) |
-           (field->bits != 0 ? FIELD_HAS_BITS : 0) | (field->show == UT_SHOW_BOOL ? FIELD_IS_BOOL : 0);
+    return (field->is_array ? FIELD_IS_ARRAY : 0) | (field->clock ? FIELD_HAS_CLOCK : 0) |
+           (field->show == UT_SHOW_SYMBOL ? FIELD_IS_SYMBOL : 0) | (field->bits != 0 ? FIELD_HAS_BITS : 0) |
+           (field->show == UT_SHOW_BOOL ? FIELD_IS_BOOL : 0);
 }
 
 static void put_layout(struct encoder *encoder, const struct ut_layout *layout);
@@ -91,6 +93,8 @@ static void put_field(struct encoder *encoder, const struct ut_field *field)
         put_integer(encoder, field->bits, 1);
         put_integer(encoder, field->bit_offset, 1);
     }
+    if (field->clock)
+        put_text(encoder, field->clock);
     const uint32_t size = (uint32_t)(encoder->size - start - 4);
     put_at(encoder, start, &size, sizeof size);
 }
@@ -226,6 +230,8 @@ static void take_field(struct decoder *outer, struct ut_layout *layout, uint32_t
         field.bits = (uint8_t)take_integer(&decoder, 1);
         field.bit_offset = (uint8_t)take_integer(&decoder, 1);
     }
+    if (flags & FIELD_HAS_CLOCK)
+        field.clock = take_text(&decoder);
     refuse(outer, decoder.refusal ? decoder.refusal : ut_layout_add(layout, &field));
     ut_field_release(&field);
 }

@@ -1,6 +1,6 @@
 /*
  * The payload of a track event record is a run of items, and its buffer type is the event's type.
- * docs/track-event-format.md is the specification.
+ * docs/formats.md is the specification.
  *
  * An item is a 32-bit head, then a 64-bit number if the head says so, then the bytes of its text if that is
  * inline. Nothing is aligned. So a reader can step over a kind that it does not know.

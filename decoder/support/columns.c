@@ -98,3 +98,16 @@ struct short_text short_duration(uint64_t ns)
         snprintf(text, size, "%" PRIu64 "d%02" PRIu64 "h", seconds / 86400, seconds / 3600 % 24);
     return result;
 }
+
+struct short_text precise_duration(uint64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    double amount = (double)ns;
+    for (; amount >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1000;
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.*f%s", unit == 0 ? 0 : (amount < 99.95) + (amount < 9.995),
+             amount, units[unit]);
+    return result;
+}

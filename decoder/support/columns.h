@@ -29,5 +29,6 @@ struct short_text {
 };
 struct short_text short_size(uint64_t bytes);
 struct short_text short_duration(uint64_t ns);
+struct short_text precise_duration(uint64_t ns); /* To three digits or more, such as "1.25ms". */
 
 #endif

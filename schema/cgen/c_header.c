@@ -48,7 +48,7 @@ bool c_header_check(const struct ut_schema *schema, const char *path, struct dia
                          source->place.line, source->place.column, source->key,
                          ut_layout_size(source->layout), UT_PAYLOAD_MAX);
     }
-    return good;
+    return c_spans_check(schema, path, diag) && good;
 }
 
 static struct c_name joined(struct c_name name, const char *first, const char *second)
@@ -202,6 +202,7 @@ static void write_create_function(struct c_writer *writer, struct c_name stem,
         if (object->structs[type])
             output_format(output, "    TRACE_STRUCT_UNDEFINE_ENTRY(entry%d);\n", type);
     }
+    c_spans_write(writer, object);
     output_string(output, "    return handle;\n}\n\n");
 }
 
@@ -242,6 +243,14 @@ static void write_header(struct c_writer *writer)
         struct ut_schema_object implied;
         fill_implied_object(schema, &implied);
         write_object(writer, &implied);
+    }
+    if (schema->span_count > 0) {
+        output_format(writer->output,
+                      "/* For objects that are made in other ways than by the functions above. */\n"
+                      "static inline __attribute__((unused)) void %s(void)\n{\n",
+                      c_writer_claim(writer, "declare_spans", ""));
+        c_spans_write(writer, NULL);
+        output_string(writer->output, "}\n\n");
     }
     output_format(writer->output, "#undef %s\n#endif\n", writer->assert_macro);
 }

@@ -42,6 +42,10 @@ const char *c_writer_claim(struct c_writer *writer, const char *first, const cha
 bool c_checks_are_possible(const struct ut_schema_struct *source, const char *path, struct diag *diag);
 void c_checks_write(struct c_writer *writer, const struct ut_schema_struct *source);
 
+/* Reports misspelt structs; and declares the spans that begin in the object, or with null, all of them. */
+bool c_spans_check(const struct ut_schema *schema, const char *path, struct diag *diag);
+void c_spans_write(const struct c_writer *writer, const struct ut_schema_object *object);
+
 /* Writes the struct and its assertions, after those nested in it, unless that has been done. */
 void c_struct_write(struct c_writer *writer, const struct ut_schema_struct *source);
 

@@ -103,6 +103,16 @@ static bool read_role(struct ut_reader *reader, const struct ut_node *node, stru
                       role == UT_ROLE_GROUP ? " or an array of char" : "");
 }
 
+static bool read_clock(struct ut_reader *reader, const struct ut_node *node, struct ut_field *field)
+{
+    if (node && (field->type > UT_TYPE_UINT64 || field->type == UT_TYPE_CHAR || field->is_array))
+        return ut_problem(reader->problems, node->place, "'clock' needs a single integer");
+    return copy_text(reader, node, "'clock'", &field->clock) &&
+           (!node || strlen(field->clock) < UT_CLOCK_NAME_SIZE ||
+            ut_problem(reader->problems, node->place, "a clock's name has at most %d bytes",
+                       UT_CLOCK_NAME_SIZE - 1));
+}
+
 static bool read_show(struct ut_reader *reader, const struct ut_node *node, struct ut_field *field)
 {
     if (node && field->nested)
@@ -149,6 +159,7 @@ bool ut_read_field(struct ut_reader *reader, const struct ut_keyed *keys, struct
         !read_bits(reader, keys->at[UT_KEY_BITS], field))
         return false;
     good &= read_show(reader, keys->at[UT_KEY_SHOW], field);
+    good &= read_clock(reader, keys->at[UT_KEY_CLOCK], field);
     good &= read_role(reader, keys->at[UT_KEY_ROLE], field);
     return read_naming(reader, keys, field, details) && good;
 }

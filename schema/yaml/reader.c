@@ -6,7 +6,8 @@
 #include <strings.h>
 
 enum {
-    GLOBS_MAX = 1024 /* Each is tried on each recorded object. */
+    GLOBS_MAX = 1024, /* Each is tried on each recorded object. */
+    SPANS_MAX = 1024,
 };
 
 /* A newer file has keys unknown here, so its version is the one thing to report. */
@@ -155,6 +156,20 @@ static void read_objects(struct ut_reader *reader, const struct ut_node *section
     }
 }
 
+static void read_spans(struct ut_reader *reader, const struct ut_node *section)
+{
+    struct ut_schema *schema = reader->schema;
+    const size_t count = count_entries(reader, section, "'spans'");
+    if (count > SPANS_MAX) {
+        ut_problem(reader->problems, section->place, "spans pass the limit of %d", SPANS_MAX);
+        return;
+    }
+    schema->spans = ut_reader_allocate(reader, count, sizeof *schema->spans);
+    for (size_t i = 0; schema->spans && i < count && !reader->problems->gave_up; i++)
+        ut_read_span(reader, section->children[2 * i], section->children[2 * i + 1],
+                     &schema->spans[schema->span_count++]);
+}
+
 static void read_root(struct ut_reader *reader, const struct ut_node *root)
 {
     if (!ut_read_kind(reader, root, UT_NODE_MAPPING, "a schema, with the keys 'version' and 'structs',") ||
@@ -162,7 +177,7 @@ static void read_root(struct ut_reader *reader, const struct ut_node *root)
         return;
     struct ut_keyed keys;
     const bool keys_known = ut_read_keys(reader, root, &ut_schema_keys, &keys);
-    if (!keys.at[UT_KEY_STRUCTS]) {
+    if (!keys.at[UT_KEY_STRUCTS] && !keys.at[UT_KEY_SPANS]) {
         if (keys_known)
             ut_problem(reader->problems, root->place, "the schema has no 'structs'");
         return;
@@ -170,6 +185,7 @@ static void read_root(struct ut_reader *reader, const struct ut_node *root)
     read_enums(reader, keys.at[UT_KEY_ENUMS]);
     read_structs(reader, keys.at[UT_KEY_STRUCTS]);
     read_objects(reader, keys.at[UT_KEY_OBJECTS]);
+    read_spans(reader, keys.at[UT_KEY_SPANS]);
     if (reader->problems->count == 0)
         check_labels(reader);
 }

@@ -80,6 +80,11 @@ bool ut_read_struct(struct ut_reader *reader, struct ut_struct_source *source, s
 
 void ut_guess_struct(const struct ut_reader *reader, struct ut_guess *guess);
 
+/* read_spans.c */
+
+void ut_read_span(struct ut_reader *reader, const struct ut_node *name, const struct ut_node *node,
+                  struct ut_schema_span *result);
+
 /* read_fields.c */
 
 /* Reads all but the offset. The caller releases `field` in either case. */

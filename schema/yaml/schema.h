@@ -6,6 +6,7 @@
 
 #include "schema/catalog_format.h"
 #include "schema/layout.h"
+#include "schema/span_format.h"
 #include "schema/yaml/placer.h"
 #include "schema/yaml/problems.h"
 
@@ -54,6 +55,11 @@ struct ut_schema_object {
     const struct ut_schema_struct *structs[UT_BUFFER_TYPES];
 };
 
+struct ut_schema_span {
+    struct ut_span_declaration declared; /* By labels. */
+    struct ut_place place;
+};
+
 struct ut_schema {
     struct ut_schema_enum *enums; /* The named ones. */
     size_t enum_count;
@@ -61,6 +67,8 @@ struct ut_schema {
     size_t struct_count;
     struct ut_schema_object *objects;
     size_t object_count;
+    struct ut_schema_span *spans;
+    size_t span_count;
     struct ut_document *document; /* Holds the names of a schema that was read. */
 };
 

@@ -16,7 +16,14 @@ VOCABULARY(ut_schema_keys, "key",
     {UT_KEY_VERSION, "version", "", ""},
     {UT_KEY_ENUMS, "enums", "", "flags constants"},
     {UT_KEY_STRUCTS, "structs", "", "types records events layouts"},
-    {UT_KEY_OBJECTS, "objects", "", ""});
+    {UT_KEY_OBJECTS, "objects", "", ""},
+    {UT_KEY_SPANS, "spans", "", "pairs slices"});
+
+VOCABULARY(ut_span_keys, "key",
+    {UT_KEY_BEGIN, "begin", "", "start from open"},
+    {UT_KEY_END, "end", "", "stop finish to close"},
+    {UT_KEY_KEY, "key", "", "id by match"},
+    {UT_KEY_RANGE, "range", "", "address extent"});
 
 VOCABULARY(ut_struct_keys, "key",
     {UT_KEY_FIELDS, "fields", "", "members items"},
@@ -38,6 +45,7 @@ VOCABULARY(ut_field_keys, "key",
     {UT_KEY_ENUM, "enum", "", "values"},
     {UT_KEY_FLAGS, "flags", "", "mask"},
     {UT_KEY_UNIT, "unit", "", ""},
+    {UT_KEY_CLOCK, "clock", "", "time timebase"},
     {UT_KEY_ROLE, "role", "", ""},
     {UT_KEY_LABEL, "label", "", ""});
 
@@ -75,7 +83,8 @@ VOCABULARY(ut_role_words, "role",
     {UT_ROLE_RANK, "rank", "", ""},
     {UT_ROLE_SITE, "site", "", "caller stack"},
     {UT_ROLE_SENT, "sent", "", ""},
-    {UT_ROLE_RECEIVED, "received", "", ""});
+    {UT_ROLE_RECEIVED, "received", "", ""},
+    {UT_ROLE_FAULT_ADDRESS, "fault_address", "", "fault address"});
 
 VOCABULARY(ut_arrangement_words, "layout",
     {UT_ARRANGEMENT_NATURAL, "natural", "", "aligned padded default"},

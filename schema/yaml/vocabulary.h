@@ -42,10 +42,16 @@ enum ut_key {
     UT_KEY_FLAGS,
     UT_KEY_UNIT,
     UT_KEY_ROLE,
+    UT_KEY_CLOCK,
+    UT_KEY_SPANS,
+    UT_KEY_BEGIN,
+    UT_KEY_END,
+    UT_KEY_KEY,
+    UT_KEY_RANGE,
     UT_KEYS,
 };
 
-extern const struct ut_vocabulary ut_schema_keys, ut_struct_keys, ut_field_keys;
+extern const struct ut_vocabulary ut_schema_keys, ut_struct_keys, ut_field_keys, ut_span_keys;
 extern const struct ut_vocabulary ut_type_words, ut_show_words, ut_role_words, ut_arrangement_words,
     ut_truth_words;
 

@@ -147,6 +147,7 @@ static void write_field(struct writer *writer, const struct ut_schema_struct *ho
             write_enum(writer, details->names);
     }
     write_name_pair(writer, "unit", field->unit);
+    write_name_pair(writer, "clock", field->clock);
     if (field->role != UT_ROLE_NONE)
         write_word_pair(writer, "role", ut_word_name(&ut_role_words, (int)field->role));
     close_mapping(writer);
@@ -192,6 +193,24 @@ static void write_object(struct writer *writer, const struct ut_schema_object *o
     close_mapping(writer);
 }
 
+static void write_span(struct writer *writer, const struct ut_span_declaration *span)
+{
+    write_name(writer, span->name);
+    open_mapping(writer, YAML_FLOW_MAPPING_STYLE);
+    write_name_pair(writer, "begin", span->begin);
+    write_name_pair(writer, "end", span->end);
+    write_name_pair(writer, "key", span->key);
+    if (*span->address) {
+        write_word(writer, "range");
+        emit(writer, yaml_sequence_start_event_initialize(&writer->event, NULL, NULL, true,
+                                                          YAML_FLOW_SEQUENCE_STYLE));
+        write_name(writer, span->address);
+        write_name(writer, span->size);
+        emit(writer, yaml_sequence_end_event_initialize(&writer->event));
+    }
+    close_mapping(writer);
+}
+
 static void open_section(struct writer *writer, const char *key)
 {
     write_word(writer, key);
@@ -217,6 +236,12 @@ static void write_sections(struct writer *writer, const struct ut_schema *schema
         open_section(writer, "objects");
         for (size_t i = 0; i < schema->object_count; i++)
             write_object(writer, &schema->objects[i]);
+        close_mapping(writer);
+    }
+    if (schema->span_count > 0) {
+        open_section(writer, "spans");
+        for (size_t i = 0; i < schema->span_count; i++)
+            write_span(writer, &schema->spans[i].declared);
         close_mapping(writer);
     }
 }

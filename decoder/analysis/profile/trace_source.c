@@ -326,6 +326,7 @@ static bool prepare(struct trace_source *source, const struct report_options *op
               call_sites_create(reading->symbol_dirs.items, reading->symbol_dirs.count, diag)))
         return false;
     source->timeline->shows_all = true;
+    source->timeline->needs_one_order = report_is_export(options);
     source->fields.timeline = source->timeline;
     if (!choose_weight(source, options) || !record_fields_bind(&source->fields))
         return false;

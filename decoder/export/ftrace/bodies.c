@@ -2,11 +2,12 @@
 
 #include <stdlib.h>
 
+#include "decoder/export/common/digits.h"
 #include "decoder/export/ftrace/lines.h"
 
 enum {
     LITERAL_MAX = 64, /* Copied whole, which is quicker than by size. The longest name has under 50 bytes. */
-    NUMBER_ROOM = 32,
+    NUMBER_ROOM = 48,
     NO_FIELD = FTRACE_FIELDS_MAX,
 };
 
@@ -237,10 +238,10 @@ void body_write(const struct body_plan *plan, struct wire_reader body, const str
         case AS_NOTHING:
             break;
         case AS_UNSIGNED:
-            output_commit(output, put_unsigned(to, value->number));
+            output_commit(output, fast_unsigned(to, value->number));
             break;
         case AS_SIGNED:
-            output_commit(output, put_signed(to, (int64_t)value->number));
+            output_commit(output, fast_signed(to, (int64_t)value->number));
             break;
         case AS_STRING:
             ftrace_write_text(output, value->bytes, value->number);

@@ -36,6 +36,7 @@ bool dump_input_open(struct dump_input *input, struct ftrace_job *job, struct tr
     input->job = job;
     if (!(input->timeline = timeline_open(trace, job->options->filter)))
         return false;
+    input->timeline->needs_one_order = true;
     input->markers = (struct markers){&job->lines, .timeline = input->timeline};
     if (!(input->lanes = calloc(trace->lanes.count + 1, sizeof *input->lanes)) ||
         !hosts_init(&input->hosts, trace))

@@ -53,8 +53,32 @@ enum {
 
 _Static_assert((int)UT_INTERNED_ID_SIZE == (int)UT_PADDED_VARINT_SIZE, "an id is a padded varint");
 
+enum {
+    HEAD_SIZE = 48,
+    PLAIN_STRING_MAX = 64, /* With its name, an argument stays under 128 bytes, whose length takes one. */
+};
+
+/* A field that needs no struct value. Its argument is the head, and then a number or a string. */
+struct plain_argument {
+    uint8_t head[HEAD_SIZE];
+    uint8_t head_size; /* 0 if the field is not plain. */
+    bool is_signed;
+    uint32_t string_size;
+    uint32_t least_size; /* Of a record that holds it. */
+    struct column_word word;
+};
+
+struct argument_plan {
+    const struct record_type *type;
+    enum ut_reading reading;
+    struct plain_argument *arguments; /* One for each field. */
+};
+
 void packets_release(struct packets *packets)
 {
+    for (uint32_t i = 0; i < table_count(&packets->plans); i++)
+        free(((struct argument_plan *)table_value(&packets->plans, i))->arguments);
+    table_release(&packets->plans);
     free(packets->writer.bytes.items);
     table_release(&packets->interned);
     free(packets->key.items);
@@ -167,22 +191,28 @@ void packet_add_counter_value(struct packets *packets, const struct value *value
 }
 
 /* Perfetto shows pointers, and nothing else, in hex. */
+static uint32_t number_field(enum value_type type, const struct column *column)
+{
+    const enum ut_show show = column ? column->field->show : UT_SHOW_DEC;
+    if (type == VALUE_POINTER || show == UT_SHOW_HEX || show == UT_SHOW_BIN || show == UT_SHOW_SYMBOL)
+        return ARGUMENT_POINTER;
+    if (show == UT_SHOW_CHAR && column->size == 1)
+        return ARGUMENT_STRING;
+    return type == VALUE_INT ? ARGUMENT_INT : ARGUMENT_UINT;
+}
+
 static void add_number(struct pb_writer *writer, const struct value *value)
 {
-    const struct column *column = value->column;
-    const enum ut_show show = column ? column->field->show : UT_SHOW_DEC;
+    const uint32_t field = number_field(value->type, value->column);
     char room[VALUE_NAME_MAX];
-    const struct text name =
-        column && column->field->naming == UT_NAMING_ENUM ? value_name(value, room) : (struct text){0};
+    const bool is_enum = value->column && value->column->field->naming == UT_NAMING_ENUM;
+    const struct text name = is_enum ? value_name(value, room) : (struct text){0};
     if (name.bytes)
         pb_bytes(writer, ARGUMENT_STRING, name.bytes, name.size);
-    else if (show == UT_SHOW_CHAR && column->size == 1)
-        pb_bytes(writer, ARGUMENT_STRING, &value->as_uint, value->as_uint != 0);
-    else if (value->type == VALUE_POINTER || show == UT_SHOW_HEX || show == UT_SHOW_BIN ||
-             show == UT_SHOW_SYMBOL)
-        pb_varint(writer, ARGUMENT_POINTER, value_bits(value));
+    else if (field == ARGUMENT_STRING)
+        pb_bytes(writer, field, &value->as_uint, value->as_uint != 0);
     else
-        pb_varint(writer, value->type == VALUE_INT ? ARGUMENT_INT : ARGUMENT_UINT, value->as_uint);
+        pb_varint(writer, field, field == ARGUMENT_POINTER ? value_bits(value) : value->as_uint);
 }
 
 static void add_annotation(struct packets *packets, uint32_t field, struct text name,
@@ -216,9 +246,68 @@ void packet_add_argument(struct packets *packets, struct text name, const struct
     add_annotation(packets, EVENT_ARGUMENT, name, value);
 }
 
+static void plan_argument(struct plain_argument *plain, const struct column *column, enum ut_reading reading)
+{
+    const size_t name_size = strlen(column->name);
+    const bool is_string = column->type == VALUE_STRING;
+    const uint32_t field = is_string ? ARGUMENT_STRING : number_field(column->type, column);
+    const bool is_number = (column->type == VALUE_UINT || column->type == VALUE_INT) && !column->is_list &&
+                           field != ARGUMENT_STRING && column->field->naming != UT_NAMING_ENUM;
+    plain->is_signed = field == ARGUMENT_INT;
+    plain->string_size = is_string ? column->count * column->size : 0;
+    if (!(is_string ? plain->string_size <= PLAIN_STRING_MAX : is_number) || name_size == 0 ||
+        name_size + 5 > HEAD_SIZE || !(plain->least_size = column_word(column, reading, &plain->word)))
+        return;
+    uint8_t *to =
+        ut_put_tag(ut_put_tag(plain->head, EVENT_ARGUMENT, UT_WIRE_LEN) + 1, ARGUMENT_NAME, UT_WIRE_LEN);
+    to = mempcpy(ut_put_varint(to, name_size), column->name, name_size);
+    plain->head_size =
+        (uint8_t)(ut_put_tag(to, field, is_string ? UT_WIRE_LEN : UT_WIRE_VARINT) - plain->head);
+}
+
+static const struct argument_plan *plan_of(struct packets *packets, const struct record_type *type,
+                                           enum ut_reading reading)
+{
+    if (packets->last_plan && packets->last_plan->type == type && packets->last_plan->reading == reading)
+        return packets->last_plan;
+    const uintptr_t key[] = {(uintptr_t)type, reading};
+    packets->plans.value_size = sizeof(struct argument_plan);
+    struct argument_plan *plan = table_put(&packets->plans, key, sizeof key);
+    if (plan && !plan->type && (plan->arguments = calloc(type->fields.count + 1, sizeof *plan->arguments))) {
+        *plan = (struct argument_plan){type, reading, plan->arguments};
+        for (uint32_t i = 0; i < type->fields.count; i++)
+            plan_argument(&plan->arguments[i], &type->fields.items[i], reading);
+    }
+    packets->writer.failed |= !plan || !plan->type;
+    return packets->writer.failed ? NULL : (packets->last_plan = plan);
+}
+
+static void add_plain(struct pb_writer *writer, const struct plain_argument *plain, const uint8_t *payload)
+{
+    uint8_t *const start = pb_room(writer, HEAD_SIZE + PLAIN_STRING_MAX);
+    if (!start)
+        return;
+    uint8_t *to = (uint8_t *)memcpy(start, plain->head, HEAD_SIZE) + plain->head_size;
+    if (plain->string_size > 0) {
+        const size_t size = strnlen((const char *)payload + plain->word.start, plain->string_size);
+        to = mempcpy(ut_put_varint(to, size), payload + plain->word.start, size);
+    } else {
+        const uint64_t bits = column_word_bits(&plain->word, payload);
+        to = ut_put_varint(to, plain->is_signed ? (uint64_t)column_word_signed(&plain->word, bits) : bits);
+    }
+    start[1] = (uint8_t)(to - start - 2);
+    pb_commit(writer, to);
+}
+
 void packet_add_record(struct packets *packets, const struct record_type *type, struct record_view *view)
 {
-    for (uint32_t i = 0; type->layout && i < type->fields.count; i++) {
+    const struct argument_plan *plan = type->layout ? plan_of(packets, type, view->reading) : NULL;
+    for (uint32_t i = 0; plan && i < type->fields.count; i++) {
+        const struct plain_argument *plain = &plan->arguments[i];
+        if (plain->head_size > 0 && plain->least_size <= view->record->size) {
+            add_plain(&packets->writer, plain, view->record->payload);
+            continue;
+        }
         const struct value value = column_value(&type->fields.items[i], view);
         packet_add_argument(packets, text_from(type->fields.items[i].name), &value);
     }

@@ -15,6 +15,8 @@ struct packets {
     struct table interned; /* Strings that have an id, by table and text. */
     ARRAY_OF(uint8_t) key;
     ARRAY_OF(uint32_t) new_interned;
+    struct table plans; /* By type and reading. */
+    const struct argument_plan *last_plan;
     uint64_t cut_events;
 };
 

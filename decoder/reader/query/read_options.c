@@ -22,7 +22,8 @@ const char read_options_help[] =
     "  --tid IDS          of these threads; numbers, ranges, thread names or globs\n"
     "  --rank IDS         of these ranks\n"
     "  --since WHEN       from this time on: '2026-03-01 14:05:09.5', 14:05:09, or a\n"
-    "                     span before the process's fault, such as 250ms, 2s or 5m\n"
+    "                     span before the process's fault, such as 250ms, 2s or 5m;\n"
+    "                     or 'complete', from when no lane has lost a record\n"
     "  --until WHEN       up to this time\n"
     "  --utc              times are in UTC, not in local time\n"
     "  --where TEST       such as 'op == launch and (status & fault or id >= 0x40)';\n"
@@ -122,6 +123,8 @@ bool read_options_finish(struct read_options *options, struct diag *diag)
     if (!read_bound(&(struct option_use){"--since", options->since, NULL, diag}, options->utc, since) ||
         !read_bound(&(struct option_use){"--until", options->until, NULL, diag}, options->utc, until))
         return false;
+    if (until->kind == BOUND_COMPLETE)
+        return diag_usage(diag, "'complete' is for --since, since it is old records that are overwritten");
     if (since->kind == until->kind && ((since->kind == BOUND_SPAN && since->ns < until->ns) ||
                                        (since->kind == BOUND_TIME && since->ns > until->ns)))
         return diag_usage(diag, "--since %s is later than --until %s", options->since, options->until);

@@ -117,7 +117,9 @@ static bool parse_date(const char *text, bool is_utc, struct time_bound *bound)
 bool time_bound_parse(const char *text, bool is_utc, struct time_bound *bound)
 {
     text += strspn(text, " ");
-    if (parse_span(text, bound) || parse_unix_time(text, bound) || parse_date(text, is_utc, bound))
+    *bound = (struct time_bound){.kind = BOUND_COMPLETE};
+    if (strcasecmp(text, "complete") == 0 || parse_span(text, bound) || parse_unix_time(text, bound) ||
+        parse_date(text, is_utc, bound))
         return true;
     struct tm parts = {0};
     int64_t fraction = 0;

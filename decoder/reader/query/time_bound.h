@@ -10,6 +10,7 @@ enum bound_kind {
     BOUND_SPAN,        /* `ns` before the fault. */
     BOUND_TIME,        /* Unix time. */
     BOUND_TIME_OF_DAY, /* `ns` after midnight, on the day that brings it nearest to the fault. */
+    BOUND_COMPLETE,    /* From when no lane has lost a record. A selection works that out. */
 };
 
 struct time_bound {

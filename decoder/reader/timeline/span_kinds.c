@@ -62,6 +62,22 @@ static bool find_field(const struct record_type *type, const char *path, bool is
     return false;
 }
 
+/* A dump of some objects still describes the structs of all. A layout starts with its name. */
+static bool is_described(const struct trace *trace, const char *name)
+{
+    const uint16_t length = (uint16_t)strlen(name);
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const trace_catalog *entries = &trace->processes.items[i]->entries;
+        for (const struct trace_entry *entry = entries->items; entry < entries->items + entries->count;
+             entry++)
+            if (entry->kind == UT_ENTRY_LAYOUT && entry->size >= sizeof length + length &&
+                memcmp(entry->body, &length, sizeof length) == 0 &&
+                memcmp(entry->body + sizeof length, name, length) == 0)
+                return true;
+    }
+    return false;
+}
+
 /* Several layouts may have one name, as after a new version. False, with a complaint, if none of them suits.
  */
 static bool add_parts(struct gathering *gathering, struct declared_kind *kind, bool is_begin, char *complaint)
@@ -93,26 +109,14 @@ static bool add_parts(struct gathering *gathering, struct declared_kind *kind, b
     }
     if (is_found || *complaint)
         return is_found;
+    if (is_described(gathering->trace, guess.word))
+        return true;
     for (uint32_t i = 0; i < table_count(&gathering->layouts); i++) {
         ut_guess_consider(&guess, layout_at(gathering, i)->name, layout_at(gathering, i)->name);
         name_list_add(&names, layout_at(gathering, i)->name);
     }
     complain(complaint, "the trace has no struct", &guess, &names);
     return false;
-}
-
-static bool parse(const char *body, size_t size, struct ut_span_declaration *declared)
-{
-    const char **texts[UT_SPAN_TEXTS] = {&declared->name, &declared->begin,   &declared->end,
-                                         &declared->key,  &declared->address, &declared->size};
-    for (size_t i = 0, at = 0; i < UT_SPAN_TEXTS; i++) {
-        const size_t length = at < size ? strnlen(body + at, size - at) : size;
-        if (at + length >= size || length > UT_SPAN_TEXT_MAX)
-            return false;
-        *texts[i] = body + at;
-        at += length + 1;
-    }
-    return strcmp(declared->begin, declared->end) != 0;
 }
 
 static void declare(struct gathering *gathering, const void *body, size_t size, const char *source,
@@ -128,7 +132,7 @@ static void declare(struct gathering *gathering, const void *body, size_t size, 
     struct declared_kind *kind = table_value(&kinds->declarations, number);
     *kind = (struct declared_kind){.is_of_schema = is_of_schema, .key_mask = UINT64_MAX};
     char complaint[COMPLAINT_SIZE];
-    if (!parse(table_key(&kinds->declarations, number, NULL), size, &kind->kind.declared)) {
+    if (!ut_span_decode(table_key(&kinds->declarations, number, NULL), size, &kind->kind.declared)) {
         diag_damage(diag, "%s: the declaration of a span is malformed", source);
     } else if (add_parts(gathering, kind, true, complaint) && add_parts(gathering, kind, false, complaint)) {
         kind->is_fit = true;

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#include "decoder/reader/query/record_view.h"
+#include "decoder/reader/timeline/device_clocks.h"
 #include "decoder/reader/timeline/span_kinds.h"
 #include "schema/checksum.h"
 
@@ -48,6 +48,7 @@ struct spans {
         const span_part_list *parts;
     } cache[CACHED_LAYOUTS];
     struct record_view view;
+    struct device_clocks clocks;
 
     const struct trace_process *process;
     span_visitor *visit;
@@ -67,7 +68,7 @@ struct spans *spans_create(struct trace *trace, bool is_strict)
 {
     struct spans *spans = calloc(1, sizeof *spans);
     if (spans && span_kinds_gather(&spans->kinds, trace, is_strict)) {
-        spans->trace = trace;
+        spans->clocks.trace = spans->trace = trace;
         spans->damages = trace->diag->damages;
         spans->holds = calloc(spans->kinds.fit.count + 1, sizeof *spans->holds);
         spans->states = calloc(spans->kinds.fit.count + 1, sizeof *spans->states);
@@ -85,6 +86,7 @@ void spans_free(struct spans *spans)
     if (!spans)
         return;
     lane_losses_free(spans->lane_losses, spans->trace);
+    device_clocks_release(&spans->clocks);
     span_kinds_release(&spans->kinds);
     free(spans->holds);
     free(spans->states);
@@ -331,7 +333,7 @@ static bool take_record(struct spans *spans, const struct record *record)
     if (!parts)
         return true;
     record_view_open(&spans->view, record, NULL);
-    const int64_t time_ns = record->time_ns;
+    const int64_t time_ns = device_time(&spans->clocks, record);
     for (const struct span_part *part = parts->items; part < parts->items + parts->count; part++) {
         if (!part->kind->is_fit || !spans->holds[part->kind->kind.number])
             continue;

@@ -26,9 +26,12 @@ struct track_state *survey_add_track(struct survey *survey, struct tracks *track
     const uint64_t shared[] = {ut_hash(identity->boot_id, strlen(identity->boot_id)),
                                ut_hash(identity->host, strlen(identity->host)), track->kind, track->uuid,
                                track->parent_uuid};
-    return survey->by_track.items[track->number] =
-               is_global(tracks, track) ? table_put(&survey->states, shared, sizeof shared)
-                                        : table_put(&survey->states, &track->number, sizeof track->number);
+    const uint32_t known = table_count(&survey->states);
+    struct track_state *state = is_global(tracks, track)
+                                    ? table_put(&survey->states, shared, sizeof shared)
+                                    : table_put(&survey->states, &track->number, sizeof track->number);
+    survey->shares_tracks |= table_count(&survey->states) == known;
+    return survey->by_track.items[track->number] = state;
 }
 
 struct track_state *survey_span_track(struct survey *survey, const struct span *span)

@@ -44,6 +44,7 @@ struct survey {
     loss_set *lane_losses;
     loss_set *process_losses; /* Of all its lanes of track events. */
     bool has_own_times;
+    bool shares_tracks; /* Between processes. */
 };
 
 /* False for want of memory, or after an error. */

@@ -41,8 +41,9 @@ struct timeline {
     struct record_types types;
     struct record_view view;
     /* Set these before it runs, if need be. */
-    struct spans *spans; /* Also give these as slices. The timeline frees them. */
-    bool shows_all;      /* The visitor asks the selection itself. */
+    struct spans *spans;  /* Also give these as slices. The timeline frees them. */
+    bool shows_all;       /* The visitor asks the selection itself. */
+    bool needs_one_order; /* Else it may give one process after the other, which is quicker. */
     /* Slices whose own times are in order stand where they were recorded, around the records made in them. */
     bool trusts_call_order;
 
