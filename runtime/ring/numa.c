@@ -18,7 +18,7 @@
 #include "runtime/process/settings.h"
 #include "runtime/ring/lane_memory.h"
 
-/* A static program has the first two and lacks the loader. */
+/* A fully static program cannot load libnuma, and has these two if it was linked with them. */
 #pragma weak mbind
 #pragma weak move_pages
 #pragma weak dlopen
@@ -37,9 +37,11 @@ static __typeof__(move_pages) *call_move_pages;
 
 static bool load_libnuma(void)
 {
-    void *library = !mbind && dlopen && dlsym ? dlopen("libnuma.so.1", RTLD_NOW | RTLD_NODELETE) : NULL;
-    call_mbind = library ? dlsym(library, "mbind") : mbind;
-    call_move_pages = library ? dlsym(library, "move_pages") : move_pages;
+    void *library = !mbind && dlopen && dlsym && getauxval(AT_BASE) != 0
+                        ? dlopen("libnuma.so.1", RTLD_NOW | RTLD_NODELETE)
+                        : NULL;
+    call_mbind = library ? (__typeof__(mbind) *)dlsym(library, "mbind") : mbind;
+    call_move_pages = library ? (__typeof__(move_pages) *)dlsym(library, "move_pages") : move_pages;
     if (call_mbind && call_move_pages)
         return true;
     dlerror(); /* Leave the host no stale message. */

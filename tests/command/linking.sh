@@ -68,7 +68,7 @@ expect_no_lazy_binding() {
 }
 expect_no_lazy_binding "${shared[@]}"
 if [[ -f $libs/libutrace.a ]]; then
-    expect_no_lazy_binding -Wl,--undefined=UtraceCreate "$libs/libutrace.a" -llz4 -lnuma -pthread
+    expect_no_lazy_binding -Wl,--undefined=UtraceCreate "$libs/libutrace.a" -llz4 -pthread
 fi
 
 grep -o 'Utrace[A-Za-z_]*' "$UTRACE_SRC/runtime/libutrace.sym" | sort >promised

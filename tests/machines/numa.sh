@@ -15,7 +15,7 @@ fi
 mkdir -p root/{proc,sys,dev}
 find "$guest" -type f -path '*bin/busybox' -exec cp {} root/busybox \;
 $CC -O2 -D_GNU_SOURCE -static -I"$UTRACE_SRC" -I"$UTRACE_SRC/include" "$UTRACE_SRC/tests/machines/numa_guest.c" \
-    -Wl,--undefined=UtraceCreate "$UTRACE_BUILD/.libs/libutrace.a" -llz4 -lnuma -pthread -o root/numa_guest 2>link.log ||
+    -Wl,--undefined=UtraceCreate,--undefined=mbind "$UTRACE_BUILD/.libs/libutrace.a" -llz4 -lnuma -pthread -o root/numa_guest 2>link.log ||
     fail "$(cat link.log)"
 cat >root/init <<'END'
 #!/busybox sh
