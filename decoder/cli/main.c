@@ -9,10 +9,11 @@
 #include "decoder/support/progress.h"
 
 static const struct command *const commands[] = {
-    &decode_command, &info_command,   &diagnose_command, &spans_command,  &report_command,  &convert_command,
-    &pack_command,   &schema_command,
+    &decode_command, &info_command,    &diagnose_command, &spans_command,
+    &report_command, &convert_command, &pack_command,     &schema_command,
 #ifdef UTRACE_WITH_RUNTIME
-    &ps_command,     &dump_command,   &tail_command,     &enable_command, &disable_command, &clean_command,
+    &run_command,    &ps_command,      &dump_command,     &tail_command,
+    &enable_command, &disable_command, &clean_command,
 #endif
 };
 
@@ -42,11 +43,19 @@ static bool is_help_option(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static bool asks_for_help(int argc, char **argv)
+/* Its later words are another program's, which also inherits what is done about signals. */
+static bool runs_program(const struct command *command)
+{
+    return strcmp(command->name, "run") == 0;
+}
+
+static bool asks_for_help(const struct command *command, int argc, char **argv)
 {
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
         if (is_help_option(argv[i]))
             return true;
+        if (runs_program(command) && argv[i][0] != '-')
+            break;
     }
     return false;
 }
@@ -71,10 +80,17 @@ static enum exit_status dispatch(int argc, char **argv)
     struct diag diag = {.listener = print_message};
     if (!command) {
         diag_usage(&diag, "unknown command '%s'", name);
-    } else if (help_first || asks_for_help(argc, argv)) {
+    } else if (help_first || asks_for_help(command, argc, argv)) {
         fputs(command->help, stdout);
         fputs(command->reads_records ? read_options_help : "", stdout);
     } else {
+        if (!runs_program(command)) {
+            /* Both then show as failed writes: a closed pipe ends the work quietly, a size limit with a
+             * message. */
+            signal(SIGPIPE, SIG_IGN);
+            signal(SIGXFSZ, SIG_IGN);
+            progress_allow();
+        }
         command->run(argv + 1, (size_t)argc - 1, &diag);
     }
     if (diag_status(&diag) == EXIT_USAGE)
@@ -93,12 +109,8 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 
 int main(int argc, char **argv)
 {
-    /* Both then show as failed writes: a closed pipe ends the work quietly, a size limit with a message. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
     ring_file_expect_faults();
-    progress_allow();
     const enum exit_status status = dispatch(argc - 1, argv + 1);
     progress_clear();
     return (int)status;

@@ -75,15 +75,16 @@ uint32_t ut_identity_pair(char body[UT_PAIR_SIZE_MAX], const char *key, size_t k
     return (uint32_t)(key_length + value_length + 2);
 }
 
-/* The innermost launcher first: torchrun, Open MPI, PMI, Slurm. */
+/* The innermost launcher first: torchrun, Open MPI, PMI, Slurm, `utrace run`. */
 static const struct {
     const char *key;
-    const char *variables[6];
+    const char *variables[7];
 } launcher_pairs[] = {
     {"rank", {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}},
     {"world_size", {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"}},
     {"job",
-     {"TORCHELASTIC_RUN_ID", "OMPI_MCA_ess_base_jobid", "SLURM_JOB_ID", "PMIX_NAMESPACE", "PMI_JOBID"}},
+     {"TORCHELASTIC_RUN_ID", "OMPI_MCA_ess_base_jobid", "SLURM_JOB_ID", "PMIX_NAMESPACE", "PMI_JOBID",
+      "UTRACE_JOB_FALLBACK"}},
     {"attempt", {"TORCHELASTIC_RESTART_COUNT", "SLURM_RESTART_COUNT"}},
 };
 

@@ -63,8 +63,8 @@ wait "$tailer"
 expect_equal "$(json_ticks <tailed)" "4 5 25"
 
 # Threads that share a lane.
-start env UTRACE_BUDGET=64K
-tell "create a 0" "submit a 1" "crowd a"
+start env UTRACE_BUDGET=256K
+tell "create a 0" use-up-budget "crowd a"
 expect_status 0 utrace decode "$(ring_of "$PID")"
 expect_match err "warning: threads had to share a lane of 'a' in pid $PID.* records are left.*UTRACE_BUDGET"
 finish
