@@ -174,6 +174,13 @@ class Redaction(Stacks):
                              ("host-1", str(PROGRAM), {"redacted": "yes", "job": "job-1", "rank": str(rank), "attempt": "2"}))
         self.assertEqual(bodies(self.pack(redacted, "--redact", says=self.SAYS), FRAMES), bodies(plain, FRAMES))
 
+    def test_only_its_owner_may_read_raw_stacks(self):
+        self.rank(0)
+        self.addCleanup(os.umask, os.umask(0o022))
+        self.utrace("pack", "-o", "plain", "dumps")
+        self.utrace("pack", "--redact", "-o", "redacted", "dumps", says=self.SAYS)
+        self.assertEqual([os.stat(name).st_mode & 0o777 for name in ("plain", "redacted")], [0o600, 0o644])
+
     def test_damage_carries_no_secret_along(self):
         dump = self.rank(0)
         for offset in range(30, len(dump), len(dump) // 6):

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "decoder/export/pack/redact.h"
 #include "decoder/export/pack/resolve.h"
@@ -260,6 +261,22 @@ static bool copy_spares(struct packer *packer)
     return true;
 }
 
+/* Dumps are private to their owner, and stack memory is the best reason. */
+static void protect_stacks(const struct packer *packer)
+{
+    bool has_stacks = false;
+    for (size_t i = 0; i < packer->trace->processes.count; i++) {
+        const trace_catalog *entries = &packer->trace->processes.items[i]->entries;
+        for (size_t k = 0; k < entries->count; k++)
+            has_stacks |= entries->items[k].kind == UT_ENTRY_STACK;
+    }
+    const struct output *output = packer->output;
+    struct stat status;
+    if (has_stacks && !packer->options->redacts && output->owns_fd && fstat(output->fd, &status) == 0 &&
+        S_ISREG(status.st_mode))
+        fchmod(output->fd, status.st_mode & S_IRWXU);
+}
+
 static bool choose_records(struct packer *packer)
 {
     const struct trace *trace = packer->trace;
@@ -306,6 +323,7 @@ bool pack_write(const struct trace *trace, const struct pack_options *options, s
         packer->dumps.value_size = sizeof *dumps;
         packer->store = STORE_NONE;
         memcpy(dumps, trace->dumps.items, trace->dumps.count * sizeof *dumps);
+        protect_stacks(packer);
         written = (packer->selection = selection_create(trace, filter, events)) && choose_records(packer) &&
                   copy_dumps(packer, dumps, trace->dumps.count) &&
                   (trace->diag->damages == 0 || copy_spares(packer)) && finish_store(packer);
