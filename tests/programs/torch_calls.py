@@ -8,6 +8,7 @@ import time
 import torch
 import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
+import torch.distributed.fsdp
 
 meeting = sys.argv[1]
 rank = int(os.fork() == 0)
@@ -51,11 +52,10 @@ try:
 except (RuntimeError, ValueError):
     pass
 
-if "compile" in sys.argv:
-    results.append(torch.compile(lambda x: (dist.barrier(), dist.all_reduce(x), x + 1)[2], backend="eager")(values(9)))
-    model = torch.nn.Linear(4, 4)
-    torch.distributed.fsdp.fully_shard(model)
-    model(torch.ones(4)).sum().backward()
+results.append(torch.compile(lambda x: (dist.barrier(), dist.all_reduce(x), x + 1)[2], backend="eager")(values(9)))
+model = torch.nn.Linear(4, 4)
+torch.distributed.fsdp.fully_shard(model)
+model(torch.ones(4)).sum().backward()
 
 impatient = dist.new_group([0, 1])
 dist.distributed_c10d._set_pg_timeout(datetime.timedelta(seconds=0.3), impatient)
