@@ -4,7 +4,7 @@
 . "$UTRACE_SRC/tests/support/common.sh"
 
 export NVTX_INJECTION64_PATH=$UTRACE_BUILD/.libs/libutrace-nvtx.so
-[[ -e $NVTX_INJECTION64_PATH ]] || skip "configure found no NVTX headers"
+grep -q 'define HAVE_NVTX_PAYLOADS' "$UTRACE_BUILD/config.h" || skip "configure did not find the NVTX headers of CUDA 13"
 need jq
 
 expect_status 137 "$UTRACE_BUILD/tests/programs/nvtx_job"

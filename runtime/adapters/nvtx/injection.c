@@ -3,41 +3,18 @@
  * hands it tables of functions to fill. A domain's handle is a `struct domain`, and a registered string's is
  * its text.
  */
-#include "runtime/adapters/nvtx/payloads.h"
-#include "runtime/adapters/nvtx/ranges.h"
+#include "config.h"
+#include "runtime/adapters/nvtx/injection.h"
 #include "runtime/adapters/nvtx/registry.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-
-/* The program's call of the function that this stands in. */
-#define CALL(domain, name, event) (&(struct call){domain, name, event, __builtin_return_address(0)})
-#define CALL_WITH(domain, event) described(CALL(domain, NULL, event))
-
-/* The versions of the payload extension whose tables and structs are the ones that we know. */
-enum {
-    PAYLOAD_VERSION_FIRST = 0x0103,
-    PAYLOAD_VERSION_LAST = 0x0104,
-};
-
-static const struct call *described(struct call *call)
-{
-    call->name = call->event->name;
-    return call;
-}
+#ifdef HAVE_NVTX_PAYLOADS
+#include "runtime/adapters/nvtx/payloads.h"
+#endif
 
 static struct event *from_wide(struct event *event, const wchar_t *message)
 {
     event_start(event);
     event->name = event_wide_text(event, message);
-    return event;
-}
-
-static struct event *from_payloads(struct event *event, const struct domain *domain,
-                                   const nvtxPayloadData_t *payloads, size_t count)
-{
-    event_start(event);
-    if (domain_is_enabled(domain))
-        event_add_payloads(event, domain, payloads, count);
     return event;
 }
 
@@ -63,12 +40,15 @@ static void add_payload(struct event *event, const struct domain *domain,
     case NVTX_PAYLOAD_TYPE_FLOAT:
         event_add_real(event, "payload", attributes->payload.fValue);
         break;
+#ifdef HAVE_NVTX_PAYLOADS
     case NVTX_PAYLOAD_TYPE_EXT:
         event_add_payloads(event, domain, (const nvtxPayloadData_t *)attributes->payload.ullValue,
                            (uint32_t)attributes->reserved0);
         break;
+#endif
     default:
-        break;
+        (void)domain;
+        event->is_trimmed |= attributes->payloadType != NVTX_PAYLOAD_UNKNOWN;
     }
 }
 
@@ -93,7 +73,7 @@ static struct event *from_attributes(struct event *event, const struct domain *d
     return event;
 }
 
-/* NVTX has five spellings of each of mark, start and push. `keyword` is `return`, or nothing for a void. */
+/* NVTX has four spellings of each of mark, start and push. `keyword` is `return`, or nothing for a void. */
 #define DEFINE_SPELLINGS(type, keyword, action)                                                              \
     static type action##_ascii(const char *message)                                                          \
     {                                                                                                        \
@@ -113,12 +93,6 @@ static struct event *from_attributes(struct event *event, const struct domain *d
     {                                                                                                        \
         struct event event;                                                                                  \
         keyword range_##action(CALL_WITH(domain, from_attributes(&event, domain, attributes)));              \
-    }                                                                                                        \
-    static type action##_payloads(const struct domain *domain, const nvtxPayloadData_t *payloads,            \
-                                  size_t count)                                                              \
-    {                                                                                                        \
-        struct event event;                                                                                  \
-        keyword range_##action(CALL_WITH(domain, from_payloads(&event, domain, payloads, count)));           \
     }
 
 DEFINE_SPELLINGS(void, , mark)
@@ -135,12 +109,6 @@ static int pop_in_domain(const struct domain *domain)
     return range_pop(CALL(domain, NULL, NULL));
 }
 
-static int pop_payloads(const struct domain *domain, const nvtxPayloadData_t *payloads, size_t count)
-{
-    struct event event;
-    return range_pop(CALL_WITH(domain, from_payloads(&event, domain, payloads, count)));
-}
-
 static void end(nvtxRangeId_t id)
 {
     range_end(CALL(NULL, NULL, NULL), id);
@@ -149,13 +117,6 @@ static void end(nvtxRangeId_t id)
 static void end_in_domain(const struct domain *domain, nvtxRangeId_t id)
 {
     range_end(CALL(domain, NULL, NULL), id);
-}
-
-static void end_payloads(const struct domain *domain, nvtxRangeId_t id, const nvtxPayloadData_t *payloads,
-                         size_t count)
-{
-    struct event event;
-    range_end(CALL_WITH(domain, from_payloads(&event, domain, payloads, count)), id);
 }
 
 static void name_domain_category(const struct domain *domain, uint32_t category, const char *name)
@@ -203,8 +164,6 @@ static const struct domain *create_domain_wide(const wchar_t *name)
     return domain_named(from_wide(&event, name)->name);
 }
 
-#define SLOT(id, function) [id] = (NvtxFunctionPointer)(function)
-
 /* NVTX makes the functions that are left out do nothing. */
 static const NvtxFunctionPointer core_functions[] = {
     SLOT(NVTX_CBID_CORE_MarkEx, mark_attributes),
@@ -238,17 +197,6 @@ static const NvtxFunctionPointer domain_functions[] = {
     SLOT(NVTX_CBID_CORE2_DomainCreateW, create_domain_wide),
 };
 
-static const NvtxFunctionPointer payload_functions[] = {
-    SLOT(NVTX3EXT_CBID_nvtxPayloadSchemaRegister, payload_schema_register),
-    SLOT(NVTX3EXT_CBID_nvtxPayloadEnumRegister, payload_enum_register),
-    SLOT(NVTX3EXT_CBID_nvtxMarkPayload, mark_payloads),
-    SLOT(NVTX3EXT_CBID_nvtxRangePushPayload, push_payloads),
-    SLOT(NVTX3EXT_CBID_nvtxRangePopPayload, pop_payloads),
-    SLOT(NVTX3EXT_CBID_nvtxRangeStartPayload, start_payloads),
-    SLOT(NVTX3EXT_CBID_nvtxRangeEndPayload, end_payloads),
-    SLOT(NVTX3EXT_CBID_nvtxDomainIsEnabled, domain_is_enabled),
-};
-
 /* An older NVTX has shorter tables, or lacks a module. A table ends in null. */
 static void fill(const NvtxExportTableCallbacks *callbacks, NvtxCallbackModule module,
                  const NvtxFunctionPointer *functions, size_t count)
@@ -270,16 +218,5 @@ TRACE_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_ta
     ranges_start();
     fill(callbacks, NVTX_CB_MODULE_CORE, core_functions, COUNT_OF(core_functions));
     fill(callbacks, NVTX_CB_MODULE_CORE2, domain_functions, COUNT_OF(domain_functions));
-    return 1;
-}
-
-TRACE_EXPORT int InitializeInjectionNvtxExtension(nvtxExtModuleInfo_t *module)
-{
-    if (module->moduleId != NVTX_EXT_PAYLOAD_MODULEID || module->compatId < PAYLOAD_VERSION_FIRST ||
-        module->compatId > PAYLOAD_VERSION_LAST || module->segmentsCount == 0)
-        return 0;
-    ranges_start();
-    for (size_t id = 0; id < COUNT_OF(payload_functions) && id < module->segments->slotCount; id++)
-        module->segments->functionSlots[id] = (intptr_t)payload_functions[id];
     return 1;
 }
