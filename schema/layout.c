@@ -265,8 +265,14 @@ enum ut_reading ut_layout_reading(const struct ut_layout *layout, uint32_t lengt
 bool ut_layout_fits(const struct ut_layout *layout, uint32_t length)
 {
     const uint32_t size = ut_layout_size(layout);
-    return length == size || length == layout->end[UT_READING_PACKED] ||
-           length == layout->end[UT_READING_NATURAL] || (layout->has_strings && length > size);
+    if (length == size || length == layout->end[UT_READING_PACKED] ||
+        length == layout->end[UT_READING_NATURAL])
+        return true;
+    /* TRACE_STRUCT_DEFINE_MEMBER gives offsets and no size, and may leave out the last members. */
+    const bool is_open =
+        layout->declared_size == 0 && !layout->readings_differ &&
+        (layout->field_count == 0 || layout->fields[layout->field_count - 1].declared_offset != UT_NO_OFFSET);
+    return (is_open || layout->has_strings) && length > layout->end[UT_READING_PACKED];
 }
 
 const char *ut_field_value_name(const struct ut_field *field, uint64_t value)

@@ -2,6 +2,27 @@
 
 #include <string.h>
 
+enum ut_type ut_argument_field_type(enum ut_argument_type type)
+{
+    static const enum ut_type field_types[] = {
+        [UT_ARGUMENT_INT] = UT_TYPE_INT32,           [UT_ARGUMENT_LONG] = UT_TYPE_INT64,
+        [UT_ARGUMENT_POINTER] = UT_TYPE_UINT64,      [UT_ARGUMENT_DOUBLE] = UT_TYPE_FLOAT64,
+        [UT_ARGUMENT_LONG_DOUBLE] = UT_TYPE_FLOAT64, [UT_ARGUMENT_STRING] = UT_TYPE_STRING,
+        [UT_ARGUMENT_WIDE_STRING] = UT_TYPE_STRING,  [UT_ARGUMENT_ERRNO] = UT_TYPE_INT32,
+    };
+    return field_types[type];
+}
+
+uint32_t ut_utf8_encode(uint32_t code, char bytes[UT_UTF8_MAX])
+{
+    code = code <= 0x10ffff ? code : 0xfffd;
+    const uint32_t more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    bytes[0] = (char)(more == 0 ? code : 0xff80U >> more | code >> 6 * more);
+    for (uint32_t i = 1; i <= more; i++)
+        bytes[i] = (char)(0x80 | (code >> 6 * (more - i) & 0x3f));
+    return more + 1;
+}
+
 static bool is_one_of(char letter, const char *letters)
 {
     return letter != '\0' && strchr(letters, letter);

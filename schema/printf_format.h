@@ -3,13 +3,13 @@
 #ifndef UTRACE_SCHEMA_PRINTF_FORMAT_H
 #define UTRACE_SCHEMA_PRINTF_FORMAT_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "schema/layout.h"
 
 enum {
     UT_PRINTF_ARGUMENTS_MAX = 64,
     UT_PRINTF_CONVERSIONS_MAX = 128,
     UT_PRINTF_NONE = -1,
+    UT_UTF8_MAX = 4,
 };
 
 /* Argument n is field n of the layout. If the format has a %m, errno is the last field. */
@@ -24,6 +24,11 @@ enum ut_argument_type {
     UT_ARGUMENT_WIDE_STRING, /* A string, in UTF-8. */
     UT_ARGUMENT_ERRNO,       /* int32 */
 };
+
+enum ut_type ut_argument_field_type(enum ut_argument_type type);
+
+/* Wide characters become UTF-8, whatever the locale. Returns how many bytes. */
+uint32_t ut_utf8_encode(uint32_t code, char bytes[UT_UTF8_MAX]);
 
 struct ut_conversion {
     const char *start; /* Its percent sign. */

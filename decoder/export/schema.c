@@ -22,6 +22,7 @@ struct export_plan {
     struct table objects;                        /* By name: struct object_use. */
     struct table keys;
     struct table label_counts;
+    const struct trace_process *last_process; /* Its kinds have been added. */
     ARRAY_OF(void *) owned;
 };
 
@@ -162,6 +163,13 @@ static bool add_lane(struct export_plan *plan, const struct trace_lane *lane)
         use->object.structs[type] = use->disputed[type] ? NULL : added;
     }
     use->object.glob = name;
+    const struct trace_process *process = lane->process;
+    for (size_t i = 0; process && process != plan->last_process && i < process->kinds.count; i++) {
+        const struct ut_layout *layout = process->kinds.items[i].layout;
+        if (layout && !layout->has_strings && !add_layout(plan, layout))
+            return false;
+    }
+    plan->last_process = process;
     return true;
 }
 

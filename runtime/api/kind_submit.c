@@ -158,18 +158,15 @@ TraStatus UtraceSubmitKind(TraHandle handle, const UtraceKind *kind, const void 
                                   : submit(handle, kind, bytes, size);
 }
 
-/* Writes whole characters of `wide`, up to `limit` bytes, and returns how many. No locale has a say. */
+/* Writes whole characters of `wide`, up to `limit` bytes, and returns how many. */
 static __attribute__((noinline)) size_t encode_utf8(char *text, size_t limit, const wchar_t *wide)
 {
     size_t length = 0;
     for (; length < limit && *wide != 0; wide++) {
-        const uint32_t code = (uint32_t)*wide <= 0x10ffff ? (uint32_t)*wide : 0xfffd;
-        const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-        if (length + more >= limit)
+        const uint32_t size = ut_utf8_encode((uint32_t)*wide, text + length);
+        if (length + size > limit)
             break;
-        text[length++] = (char)(more == 0 ? code : 0xff80U >> more | code >> 6 * more);
-        for (unsigned left = more; left-- > 0;)
-            text[length++] = (char)(0x80 | (code >> 6 * left & 0x3f));
+        length += size;
     }
     return length;
 }
@@ -226,8 +223,8 @@ void UtraceSitePrintf_(TraHandle handle, UtraceSite_ *site, const char *format, 
             strings[i].length = 0;
         } else if (__builtin_expect(is_wide, 0)) {
             /* One character more than the room, so that a cut is noticed. */
-            const size_t limit = limit_of(&kind->strings[i], record, room + 4);
-            char *text = __builtin_alloca(limit + 1);
+            const size_t limit = limit_of(&kind->strings[i], record, room + UT_UTF8_MAX);
+            char *text = __builtin_alloca(limit + UT_UTF8_MAX);
             strings[i] = (UtraceString_){
                 text, encode_utf8(text, limit, (const wchar_t *)(const void *)strings[i].bytes)};
         } else {

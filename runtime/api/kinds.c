@@ -238,12 +238,6 @@ static bool note_argument(struct draft *draft, int32_t argument, enum ut_argumen
 
 static const char *add_arguments(struct draft *draft, const char *format)
 {
-    static const enum ut_type field_types[] = {
-        [UT_ARGUMENT_INT] = UT_TYPE_INT32,           [UT_ARGUMENT_LONG] = UT_TYPE_INT64,
-        [UT_ARGUMENT_POINTER] = UT_TYPE_UINT64,      [UT_ARGUMENT_DOUBLE] = UT_TYPE_FLOAT64,
-        [UT_ARGUMENT_LONG_DOUBLE] = UT_TYPE_FLOAT64, [UT_ARGUMENT_STRING] = UT_TYPE_STRING,
-        [UT_ARGUMENT_WIDE_STRING] = UT_TYPE_STRING,
-    };
     struct ut_conversion conversion;
     int32_t last = UT_PRINTF_NONE;
     bool wants_errno = false;
@@ -261,7 +255,7 @@ static const char *add_arguments(struct draft *draft, const char *format)
         if (type == UT_ARGUMENT_NONE)
             return "the format leaves out an argument";
         ut_format(draft->argument_names[i], sizeof draft->argument_names[i], "arg%d", i + 1);
-        add_field(draft, draft->argument_names[i], field_types[type],
+        add_field(draft, draft->argument_names[i], ut_argument_field_type((enum ut_argument_type)type),
                   type == UT_ARGUMENT_LONG_DOUBLE ? 2 : 1);
     }
     if (wants_errno) {
@@ -298,9 +292,7 @@ const UtraceKind *ut_kind_of_format(const char *format, struct ut_kind_place pla
     const char *refusal = draft ? add_arguments(draft, format) : NULL;
     if (draft && !refusal) {
         limit_strings(draft, format);
-        /* A layout with an empty format would have none. */
-        draft->layout.format = (char *)(format[0] != '\0' ? format : "\n");
-        draft->layout.name = "printf";
+        draft->layout.format = (char *)format;
     }
     return finish(draft, format, refusal, place);
 }

@@ -151,6 +151,12 @@ bool role_index_build(struct role_index *index, const struct trace *trace, struc
                 return false;
         }
     }
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        for (size_t k = 0; k < trace->processes.items[i]->kinds.count; k++) {
+            if (!add_layout(index, trace->processes.items[i]->kinds.items[k].layout, diag))
+                return false;
+        }
+    }
     return true;
 }
 
@@ -178,6 +184,12 @@ bool role_index_covers(const struct role_index *index, const struct trace_lane *
 {
     for (size_t type = 0; type < UT_BUFFER_TYPES; type++) {
         const struct roles *roles = role_index_find(index, lane->layouts[type]);
+        if (roles && roles->holds_sizes == sizes)
+            return true;
+    }
+    for (size_t k = 0; lane->info.object.encoding == UT_ENCODING_STRUCT && k < lane->process->kinds.count;
+         k++) {
+        const struct roles *roles = role_index_find(index, lane->process->kinds.items[k].layout);
         if (roles && roles->holds_sizes == sizes)
             return true;
     }

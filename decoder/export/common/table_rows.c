@@ -115,7 +115,6 @@ static const struct data_table *next_record(struct table_cursor *cursor)
         if (table->kind == TABLE_TRACK_EVENTS && !(event = track_event_parse(cursor->events, record)))
             return NULL;
         record_view_open(&cursor->view, record, event);
-        record_view_check(&cursor->view, cursor->trace);
         return table;
     }
     return NULL;
@@ -233,7 +232,7 @@ static bool may_hold(const struct table_cursor *cursor, const struct trace_lane 
     const enum table_kind kind = cursor->table->kind;
     if ((lane->info.object.encoding == UT_ENCODING_TRACK_EVENT) != (kind == TABLE_TRACK_EVENTS))
         return false;
-    bool holds = kind != TABLE_STRUCT;
+    bool holds = kind != TABLE_STRUCT || lane->process->kinds.count > 0;
     for (size_t type = 0; !holds && type < UT_BUFFER_TYPES; type++) {
         const struct table_binding *binding =
             lane->layouts[type] ? tables_binding(cursor->tables, lane->layouts[type]) : NULL;

@@ -20,8 +20,9 @@ static char *put_number(char *to, const struct value *value, enum syntax syntax)
     const struct column *column = value->column ? value->column : &builtin_columns[BUILTIN_NONE];
     const char *unit = syntax == SYNTAX_TEXT ? column->field->unit : NULL;
     const enum ut_show show = syntax != SYNTAX_TEXT || value->type == VALUE_DOUBLE ? UT_SHOW_DEC
-                              : value->type == VALUE_POINTER                       ? UT_SHOW_HEX
-                                                                                   : column->field->show;
+                              : value->type == VALUE_POINTER || column->field->show == UT_SHOW_SYMBOL
+                                  ? UT_SHOW_HEX
+                                  : column->field->show;
     const bool is_char = column->field->type == UT_TYPE_CHAR;
     if (value->type == VALUE_BOOL)
         to = stpcpy(to, value->as_uint ? "true" : "false");

@@ -315,6 +315,7 @@ bool pack_write(const struct trace *trace, const struct pack_options *options, s
     if (events && packer && dumps) {
         packer->trace = trace;
         packer->options = options;
+        call_sites_name_symbols(options->sites, trace);
         packer->output = output;
         packer->sifts = filter->objects.count > 0 || filter_looks_at_records(filter);
         packer->leaves_out =

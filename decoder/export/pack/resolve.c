@@ -2,7 +2,37 @@
 
 #include <stdlib.h>
 
+#include "decoder/reader/query/record_view.h"
 #include "decoder/reader/symbols/stacks.h"
+
+/* Has each function named, so that `sites` knows it. */
+static void look_up_symbols(struct value value)
+{
+    char room[VALUE_NAME_MAX];
+    if (value.type == VALUE_GROUP ||
+        (value.type == VALUE_LIST &&
+         (value.column->members || value.column->field->show == UT_SHOW_SYMBOL))) {
+        for (struct value_item item; value_next(&value, &item);)
+            look_up_symbols(item.value);
+    } else if (value.type == VALUE_UINT && value.column->field->show == UT_SHOW_SYMBOL) {
+        value_name(&value, room);
+    }
+}
+
+static bool look_up_record(struct call_sites *sites, struct record_types *types, const struct record *record)
+{
+    const struct record_type *type = record_type_of(types, record);
+    if (!type)
+        return diag_no_memory(call_sites_diag(sites));
+    struct record_view view;
+    record_view_open(&view, record, NULL);
+    for (uint32_t i = 0; type->layout && i < type->columns.count; i++) {
+        const struct column *column = &type->columns.items[i];
+        if (column->members || column->field->show == UT_SHOW_SYMBOL)
+            look_up_symbols(column_value(column, &view));
+    }
+    return call_sites_find(sites, record);
+}
 
 static bool look_up_callers(const struct trace *trace, const struct trace_process *process,
                             struct selection *selection, struct call_sites *sites)
@@ -11,9 +41,11 @@ static bool look_up_callers(const struct trace *trace, const struct trace_proces
     if (!merge)
         return false;
     const struct record *record;
+    struct record_types types = {0};
     while ((record = merge_next(merge)) &&
-           (!selection_takes(selection, record) || call_sites_find(sites, record)))
+           (!selection_takes(selection, record) || look_up_record(sites, &types, record)))
         continue;
+    record_types_release(&types);
     merge_close(merge);
     return !record;
 }

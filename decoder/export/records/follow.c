@@ -104,6 +104,8 @@ static void print_records(struct follower *follower, struct trace *trace)
     const word_list *folders = follower->options->symbol_dirs;
     options.call_sites =
         folders->count > 0 ? call_sites_create(folders->items, folders->count, trace->diag) : NULL;
+    if (options.call_sites)
+        call_sites_name_symbols(options.call_sites, trace);
     options.events = track_event_parser_create(trace->diag);
     struct selection *selection =
         options.events ? selection_create(trace, follower->options->filter, options.events) : NULL;

@@ -51,6 +51,11 @@ bool compile_origin(struct record_printer *printer, struct record_view *view, st
     return known && known->text;
 }
 
+static bool has_address(const struct call_site *site)
+{
+    return *site->module || site->offset != 0 || !(*site->file || *site->function);
+}
+
 static const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -78,12 +83,13 @@ static void print_site_text(struct output *output, const struct call_site *site,
         to = PUT_CONSTANT(put_bare(to, site->function), " (");
     if (*site->file) {
         to = PUT_CONSTANT(put_bare(to, base_name(site->file)), ":");
-        to = PUT_CONSTANT(put_unsigned(to, site->line), ", ");
+        to = stpcpy(put_unsigned(to, site->line), has_address(site) ? ", " : "");
     }
     to = output_room(output, to, STRING_ROOM + NUMBER_ROOM);
     if (*site->module)
         to = PUT_CONSTANT(put_bare(to, base_name(site->module)), "+");
-    to = put_hex(PUT_CONSTANT(to, "0x"), site->offset);
+    if (has_address(site) || !*site->file)
+        to = put_hex(PUT_CONSTANT(to, "0x"), site->offset);
     output_commit(output, *site->function ? PUT_CONSTANT(to, ")") : to);
     for (uint32_t i = 0; i < site->inlined_count; i++)
         print_inlined_text(output, &site->inlined_into[i]);
@@ -107,7 +113,8 @@ static void print_site_data(struct value_printer printer, const struct call_site
 {
     if ((printer.opens = printer.syntax == SYNTAX_JSON))
         output_string(printer.output, ",\"site\":{");
-    value_print_member(&printer, "offset", value_from_bits(VALUE_UINT, site->offset));
+    value_print_member(&printer, "offset",
+                       value_from_bits(has_address(site) ? VALUE_UINT : VALUE_NONE, site->offset));
     value_print_member(&printer, "module", known_text(site->module));
     print_source_data(&printer, &(struct source_frame){site->function, site->file, site->line});
     if (printer.syntax != SYNTAX_JSON)

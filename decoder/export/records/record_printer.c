@@ -92,12 +92,8 @@ ALWAYS_INLINE struct plan *find_plan(struct record_printer *printer, const struc
 bool record_printer_prepare(struct record_printer *printer, const struct record *record,
                             const struct track_event **event)
 {
-    if (record_is_track_event(record))
-        return (*event = track_event_parse(printer->options.events, record));
-    struct record_view view;
-    record_view_open(&view, record, *event = NULL);
-    record_view_check(&view, printer->trace);
-    return true;
+    *event = NULL;
+    return !record_is_track_event(record) || (*event = track_event_parse(printer->options.events, record));
 }
 
 ALWAYS_INLINE char *put_head(char *to, struct record_printer *printer, const struct record *record,

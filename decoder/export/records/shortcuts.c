@@ -40,7 +40,8 @@ static enum form choose_form(const struct column *column, enum syntax syntax)
     if (column->type == VALUE_STRING)
         return syntax == SYNTAX_JSON_IN_CELL ? FORM_OTHER : FORM_STRING;
     if ((column->type != VALUE_UINT && column->type != VALUE_INT) || field->type == UT_TYPE_CHAR ||
-        field->naming != UT_NAMING_NONE || (field->unit && syntax == SYNTAX_TEXT))
+        field->naming != UT_NAMING_NONE || field->show == UT_SHOW_SYMBOL ||
+        (field->unit && syntax == SYNTAX_TEXT))
         return FORM_OTHER;
     if (show == UT_SHOW_DEC)
         return column->type == VALUE_INT ? FORM_SIGNED : FORM_UNSIGNED;

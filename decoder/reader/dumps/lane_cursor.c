@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "decoder/reader/dumps/record_checks.h"
+
 enum {
     /* A window holds at least this share of its block, which bounds the rereading however many lanes there
      * are. */
@@ -217,6 +219,26 @@ static inline void set_times(struct lane_cursor *cursor, struct lane_reading *re
     record->time_ns = clock_clamp(record->boot_ns + clock->real_offset_ns);
 }
 
+static inline void set_kind(struct lane_cursor *cursor, struct lane_reading *reading,
+                            const struct ut_record_header *header)
+{
+    struct record *record = &cursor->record;
+    if (ut_record_has_kind(header)) {
+        if ((!record->kind || record->kind->key != record->caller) &&
+            !(record->kind = trace_kind(record->lane->process, record->caller)))
+            record_report_unknown_kind(reading->trace, record);
+        return;
+    }
+    record->kind = NULL;
+    const struct ut_layout *layout = record_layout(record);
+    if (layout && record->length != layout->declared_size &&
+        (layout != cursor->checked_layout || record->length != cursor->checked_length)) {
+        record_check_length(reading->trace, record);
+        cursor->checked_layout = layout;
+        cursor->checked_length = record->length;
+    }
+}
+
 bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
@@ -232,7 +254,8 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *readin
         record->payload = take_slot(cursor, record->size);
         if (header.origin & UT_ORIGIN_CONTINUATION)
             continue;
-        if (record->size < record->length && record->lane->info.object.encoding == UT_ENCODING_TRACK_EVENT &&
+        if (record->size < record->length &&
+            (record->lane->info.object.encoding == UT_ENCODING_TRACK_EVENT || ut_record_has_kind(&header)) &&
             !join_slots(cursor, reading))
             continue;
         record->counter = header.counter;
@@ -242,6 +265,7 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *readin
         record->missed = record->sequence - cursor->expected;
         cursor->expected = cursor->sequence;
         set_times(cursor, reading);
+        set_kind(cursor, reading, &header);
         return true;
     }
     return false;

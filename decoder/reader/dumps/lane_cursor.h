@@ -16,9 +16,11 @@ struct lane_cursor {
     struct clock_span span;
     const uint8_t *next; /* In the window. */
     const uint8_t *end;
-    uint64_t sequence; /* Of `next`. */
-    uint64_t expected; /* The sequence number after the last record. */
-    int64_t latest_ns; /* No record of the lane can have a later boot time. */
+    uint64_t sequence;                      /* Of `next`. */
+    uint64_t expected;                      /* The sequence number after the last record. */
+    int64_t latest_ns;                      /* No record of the lane can have a later boot time. */
+    const struct ut_layout *checked_layout; /* With the length, of the last record that was checked. */
+    uint32_t checked_length;
     uint32_t payload_size;
     uint32_t window_limit;
     size_t chunk;

@@ -11,7 +11,8 @@ struct record {
     uint64_t counter;
     uint64_t sequence;
     uint64_t missed; /* Slots of this lane that are absent just before it: overwritten, torn or damaged. */
-    uint64_t caller; /* A return address. */
+    uint64_t caller; /* A return address, or the key of a kind. */
+    const struct trace_kind *kind; /* Null unless it was described at run time. */
     uint32_t tid;
     uint8_t buffer_type;
     bool is_kept;           /* By UtraceKeep, and not released. */
@@ -23,7 +24,9 @@ struct record {
 /* Null if the record has none. ut_layout_reading says which offsets apply. */
 static inline const struct ut_layout *record_layout(const struct record *record)
 {
-    return record->buffer_type < UT_BUFFER_TYPES ? record->lane->layouts[record->buffer_type] : NULL;
+    return record->buffer_type < UT_BUFFER_TYPES ? record->lane->layouts[record->buffer_type]
+           : record->kind                        ? record->kind->layout
+                                                 : NULL;
 }
 
 #endif

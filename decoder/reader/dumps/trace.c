@@ -96,3 +96,13 @@ void trace_warn_of_jump(const struct trace *trace, const struct trace_process *p
                      " went back, so some times are wrong; each thread's records are still in order",
                      trace_newest_dump(process)->path, process->identity.pid);
 }
+
+const struct trace_kind *trace_kind(const struct trace_process *process, uint64_t key)
+{
+    const struct trace_kind *kind = process->kinds.items;
+    if (process->kinds.count == 0)
+        return NULL;
+    for (size_t left = process->kinds.count; left > 1; left -= left / 2)
+        kind += kind[left / 2].key <= key ? left / 2 : 0;
+    return kind->key == key ? kind : NULL;
+}

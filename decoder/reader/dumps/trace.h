@@ -81,6 +81,26 @@ struct trace_mapping {
     uint64_t reach; /* The highest end of this one and those before it. */
 };
 
+/* A kind of record that was described at run time. Any lane of its process may hold such records. */
+struct trace_kind {
+    uint64_t key;
+    const struct ut_layout
+        *layout; /* A schema may replace it. Null for UTRACE_PRINTF, whose records are text. */
+    const struct ut_layout *recorded_layout;
+    const struct ut_layout *arguments; /* Of UTRACE_PRINTF, with its format. */
+    const char *function;              /* Its call site. Either text may be empty. */
+    const char *file;
+    uint32_t line;
+};
+
+struct record;
+
+/* Gives the function at an address of the record's process, or null. Any thread may call it. */
+struct symbol_namer {
+    const char *(*name)(void *context, const struct record *record, uint64_t address);
+    void *context;
+};
+
 struct trace_process {
     uint32_t number; /* Its place in trace.processes. */
     struct ut_process identity;
@@ -90,6 +110,8 @@ struct trace_process {
     ARRAY_OF(struct trace_mapping) mappings; /* Private; see trace_module. */
     ARRAY_OF(struct trace_lane *) lanes;     /* By lane id. */
     ARRAY_OF(struct trace_dump *) dumps;     /* Oldest first; never empty. */
+    ARRAY_OF(struct trace_kind) kinds;       /* By key. */
+    struct symbol_namer namer;               /* May be all null. */
     struct clock_map clock;
     uint32_t boot; /* Numbers the boots of machines in the trace. Containers have that of their host. */
     int64_t boot_started_ns; /* Unix time, the same for all of one boot, and within 10 us of
@@ -142,6 +164,9 @@ const char *trace_pair(const struct trace_process *process, const char *key);
 /* The catalog entry of that id and kind, or null. */
 const struct trace_entry *trace_entry(const struct trace_process *process, uint32_t id,
                                       enum ut_entry_kind kind);
+
+/* The kind whose key a record has in place of a caller, or null. */
+const struct trace_kind *trace_kind(const struct trace_process *process, uint64_t key);
 
 /* The module that held `address` when the counter read `counter`, or null. */
 const struct ut_module *trace_module(const struct trace_process *process, uint64_t address, uint64_t counter,

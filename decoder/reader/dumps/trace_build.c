@@ -143,6 +143,7 @@ static void free_process(struct trace_process *process)
     free(process->pairs.items);
     free(process->entries.items);
     free(process->mappings.items);
+    free(process->kinds.items);
     free(process->clock.anchors.items);
     free(process);
 }

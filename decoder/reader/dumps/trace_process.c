@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "decoder/reader/dumps/trace_index.h"
+#include "decoder/reader/dumps/trace_kinds.h"
 #include "schema/layout_codec.h"
 
 static const struct ut_module *module_of(const struct trace_entry *entry)
@@ -182,5 +183,5 @@ bool process_settle(struct trace *trace, struct trace_process *process)
     for (size_t i = 0; i < process->lanes.count; i++)
         settle_lane(trace, process->lanes.items[i]);
     process->fault_ns = find_fault(process);
-    return settle_pairs(process) && settle_modules(process);
+    return process_settle_kinds(trace, process) && settle_pairs(process) && settle_modules(process);
 }

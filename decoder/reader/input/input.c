@@ -12,6 +12,7 @@
 #include "decoder/reader/perf/recording.h"
 #include "decoder/reader/query/holes.h"
 #include "decoder/reader/query/schema_override.h"
+#include "decoder/reader/symbols/call_sites.h"
 #include "decoder/support/new_file.h"
 #include "decoder/support/progress.h"
 
@@ -219,7 +220,10 @@ static bool fill(struct opener *opener, const struct read_options *options)
     if (!trace_finish(input->trace))
         return false;
     warn_of_holes(input->trace, &options->filter);
-    return schema_override_apply(input->schemas, input->trace);
+    input->symbols = call_sites_create(options->symbol_dirs.items, options->symbol_dirs.count, opener->diag);
+    if (input->symbols)
+        call_sites_name_symbols(input->symbols, input->trace);
+    return input->symbols && schema_override_apply(input->schemas, input->trace);
 }
 
 struct input *input_open(const struct read_options *options, unsigned kinds, struct diag *diag)
@@ -255,6 +259,7 @@ void input_close(struct input *input)
     if (input->recording_fd >= 0)
         close(input->recording_fd);
     trace_free(input->draft);
+    call_sites_free(input->symbols);
     schema_override_free(input->schemas);
     free(input->kernel_traces.items);
     free(input->name);

@@ -21,6 +21,7 @@ struct input {
     /* Private. */
     struct trace *draft;
     struct schema_override *schemas;
+    struct call_sites *symbols; /* Names the fields of `show: symbol`. */
     int recording_fd;
 };
 

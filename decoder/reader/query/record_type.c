@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "decoder/reader/query/printf_text.h"
+#include "schema/catalog_format.h"
+
 static const struct ut_field plain_field = {.type = UT_TYPE_UINT64};
 
 #define BUILTIN(id, label, value_type, ...)                                                                  \
@@ -101,15 +104,23 @@ static bool describe(struct record_types *types, const struct ut_field *field, s
     *column = (struct column){
         .field = field,
         .type = field->nested                    ? VALUE_GROUP
+                : field->type == UT_TYPE_STRING  ? VALUE_STRING
                 : ut_type_is_float(field->type)  ? VALUE_DOUBLE
+                : field->show == UT_SHOW_BOOL    ? VALUE_BOOL
                 : ut_type_is_signed(field->type) ? VALUE_INT
                                                  : VALUE_UINT,
         .is_list = field->is_array,
-        .bits = field->nested ? 64 : (uint8_t)(8 * field->element_size),
+        .bits = field->nested ? 64 : (uint8_t)ut_field_bits(field),
         .count = field->count,
+        .first_bit = field->bit_offset,
         .size = field->element_size,
         .offset = {field->offset[UT_READING_PACKED], field->offset[UT_READING_NATURAL]},
     };
+    if (field->type == UT_TYPE_STRING) {
+        column->size = 0; /* It has no fixed place. */
+        column->count = UT_PAYLOAD_MAX + sizeof CUT_MARK;
+        return true;
+    }
     const bool is_shown_as_numbers = field->show == UT_SHOW_HEX || field->show == UT_SHOW_BIN;
     if (field->is_array &&
         (types->as_shown ? column_holds_text(column) && !is_shown_as_numbers : field->type == UT_TYPE_CHAR))
@@ -204,7 +215,7 @@ struct column column_as_text(const struct column *column)
 struct column column_as_numbers(const struct column *column)
 {
     struct column numbers = *column;
-    if (column->type == VALUE_STRING && column->builtin == BUILTIN_NONE) {
+    if (column->type == VALUE_STRING && column->size > 0) {
         numbers.type = VALUE_UINT;
         numbers.is_list = true;
     }

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "decoder/reader/query/printf_text.h"
 #include "decoder/support/output.h"
 
-static struct value number_at(const struct column *column, const uint8_t *bytes)
+static struct value number_at(const struct record *record, const struct column *column, const uint8_t *bytes)
 {
-    struct value value = {column->type, .column = column};
+    struct value value = {column->type, .column = column, record};
     if (column->type == VALUE_DOUBLE) {
         value.as_double = ut_type_load_float(column->field->type, bytes);
         return value;
@@ -26,19 +27,19 @@ static struct value number_at(const struct column *column, const uint8_t *bytes)
 }
 
 /* What lies at `offset` of `size` bytes: the whole column, or one element of it. */
-static struct value stored_value(const struct column *column, bool is_list, const uint8_t *bytes,
-                                 uint32_t size, uint32_t offset)
+static struct value stored_value(const struct record *record, const struct column *column, bool is_list,
+                                 const uint8_t *bytes, uint32_t size, uint32_t offset)
 {
     if (offset + (column->members ? 1 : column->size) > size)
         return (struct value){VALUE_NONE, .column = column};
     bytes += offset;
     size -= offset;
     if (is_list || column->members)
-        return (struct value){is_list ? VALUE_LIST : VALUE_GROUP, .items = {bytes, size, 0}, column};
+        return (struct value){is_list ? VALUE_LIST : VALUE_GROUP, .items = {bytes, size, 0}, column, record};
     if (column->type != VALUE_STRING)
-        return number_at(column, bytes);
+        return number_at(record, column, bytes);
     const size_t length = strnlen((const char *)bytes, MIN(size, column->count * column->size));
-    return (struct value){VALUE_STRING, .as_string = {(const char *)bytes, (uint32_t)length}, column};
+    return (struct value){VALUE_STRING, .as_string = {(const char *)bytes, (uint32_t)length}, column, record};
 }
 
 bool value_next(struct value *items, struct value_item *item)
@@ -58,16 +59,16 @@ bool value_next(struct value *items, struct value_item *item)
                 item->value = value_from_bits(VALUE_POINTER, event->flows.items[index].id);
         } else if (items->type == VALUE_LIST) {
             if (index < column->count)
-                item->value =
-                    stored_value(column, false, items->items.source, items->items.size, index * column->size);
+                item->value = stored_value(items->record, column, false, items->items.source,
+                                           items->items.size, index * column->size);
             return item->value.type != VALUE_NONE;
         } else {
             if (index >= column->members->fields.count)
                 return false;
             const struct column *member = &column->members->fields.items[index];
             item->name = text_from(member->name);
-            item->value = stored_value(member, member->is_list, items->items.source, items->items.size,
-                                       member->offset[UT_READING_PACKED]);
+            item->value = stored_value(items->record, member, member->is_list, items->items.source,
+                                       items->items.size, member->offset[UT_READING_PACKED]);
         }
     }
     return true;
@@ -110,8 +111,12 @@ bool argument_walk_end(struct argument_walk *walk)
 }
 
 /* The text of a record without a layout, less the NULs that end it. */
-static struct text bare_text(const struct record *record)
+static struct text bare_text(struct record_view *view)
 {
+    const struct record *record = view->record;
+    if (record->kind)
+        return printf_text(record->kind->arguments, record->payload, record->size, view->made,
+                           2 * UT_PAYLOAD_MAX);
     uint32_t length = record->size;
     while (length > 0 && record->payload[length - 1] == '\0')
         length--;
@@ -126,9 +131,9 @@ static struct text bare_text(const struct record *record)
     return (struct text){0};
 }
 
-struct text record_view_line(const struct record_view *view)
+struct text record_view_line(struct record_view *view)
 {
-    struct text text = view->event || view->layout ? (struct text){0} : bare_text(view->record);
+    struct text text = view->event || view->layout ? (struct text){0} : bare_text(view);
     text.size -= text.size > 0 && text.bytes[text.size - 1] == '\n';
     return text;
 }
@@ -141,17 +146,6 @@ static struct text hex_text(struct record_view *view)
         *end++ = "0123456789abcdef"[view->record->payload[i] & 0xf];
     }
     return (struct text){view->made, (uint32_t)(end - view->made)};
-}
-
-void record_view_warn(const struct record_view *view, const struct trace *trace)
-{
-    const struct ut_layout *layout = view->layout;
-    if (trace_is_news(trace, (uintptr_t)layout, UINT64_MAX))
-        diag_warning(trace->diag,
-                     "object '%s', struct '%s': a record of %u bytes is neither the packed size (%u) nor the "
-                     "padded one (%u), and is read as packed; --schema can give the offsets",
-                     view->record->lane->info.object.name, layout->name, view->record->length,
-                     layout->end[UT_READING_PACKED], ut_layout_size(layout));
 }
 
 /* A thread that writes to a shared lane is named in its own lanes, if it has any. */
@@ -206,11 +200,11 @@ static struct value record_value(const struct column *column, struct record_view
     case BUILTIN_CUT_FROM:
         return number_if(record->length > record->size, column, record->length);
     case BUILTIN_BUFFER_TYPE:
-        return number_if(is_bare, column, record->buffer_type);
+        return number_if(is_bare, column, record->kind ? 0 : record->buffer_type);
     case BUILTIN_BINARY:
-        return number_if(is_bare && !bare_text(record).bytes, column, true);
+        return number_if(is_bare && !record->kind && !bare_text(view).bytes, column, true);
     default: {
-        const struct text text = is_bare ? bare_text(record) : (struct text){0};
+        const struct text text = is_bare ? bare_text(view) : (struct text){0};
         return value_from_text(is_bare && !text.bytes ? hex_text(view) : text);
     }
     }
@@ -252,10 +246,31 @@ static struct value event_value(const struct column *column, const struct track_
     }
 }
 
+/* A cut string is copied to where it would lie if each string before it had been marked too. */
+static struct value trailing_string(const struct column *column, struct record_view *view)
+{
+    const struct record *record = view->record;
+    struct ut_string string = {0};
+    ut_layout_string(view->layout, column->field, record->payload, record->size, &string);
+    struct value value = value_from_text((struct text){string.bytes, MIN(string.length, UT_PAYLOAD_MAX)});
+    value.column = column;
+    if (!string.is_cut)
+        return value;
+    const size_t mark_size = strlen(CUT_MARK), index = (size_t)(column->field - view->layout->fields);
+    const size_t at = (size_t)(string.bytes - (const char *)record->payload) + index * mark_size;
+    if (at + string.length + mark_size <= sizeof view->made && string.length <= UT_PAYLOAD_MAX) {
+        memcpy(mempcpy(view->made + at, string.bytes, string.length), CUT_MARK, mark_size);
+        value.as_string = (struct text){view->made + at, string.length + (uint32_t)mark_size};
+    }
+    return value;
+}
+
 struct value column_value(const struct column *column, struct record_view *view)
 {
+    if (column->field->type == UT_TYPE_STRING)
+        return trailing_string(column, view);
     if (column->size > 0)
-        return stored_value(column, column->is_list, view->record->payload, view->record->size,
+        return stored_value(view->record, column, column->is_list, view->record->payload, view->record->size,
                             column->offset[view->reading]);
     const struct track_event *event = view->event;
     for (size_t i = 0; column->is_argument && event && i < event->args.count; i++) {
@@ -308,9 +323,18 @@ static struct text flag_names(const struct column *column, uint64_t bits, char r
     return (struct text){room, (uint32_t)(end - room)};
 }
 
+static struct text symbol_name(const struct value *value)
+{
+    const struct symbol_namer *namer = &value->record->lane->process->namer;
+    const char *name = namer->name ? namer->name(namer->context, value->record, value->as_uint) : NULL;
+    return (struct text){name, name ? (uint32_t)strnlen(name, UT_LAYOUT_TEXT_MAX) : 0};
+}
+
 struct text value_name(const struct value *value, char room[VALUE_NAME_MAX])
 {
     const struct column *column = value->column;
+    if (value->record && value->type == VALUE_UINT && column->field->show == UT_SHOW_SYMBOL)
+        return symbol_name(value);
     if (!column || column->field->naming == UT_NAMING_NONE ||
         (value->type != VALUE_UINT && value->type != VALUE_INT))
         return (struct text){0};

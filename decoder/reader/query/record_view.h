@@ -21,7 +21,6 @@ struct record_view {
     const struct track_event *event;
     const struct ut_layout *layout;
     enum ut_reading reading;
-    bool is_guessed;                    /* The record's length does not tell how its fields are padded. */
     char made[2 * UT_PAYLOAD_MAX + 64]; /* Text that the record does not hold as such. */
 };
 
@@ -43,10 +42,9 @@ static inline void record_view_open(struct record_view *view, const struct recor
     view->record = record;
     view->event = event;
     view->layout = layout;
-    view->is_guessed = false;
-    view->reading = layout && layout->readings_differ
-                        ? ut_layout_reading(layout, record->length, &view->is_guessed)
-                        : UT_READING_PACKED;
+    bool is_guessed;
+    view->reading = layout && layout->readings_differ ? ut_layout_reading(layout, record->length, &is_guessed)
+                                                      : UT_READING_PACKED;
 }
 
 /*
@@ -75,20 +73,12 @@ static inline void column_load(const struct column *column, struct record_view *
         value->as_uint = top >> spare;
 }
 
-/* Warns, once for each struct of a trace, of a record whose length does not fit it. */
-void record_view_warn(const struct record_view *view, const struct trace *trace);
-
-static inline void record_view_check(const struct record_view *view, const struct trace *trace)
-{
-    if (view->is_guessed)
-        record_view_warn(view, trace);
-}
-
 /* Null if it is not known. */
 const char *record_thread_name(const struct record *record);
 
-/* The text of a record without a layout, less one closing line end. Its bytes are null if it is binary. */
-struct text record_view_line(const struct record_view *view);
+/* The text of a record without a layout or of UTRACE_PRINTF, less one closing line end. Its bytes are null if
+ * it is binary. */
+struct text record_view_line(struct record_view *view);
 
 /* The bits of a number, without sign extension. */
 static inline uint64_t value_bits(const struct value *value)

@@ -207,6 +207,21 @@ static bool apply_to_lane(struct application *application, struct trace_lane *la
     return assignment != NULL;
 }
 
+/* Strings have no place in a schema, so a kind that has any stays as it was recorded. */
+static bool apply_to_kinds(struct application *application, struct trace_process *process)
+{
+    for (size_t i = 0; i < process->kinds.count; i++) {
+        struct trace_kind *kind = &process->kinds.items[i];
+        if (!kind->layout || kind->recorded_layout->has_strings)
+            continue;
+        const struct ut_schema_struct **heir = find_heir(application, kind->recorded_layout);
+        if (!heir || (*heir && !table_put(&application->used, heir, sizeof *heir)))
+            return false;
+        kind->layout = *heir ? (*heir)->layout : kind->layout;
+    }
+    return true;
+}
+
 /* A schema may cover more than one dump holds, so only a file that does nothing at all is worth a word. */
 static void warn_of_no_effect(const struct application *application)
 {
@@ -240,6 +255,8 @@ static bool apply_source(const struct schema_source *source, struct trace *trace
     bool applied = index_schema(&application);
     for (size_t i = 0; applied && i < trace->lanes.count; i++)
         applied = apply_to_lane(&application, trace->lanes.items[i], &recorded[i]);
+    for (size_t i = 0; applied && i < trace->processes.count; i++)
+        applied = apply_to_kinds(&application, trace->processes.items[i]);
     if (applied && table_count(&application.used) == 0 && source->schema->struct_count > 0)
         warn_of_no_effect(&application);
     table_release(&application.claims);

@@ -10,6 +10,7 @@
 enum {
     PROGRESS_STEP = 8192,
     ANY_OTHER_TYPE = UT_BUFFER_TYPES,
+    SOME_KINDS = 1 << (ANY_OTHER_TYPE + 1), /* Among the types: those kinds that --struct names. */
 };
 
 /* The filter, worked out for one lane. */
@@ -35,6 +36,12 @@ struct selection {
     uint64_t total;
 };
 
+static bool takes_kind(const struct filter *filter, const struct trace_kind *kind)
+{
+    return kind && kind->layout &&
+           (filter->structs.count == 0 || name_set_takes(&filter->structs, kind->layout->name));
+}
+
 static uint32_t types_taken(const struct filter *filter, const struct trace_lane *lane)
 {
     uint32_t types = 0;
@@ -43,24 +50,44 @@ static uint32_t types_taken(const struct filter *filter, const struct trace_lane
         if (filter->structs.count == 0 || (name && name_set_takes(&filter->structs, name)))
             types |= 1U << type;
     }
+    if (lane->process->kinds.count > 0 && lane->info.object.encoding == UT_ENCODING_STRUCT)
+        types |= SOME_KINDS;
     return types;
 }
 
-static bool list_layouts(struct layout_list *list, struct table *listed, const struct trace_lane *lane,
-                         uint32_t types)
+static bool list_layout(struct layout_list *list, struct table *listed, const struct ut_layout *layout)
+{
+    const void *const key[] = {list, layout};
+    return table_find(listed, key, sizeof key) != TABLE_NONE ||
+           (table_add(listed, key, sizeof key) != TABLE_NONE && ARRAY_PUSH(list, layout));
+}
+
+static bool list_kinds(const struct filter *filter, struct layout_list *list, struct table *listed,
+                       const struct trace_process *process)
+{
+    const void *const key[] = {list, process};
+    if (table_find(listed, key, sizeof key) != TABLE_NONE)
+        return true;
+    for (size_t i = 0; i < process->kinds.count; i++) {
+        if (takes_kind(filter, &process->kinds.items[i]) &&
+            !list_layout(list, listed, process->kinds.items[i].layout))
+            return false;
+    }
+    return table_add(listed, key, sizeof key) != TABLE_NONE;
+}
+
+static bool list_layouts(const struct filter *filter, struct layout_list *list, struct table *listed,
+                         const struct trace_lane *lane, uint32_t types)
 {
     if (lane->info.object.encoding == UT_ENCODING_TRACK_EVENT) {
         list->has_track_events = true;
         return true;
     }
     for (unsigned type = 0; type < UT_BUFFER_TYPES; type++) {
-        const void *const key[] = {list, lane->layouts[type]};
-        if (!lane->layouts[type] || !(types >> type & 1) || table_find(listed, key, sizeof key) != TABLE_NONE)
-            continue;
-        if (table_add(listed, key, sizeof key) == TABLE_NONE || !ARRAY_PUSH(list, lane->layouts[type]))
+        if (lane->layouts[type] && (types >> type & 1) && !list_layout(list, listed, lane->layouts[type]))
             return false;
     }
-    return true;
+    return !(types & SOME_KINDS) || list_kinds(filter, list, listed, lane->process);
 }
 
 static bool add_lane(struct selection *selection, struct trace_lane *lane, struct table *listed)
@@ -73,7 +100,7 @@ static bool add_lane(struct selection *selection, struct trace_lane *lane, struc
                                ? types_taken(filter, lane)
                                : 0;
     const uint32_t thread[] = {process->number, lane->info.tid};
-    if (!list_layouts(&scope->all, listed, lane, UINT32_MAX) ||
+    if (!list_layouts(&(struct filter){0}, &scope->all, listed, lane, UINT32_MAX) ||
         (filter->thread_names.count > 0 && !is_shared &&
          name_set_takes(&filter->thread_names, lane->info.thread_name) &&
          table_add(&selection->named_threads, thread, sizeof thread) == TABLE_NONE))
@@ -93,7 +120,8 @@ static bool add_lane(struct selection *selection, struct trace_lane *lane, struc
     }
     scope->fault_ns = process->fault_ns > scope->fault_ns ? process->fault_ns : scope->fault_ns;
     selection->total += lane->counts.kept;
-    return list_layouts(&scope->taken, listed, lane, types) && ARRAY_PUSH(&selection->scope.lanes, lane);
+    return list_layouts(filter, &scope->taken, listed, lane, types) &&
+           ARRAY_PUSH(&selection->scope.lanes, lane);
 }
 
 struct selection *selection_create(const struct trace *trace, const struct filter *filter,
@@ -187,7 +215,8 @@ static inline __attribute__((always_inline)) bool takes(struct selection *select
 {
     const struct lane_rule *rule = &selection->rules[record->lane->number];
     const unsigned type = record->buffer_type < ANY_OTHER_TYPE ? record->buffer_type : ANY_OTHER_TYPE;
-    return (rule->types >> type & 1) &&
+    return ((rule->types >> type & 1) ||
+            ((rule->types & SOME_KINDS) && takes_kind(selection->filter, record->kind))) &&
            (!is_timed || (rule->since_ns <= record->time_ns && record->time_ns <= rule->until_ns)) &&
            (!rule->checks_thread || takes_thread(selection, record)) &&
            (selection->conditions.count == 0 || meets_conditions(selection, record));

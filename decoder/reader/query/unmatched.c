@@ -34,6 +34,16 @@ static void check_name(const struct trace *trace, const char *member, enum name_
                 name_list_add(&names, name);
         }
     }
+    for (size_t i = 0; kind == NAME_OF_STRUCT && i < trace->processes.count; i++) {
+        const struct trace_process *process = trace->processes.items[i];
+        for (size_t k = 0; k < process->kinds.count; k++) {
+            const struct ut_layout *layout = process->kinds.items[k].layout;
+            if (layout && name_matches(member, layout->name))
+                return;
+            if (layout)
+                name_list_add(&names, layout->name);
+        }
+    }
     diag_warning(trace->diag, "no %s matches '%s'; there are %s", nouns[kind], member,
                  names.size > 0 ? names.text : "none");
 }

@@ -38,6 +38,7 @@ struct value {
         } items;
     };
     const struct column *column; /* What describes it. Null for a track event's argument. */
+    const struct record *record; /* Private: whose address a symbol is. */
 };
 
 /* A member of a group, or with no name, an element of a list. */

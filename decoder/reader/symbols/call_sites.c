@@ -140,7 +140,11 @@ static const struct call_site *describe(struct call_sites *sites, const struct c
     struct source_frame unpacked[INLINE_DEPTH_MAX] = {{"", "", 0}};
     const struct source_frame *frames = unpacked;
     size_t count = packed ? unpack(*packed, unpacked) : 1;
-    if (!module && !packed) {
+    const struct trace_kind *kind = trace_kind(key->process, key->caller);
+    if (kind) {
+        unpacked[0] = (struct source_frame){kind->function, kind->file, kind->line};
+        site.offset = 0;
+    } else if (!module && !packed) {
         unpacked[0].function = binaries_generated_name(sites->binaries, key->process, key->caller - 1);
         site.is_resolved = *unpacked[0].function != '\0';
     }
@@ -233,6 +237,25 @@ const struct call_site *call_sites_find(struct call_sites *sites, const struct r
         diag_no_memory(sites->diag);
     pthread_mutex_unlock(&sites->lock);
     return site;
+}
+
+static const char *name_function(void *sites, const struct record *record, uint64_t address)
+{
+    if (!trace_module(record->lane->process, address, record->counter, NULL))
+        return NULL;
+    struct record call = *record;
+    call.caller = address + 1; /* A call site is looked up by the byte before it. */
+    const struct call_site *site = call_sites_find(sites, &call);
+    const char *name = !site                     ? ""
+                       : site->inlined_count > 0 ? site->inlined_into[site->inlined_count - 1].function
+                                                 : site->function;
+    return *name ? name : NULL;
+}
+
+void call_sites_name_symbols(struct call_sites *sites, const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->processes.count; i++)
+        trace->processes.items[i]->namer = (struct symbol_namer){name_function, sites};
 }
 
 uint32_t call_sites_caller_count(const struct call_sites *sites)

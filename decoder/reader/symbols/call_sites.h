@@ -6,7 +6,8 @@
 #include "decoder/reader/symbols/source_lines.h"
 #include "schema/call_site_format.h"
 
-/* The strings are recorded text, and empty where unknown. */
+/* The strings are recorded text, and empty where unknown. A site that was given as text has no module or
+ * offset. */
 struct call_site {
     uint32_t number;      /* Counts from 0 as sites are found, for arrays of per-site state. */
     uint32_t line;        /* 0 if unknown. */
@@ -31,6 +32,9 @@ void call_sites_free(struct call_sites *sites);
  * number of threads may call it at once; the sites' numbers then depend on who came first.
  */
 const struct call_site *call_sites_find(struct call_sites *sites, const struct record *record);
+
+/* Has the trace's fields of `show: symbol` named by `sites`, for as long as they are read. */
+void call_sites_name_symbols(struct call_sites *sites, const struct trace *trace);
 
 /* For stacks.h, which shares them. */
 struct binaries *call_sites_binaries(const struct call_sites *sites);

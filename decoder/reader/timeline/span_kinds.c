@@ -153,7 +153,9 @@ bool span_kinds_gather(struct span_kinds *kinds, const struct trace *trace, bool
     for (size_t i = 0; i < trace->lanes.count; i++)
         for (size_t type = 0; type < UT_BUFFER_TYPES; type++)
             note_layout(&gathering, trace->lanes.items[i]->layouts[type]);
-    /*KINDS*/
+    for (size_t i = 0; i < trace->processes.count; i++)
+        for (size_t k = 0; k < trace->processes.items[i]->kinds.count; k++)
+            note_layout(&gathering, trace->processes.items[i]->kinds.items[k].layout);
     /* A later schema wins, and any schema over a process. */
     for (size_t i = trace->schema_spans.count; i-- > 0;) {
         const struct trace_schema_span *span = &trace->schema_spans.items[i];

@@ -388,7 +388,9 @@ static bool read_lanes(struct spans *spans)
         bool is_read = false;
         for (size_t type = 0; ok && type < UT_BUFFER_TYPES; type++)
             ok = watch(spans, lane, lane->layouts[type], &is_read);
-        /*KINDS*/
+        for (size_t k = 0; ok && lane->info.object.encoding == UT_ENCODING_STRUCT && k < process->kinds.count;
+             k++)
+            ok = watch(spans, lane, process->kinds.items[k].layout, &is_read);
         ok = ok && (!is_read || ARRAY_PUSH(&lanes, lane));
     }
     struct merge *merge = ok ? merge_open(spans->trace, lanes.items, lanes.count) : NULL;

@@ -3,8 +3,8 @@
  * hands it tables of functions to fill. A domain's handle is a `struct domain`, and a registered string's is
  * its text.
  */
-#include "config.h"
 #include "runtime/adapters/nvtx/injection.h"
+#include "config.h"
 #include "runtime/adapters/nvtx/registry.h"
 
 #ifdef HAVE_NVTX_PAYLOADS

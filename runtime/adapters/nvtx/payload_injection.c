@@ -8,7 +8,8 @@ enum {
     PAYLOAD_VERSION_LAST = 0x0104,
 };
 
-static struct event *from_payloads(struct event *event, const struct domain *domain, const nvtxPayloadData_t *payloads, size_t count)
+static struct event *from_payloads(struct event *event, const struct domain *domain,
+                                   const nvtxPayloadData_t *payloads, size_t count)
 {
     event_start(event);
     if (domain_is_enabled(domain))
@@ -34,13 +35,15 @@ static int pop_payloads(const struct domain *domain, const nvtxPayloadData_t *pa
     return range_pop(CALL_WITH(domain, from_payloads(&event, domain, payloads, count)));
 }
 
-static nvtxRangeId_t start_payloads(const struct domain *domain, const nvtxPayloadData_t *payloads, size_t count)
+static nvtxRangeId_t start_payloads(const struct domain *domain, const nvtxPayloadData_t *payloads,
+                                    size_t count)
 {
     struct event event;
     return range_start(CALL_WITH(domain, from_payloads(&event, domain, payloads, count)));
 }
 
-static void end_payloads(const struct domain *domain, nvtxRangeId_t id, const nvtxPayloadData_t *payloads, size_t count)
+static void end_payloads(const struct domain *domain, nvtxRangeId_t id, const nvtxPayloadData_t *payloads,
+                         size_t count)
 {
     struct event event;
     range_end(CALL_WITH(domain, from_payloads(&event, domain, payloads, count)), id);
