@@ -14,7 +14,7 @@ struct command {
 };
 
 extern const struct command decode_command, info_command, pack_command, schema_command, convert_command,
-    report_command, diagnose_command, spans_command;
+    report_command, diagnose_command, explain_command, spans_command;
 extern const struct command ps_command, dump_command, tail_command, enable_command, disable_command,
     clean_command, run_command;
 

@@ -9,11 +9,11 @@
 #include "decoder/support/progress.h"
 
 static const struct command *const commands[] = {
-    &decode_command, &info_command,    &diagnose_command, &spans_command,
-    &report_command, &convert_command, &pack_command,     &schema_command,
+    &explain_command, &decode_command,  &info_command, &diagnose_command, &spans_command,
+    &report_command,  &convert_command, &pack_command, &schema_command,
 #ifdef UTRACE_WITH_RUNTIME
-    &run_command,    &ps_command,      &dump_command,     &tail_command,
-    &enable_command, &disable_command, &clean_command,
+    &run_command,     &ps_command,      &dump_command, &tail_command,     &enable_command,
+    &disable_command, &clean_command,
 #endif
 };
 

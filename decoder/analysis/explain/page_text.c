@@ -1,0 +1,454 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "decoder/analysis/explain/page.h"
+#include "decoder/analysis/explain/phrases.h"
+#include "decoder/export/records/record_printer.h"
+#include "decoder/support/columns.h"
+
+enum {
+    FRAME_LINES = 10,
+    MENTION_LINES = 6,
+    OPEN_LINES = 8,
+    OPEN_OF_A_KIND = 3,
+    THREAD_LINES_MIN = 6,
+    THREAD_FRAMES = 6,
+    RECURSION_PERIOD_MAX = 8,
+    RECURSION_FRAMES_MIN = 8,
+};
+
+struct page {
+    const struct findings *findings;
+    struct output *output;
+    struct record_printer *printer;
+    size_t lines; /* So far. */
+    size_t lines_max;
+    bool shows_all;
+    bool has_failed;
+};
+
+static void end_line(struct page *page)
+{
+    output_char(page->output, '\n');
+    page->lines++;
+}
+
+static size_t at_most(const struct page *page, size_t usual)
+{
+    return page->shows_all ? SIZE_MAX : usual;
+}
+
+static void print_record(struct page *page, const char *indent, const struct record *record)
+{
+    output_string(page->output, indent);
+    page->has_failed |= !record_printer_print(page->printer, record);
+    page->lines++;
+}
+
+static void print_rest(struct page *page, uint64_t count, const char *what)
+{
+    if (count == 0)
+        return;
+    output_format(page->output, "  ... and %" PRIu64 " %s", count, what);
+    end_line(page);
+}
+
+void page_say_process(struct output *output, const struct trace_process *process)
+{
+    output_format(output, "pid %" PRIu32, process->identity.pid);
+    if (*process->identity.name) {
+        output_string(output, " (");
+        output_name(output, process->identity.name);
+        output_char(output, ')');
+    }
+    output_string(output, *process->identity.host ? " on " : "");
+    output_name(output, process->identity.host);
+    if (process->rank != TRACE_NO_RANK)
+        output_format(output, ", rank %" PRId64, process->rank);
+}
+
+static void print_ending(struct page *page)
+{
+    const struct findings *findings = page->findings;
+    const bool is_utc = findings->inquiry->options->reading.utc;
+    const time_t seconds = (time_t)(findings->ending.time_ns / 1000000000);
+    struct tm parts = {0};
+    (is_utc ? gmtime_r : localtime_r)(&seconds, &parts);
+    char when[64];
+    strftime(when, sizeof when, is_utc ? "%F %T UTC" : "%F %T %Z", &parts);
+    output_string(page->output, "End: ");
+    page_say_process(page->output, findings->process);
+    output_string(page->output, findings->process->rank != TRACE_NO_RANK ? ", " : " ");
+    say_ending(page->output, &findings->ending);
+    output_format(page->output, ". Times are seconds from then, %s.", when);
+    end_line(page);
+}
+
+/* How many frames from `first` on repeat the `period` before it. */
+static size_t count_repeats(const struct unwound_stack *stack, size_t first, size_t period)
+{
+    size_t count = 0;
+    while (first + count < stack->frames.count &&
+           stack->frames.items[first + count].address == stack->frames.items[first + count - period].address)
+        count++;
+    return count - count % period;
+}
+
+/* How a thread or the program was started is the same on every page. */
+static size_t count_telling_frames(const struct page *page, const struct unwound_stack *stack)
+{
+    size_t count = stack->frames.count;
+    if (page->shows_all || stack->end != UT_UNWIND_OUTERMOST)
+        return count;
+    while (count > 1 && (frame_is_of_c_library(&stack->frames.items[count - 1]) ||
+                         strcmp(stack->frames.items[count - 1].function, "_start") == 0))
+        count--;
+    return count > 1 || !frame_is_of_c_library(stack->frames.items) ? count : stack->frames.count;
+}
+
+static void print_frames(struct page *page)
+{
+    const struct unwound_stack *stack = &page->findings->frames;
+    const size_t count = stack->frames.count > 0 ? count_telling_frames(page, stack) : 0;
+    size_t next = 0;
+    for (size_t printed = 0; next < count && printed < at_most(page, FRAME_LINES); printed++) {
+        output_format(page->output, "  #%-3zu ", next);
+        say_frame(page->output, &stack->frames.items[next]);
+        output_string(page->output, stack->frames.items[next].flags & UT_FRAME_INLINED ? " (inlined)" : "");
+        end_line(page);
+        next++;
+        for (size_t period = 1; period <= MIN(next, RECURSION_PERIOD_MAX); period++) {
+            const size_t repeats = count_repeats(stack, next, period);
+            if (repeats < RECURSION_FRAMES_MIN)
+                continue;
+            if (period == 1)
+                output_format(page->output, "       that frame %zu more times", repeats);
+            else
+                output_format(page->output, "       those %zu frames %zu more times", period,
+                              repeats / period);
+            end_line(page);
+            next += repeats;
+            break;
+        }
+    }
+    print_rest(page, count - MIN(count, next), "more frames");
+    if (stack->frames.count > 0 && stack->end != UT_UNWIND_OUTERMOST) {
+        char why[STACK_END_TEXT_SIZE];
+        stack_end_text(stack, why);
+        output_string(page->output, "  The frames stop here: ");
+        output_name(page->output, why);
+        output_char(page->output, '.');
+        end_line(page);
+    }
+}
+
+static void print_memory(struct page *page, const char *relation, const struct span *span)
+{
+    output_format(page->output, "  %s ", relation);
+    say_span(page->output, page->findings->inquiry, span);
+    if (span->size > 0)
+        output_format(page->output, ", 0x%" PRIx64 " to 0x%" PRIx64, span->address,
+                      span->address + span->size);
+    output_string(page->output, !span->pair.begin.lane ? "; its begin is overwritten or was not recorded"
+                                : span->pair.state == PAIR_OPEN ? "; still open"
+                                : !span->pair.end.lane          ? "; its end may have been overwritten"
+                                                                : "");
+    end_line(page);
+    if (span->pair.begin.lane)
+        print_record(page, "    ", &span->pair.begin);
+    if (span->pair.end.lane)
+        print_record(page, "    ", &span->pair.end);
+}
+
+static bool bounds(const struct span *span, const struct record *record)
+{
+    const struct pair *pair = span ? &span->pair : &(struct pair){0};
+    return (record->lane == pair->begin.lane && record->sequence == pair->begin.sequence) ||
+           (record->lane == pair->end.lane && record->sequence == pair->end.sequence);
+}
+
+/* Those that begin or end the spans above have been printed. */
+static void print_mentions(struct page *page)
+{
+    const struct address_facts *address = &page->findings->address;
+    const struct recent_records *mentions = &address->mentions;
+    size_t first = mentions->list.count, count = 0;
+    uint64_t left_out = mentions->total - mentions->list.count;
+    for (size_t i = mentions->list.count; i-- > 0;) {
+        if (bounds(address->subject, mentions->list.items[i]))
+            continue;
+        if (count++ < at_most(page, MENTION_LINES))
+            first = i;
+        else
+            left_out++;
+    }
+    if (count == 0)
+        return;
+    output_string(page->output,
+                  address->subject ? "  records that mention an address in it" : "  records that mention it");
+    if (left_out > 0)
+        output_format(page->output, ", after %" PRIu64 " more", left_out);
+    end_line(page);
+    for (size_t i = first; i < mentions->list.count; i++) {
+        if (!bounds(address->subject, mentions->list.items[i]))
+            print_record(page, "    ", mentions->list.items[i]);
+    }
+}
+
+static void print_address(struct page *page)
+{
+    const struct address_facts *address = &page->findings->address;
+    if (address->source == ADDRESS_NONE ||
+        (!address->subject && address->mentions.total == 0 && address->verdict != ADDRESS_UNKNOWN))
+        return;
+    end_line(page);
+    output_format(page->output, "Address 0x%" PRIx64 ":%s", address->value,
+                  address->subject               ? ""
+                  : address->mentions.total == 0 ? " no span holds it, and no record mentions it."
+                                                 : " no span holds it.");
+    end_line(page);
+    if (address->verdict == ADDRESS_PAST_END || address->verdict == ADDRESS_BEFORE_START)
+        print_memory(page, address->verdict == ADDRESS_PAST_END ? "after" : "before", address->subject);
+    for (size_t i = 0; i < address->holders.count && i < at_most(page, 2); i++) {
+        const struct span *holder = address->holders.items[i];
+        print_memory(page, span_had_ended(holder, address->time_ns) ? "last in" : "in", holder);
+    }
+    print_mentions(page);
+}
+
+/* The newest are the innermost. */
+static void print_slices(struct page *page)
+{
+    const struct findings *findings = page->findings;
+    size_t shown = 0;
+    for (size_t i = 0; i < findings->slices.count; i++)
+        shown += findings->slices.items[i].is_shown;
+    const size_t left_out = shown - MIN(shown, at_most(page, OPEN_OF_A_KIND));
+    for (size_t i = 0, seen = 0; i < findings->slices.count; i++) {
+        if (findings->slices.items[i].is_shown && seen++ >= left_out)
+            print_record(page, "    ", findings->slices.items[i].begin);
+    }
+    print_rest(page, left_out, "older slices");
+}
+
+static void print_open(struct page *page)
+{
+    const struct findings *findings = page->findings;
+    const size_t kinds = spans_kind_count(findings->inquiry->spans);
+    if (kinds == 0 && findings->slices.count == 0)
+        return;
+    end_line(page);
+    output_string(page->output,
+                  findings->open.count + findings->slices.count == 0 ? "Open: nothing" : "Open:");
+    for (size_t i = 0, named = 0; i < kinds; i++) {
+        if (findings->tallies[i].open == 0)
+            continue;
+        output_format(page->output, "%s %" PRIu64 " ", named++ > 0 ? "," : "", findings->tallies[i].open);
+        output_name(page->output, findings->tallies[i].kind->declared.name);
+    }
+    if (findings->slices.count > 0)
+        output_format(page->output, "%s %zu slice", findings->open.count > 0 ? "," : "",
+                      findings->slices.count);
+    end_line(page);
+    size_t printed = 0, of_kind = 0, left_out = 0;
+    for (size_t i = 0; i < findings->open.count; i++) {
+        const struct span *span = findings->open.items[i].span;
+        of_kind = i > 0 && findings->open.items[i - 1].span->kind == span->kind ? of_kind : 0;
+        if (!findings->open.items[i].is_shown)
+            continue;
+        if (span != findings->overdue &&
+            (printed >= at_most(page, OPEN_LINES) || of_kind >= at_most(page, OPEN_OF_A_KIND))) {
+            left_out++;
+            continue;
+        }
+        print_record(page, "    ", &span->pair.begin);
+        printed++;
+        of_kind++;
+    }
+    print_rest(page, left_out, "more; 'utrace spans --open' lists them");
+    print_slices(page);
+}
+
+static void print_thread_state(struct page *page, const struct thread_facts *thread)
+{
+    struct output *output = page->output;
+    const struct ut_thread_note *note = thread->note;
+    const char *state = thread_state_word(page->findings, thread);
+    output_string(output, "  ");
+    say_thread(output, page->findings, thread->tid);
+    if (thread->last_ns != 0)
+        output_format(output, ": silent for %s",
+                      short_duration(time_between(thread->last_ns, page->findings->ending.time_ns)).text);
+    else
+        output_string(output, ": no records");
+    if (strcmp(state, "unknown") != 0)
+        output_format(output, "; %s", state);
+    if (note && *note->call_name) {
+        output_string(output, " in ");
+        output_escaped(output, note->call_name, strnlen(note->call_name, sizeof note->call_name),
+                       ESCAPE_BARE);
+    } else if (note && note->system_call != UT_NO_SYSTEM_CALL) {
+        output_format(output, " in system call %" PRId32, note->system_call);
+    }
+    if (note && *note->wait_channel) {
+        output_string(output, " (");
+        output_escaped(output, note->wait_channel, strnlen(note->wait_channel, sizeof note->wait_channel),
+                       ESCAPE_BARE);
+        output_char(output, ')');
+    }
+    if (thread->holder != 0) {
+        output_string(output, "; waits for ");
+        say_thread(output, page->findings, thread->holder);
+    }
+    end_line(page);
+}
+
+static bool has_own_frames(const struct thread_facts *thread)
+{
+    return thread->stack.process && !(thread->stack.flags & UT_STACK_OF_FAULT);
+}
+
+static void print_thread_frames(struct page *page, const struct thread_facts *thread)
+{
+    struct unwound_stack stack = {0};
+    if (!stack_unwind(page->findings->inquiry->sites, &thread->stack, &stack)) {
+        page->has_failed = true;
+        stack.frames.count = 0;
+    }
+    /* The C library's own frames on the way to a system call all look alike. */
+    const size_t count = stack.frames.count > 0 ? count_telling_frames(page, &stack) : 0;
+    size_t first = 0;
+    while (!page->shows_all && first + 1 < count && frame_is_of_c_library(&stack.frames.items[first + 1]))
+        first++;
+    for (size_t i = first; i < count; i++) {
+        output_string(page->output, i == first ? "    in " : " < ");
+        if (i - first == at_most(page, THREAD_FRAMES)) {
+            output_string(page->output, "...");
+            break;
+        }
+        say_frame(page->output, &stack.frames.items[i]);
+        if (i + 1 == stack.frames.count && stack.end != UT_UNWIND_OUTERMOST)
+            output_format(page->output, " < ? (%s)", stack_end_name(stack.end));
+    }
+    end_line(page);
+    free(stack.frames.items);
+}
+
+static size_t lines_of(const struct thread_facts *thread, size_t records)
+{
+    return 1 + has_own_frames(thread) + MIN(records, thread->last.list.count);
+}
+
+/* A page that cannot hold all threads gives its room to these in turn. */
+enum thread_tier {
+    TIER_AT_FAULT,
+    TIER_RECORDING,
+    TIER_OTHER,
+    TIERS,
+};
+
+static enum thread_tier tier_of(const struct page *page, const struct thread_facts *thread)
+{
+    const char *state = thread_state_word(page->findings, thread);
+    if (thread->is_in_deadlock || strcmp(state, "crashed") == 0 || strcmp(state, "reporting") == 0 ||
+        strcmp(state, "uninterruptible") == 0)
+        return TIER_AT_FAULT;
+    return thread->has_exited || thread->last_ns == 0 ? TIER_OTHER : TIER_RECORDING;
+}
+
+/* The most records of each thread that fit, and the lines that each tier may then have. */
+static size_t share_lines(const struct page *page, size_t lines, size_t tier_lines[TIERS])
+{
+    const struct findings *findings = page->findings;
+    size_t records = findings->inquiry->options->reading.filter.has_last ? SIZE_MAX : 3;
+    for (;; records--) {
+        memset(tier_lines, 0, TIERS * sizeof *tier_lines);
+        for (size_t i = 0; i < findings->threads.count; i++) {
+            const struct thread_facts *thread = findings->threads.items[i];
+            tier_lines[tier_of(page, thread)] += thread->is_shown ? lines_of(thread, records) : 0;
+        }
+        if (page->shows_all || records == SIZE_MAX)
+            return records;
+        if (records == 1 || tier_lines[TIER_AT_FAULT] + tier_lines[TIER_RECORDING] <= lines)
+            break;
+    }
+    for (size_t tier = 0; tier < TIERS; tier++) {
+        tier_lines[tier] = MIN(tier_lines[tier], lines);
+        lines -= tier_lines[tier];
+    }
+    return records;
+}
+
+static void print_threads(struct page *page)
+{
+    const struct findings *findings = page->findings;
+    end_line(page);
+    output_string(page->output, findings->threads.count > 0 ? "Threads, the longest silent first:"
+                                                            : "Threads: none has a record");
+    end_line(page);
+    const size_t taken =
+        page->lines + 1 + (findings->blind_spots.count > 0 ? findings->blind_spots.count + 2 : 0);
+    size_t tier_lines[TIERS], left_out = 0;
+    const size_t records =
+        share_lines(page, MAX(page->lines_max, taken + THREAD_LINES_MIN) - taken, tier_lines);
+    for (size_t i = 0; i < findings->threads.count; i++) {
+        const struct thread_facts *thread = findings->threads.items[i];
+        size_t *room = &tier_lines[tier_of(page, thread)];
+        if (!thread->is_shown)
+            continue;
+        if (lines_of(thread, records) > *room) {
+            *room = 0;
+            left_out++;
+            continue;
+        }
+        *room -= lines_of(thread, records);
+        print_thread_state(page, thread);
+        if (has_own_frames(thread))
+            print_thread_frames(page, thread);
+        for (size_t k = thread->last.list.count - MIN(records, thread->last.list.count);
+             k < thread->last.list.count; k++)
+            print_record(page, "    ", thread->last.list.items[k]);
+    }
+    print_rest(page, left_out, "more threads; --all shows them");
+}
+
+static void print_blind_spots(struct page *page)
+{
+    const struct findings *findings = page->findings;
+    for (size_t i = 0; i < findings->blind_spots.count; i++) {
+        output_string(page->output, i == 0 ? "\nThe dump cannot show:\n  " : "  ");
+        output_name(page->output, findings->blind_spots.items[i].text);
+        end_line(page);
+    }
+}
+
+bool page_print_text(const struct findings *findings, size_t lines, struct output *output)
+{
+    struct inquiry *inquiry = findings->inquiry;
+    const struct print_options options = {.time_style = TIME_STYLE_RELATIVE,
+                                          .origin_ns = findings->ending.time_ns,
+                                          .colour = colour_suits(output),
+                                          .call_sites = inquiry->sites,
+                                          .events = inquiry->events};
+    /* The page has said which process it is about. */
+    struct trace alone = *inquiry->trace;
+    alone.processes.items = (struct trace_process **)&findings->process;
+    alone.processes.count = 1;
+    struct page page = {findings, output, record_printer_create(&alone, &options, output), .lines_max = lines,
+                        .shows_all = inquiry->options->shows_all};
+    if (!page.printer)
+        return false;
+    say_headline(output, findings);
+    end_line(&page);
+    end_line(&page);
+    print_ending(&page);
+    print_frames(&page);
+    print_address(&page);
+    print_open(&page);
+    print_threads(&page);
+    print_blind_spots(&page);
+    record_printer_free(page.printer);
+    return !page.has_failed;
+}
