@@ -162,7 +162,7 @@ class Endings(Case):
     def test_a_crash(self):
         self.variables["UTRACE_DIR"] = "elsewhere"
         _, err = self.run_job("-o", "out", PUPPET, "submit queue 3", "crash", status=-signal.SIGABRT)
-        self.assertRegex(err, f"^utrace: the command was ended by signal 6 (?s:.*)the dumps are in {self.work}/out\n$")
+        self.assertRegex(err, f"^utrace: the command was ended by signal 6 (?s:.*)SIGABRT(?s:.*)obey(?s:.*)the dumps are in {self.work}/out\n$")
         self.assertEqual([(dump["reason"], dump["identity"]["job"]) for dump in self.dumps("out")], [("crash", "out"), ("outside", "out")])
         self.assertEqual([file for file in self.files() if not file.startswith("out/")], [])
 

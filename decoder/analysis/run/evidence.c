@@ -11,7 +11,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "decoder/analysis/diagnose/diagnose.h"
+#include "decoder/analysis/explain/explain.h"
 #include "decoder/analysis/run/environment.h"
 #include "decoder/reader/input/input.h"
 #include "decoder/reader/live/destination.h"
@@ -243,11 +243,8 @@ void evidence_explain(const struct evidence *evidence, const char *event)
     output_format(&output, "utrace: %s\n\n", event);
     output_flush(&output);
     struct input *input = input_open(&reading, INPUT_RECORDS, diag);
-    struct diagnosis *diagnosis =
-        input && diagnosis_applies(input->trace) ? diagnosis_make(input->trace, NULL) : NULL;
-    if (diagnosis)
-        diagnosis_print_summary(diagnosis, &output);
-    diagnosis_free(diagnosis);
+    if (input)
+        explain(input->trace, &(struct explain_options){.reading = reading}, &output);
     input_close(input);
     output_string(&output, "\nutrace: the dumps are in ");
     output_name(&output, evidence->dumped_to);
