@@ -37,11 +37,20 @@ static char *take_line(struct symbol_list *list, size_t *offset)
     return line;
 }
 
+/* strtoull took a tenth of a whole report's time on the kernel's list. */
+static uint64_t take_lower_hex(char **text)
+{
+    uint64_t value = 0;
+    for (unsigned digit; (digit = (unsigned)**text - '0') < 10 || digit - ('a' - '0') < 6; ++*text)
+        value = value << 4 | ((digit & 0xf) + 9 * (digit >> 5));
+    return value;
+}
+
 /* A line is "address type name", and for a module a tab and its name. */
 static bool add_kernel_symbol(struct symbol_list *list, char *line, const char *anchor_name)
 {
-    char *rest;
-    const uint64_t address = strtoull(line, &rest, 16);
+    char *rest = line;
+    const uint64_t address = take_lower_hex(&rest);
     if (address == 0 || rest[0] != ' ' || rest[1] == '\0' || rest[2] != ' ')
         return true;
     const char type = rest[1];
