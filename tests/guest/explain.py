@@ -1,6 +1,7 @@
 """`utrace explain` names what went wrong from a dump alone, and claims no more than the dump shows."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -10,6 +11,15 @@ from harness import BUILD, EMULATED, Case, info, main, utrace
 
 ACCELERATOR = BUILD / "samples/accelerator/accelerator"
 HOST = BUILD / "tests/programs/explain_host"
+RANK = BUILD / "tests/programs/diagnose_rank"
+ROLES = """structs:
+  collective:
+    fields:
+      - {name: comm, type: char, count: 16, role: group}
+      - {name: seq, type: uint32, role: sequence}
+      - {name: state, type: uint8, role: phase}
+      - {name: root, type: int32, role: match}
+"""
 SPANS = """spans:
   buffer: {begin: map, end: unmap, key: address, range: [address, bytes]}
   job: {begin: start, end: finish, key: job}
@@ -94,6 +104,22 @@ class OtherEnds(Explaining):
         self.assertRegex(utrace("explain", self.rings), "(?s)^Null pointer.*3 more.*exited with status 3")
         self.assertEqual(self.explain("--pid", str(last.pid), self.rings)["summary"], "The process exited with status 3.")
         utrace("explain", "--pid", "1", self.rings, statuses=(1,))
+
+
+class Ranks(Explaining):
+    def test_verdict_comes_first_and_then_the_suspect_alone(self):
+        roles = self.work / "roles.yaml"
+        roles.write_text(ROLES)
+        for rank in range(4):
+            self.play("run=tp:50" + " issue=tp:0" * (rank != 2), 1, program=[RANK], RANK=rank, WORLD_SIZE=4)
+        text = utrace("explain", "--schema", roles, self.rings)
+        self.assertEqual(text.splitlines()[0], utrace("diagnose", "--schema", roles, self.rings).splitlines()[0])
+        self.assertEqual(re.findall(r"^End: .* rank (\d)", text, re.MULTILINE), ["2"])
+        self.assertLessEqual(len(text.splitlines()), 50)
+        for choice, rank in ((), 2), (("--rank", "3"), 3):
+            lines = utrace("explain", "--format", "json", *choice, "--schema", roles, self.rings).splitlines()
+            verdict, page = map(json.loads, lines)
+            self.assertEqual((verdict["verdict"], page["rank"]), ("behind", rank))
 
 
 class Hangs(Explaining):

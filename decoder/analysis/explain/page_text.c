@@ -40,11 +40,22 @@ static size_t at_most(const struct page *page, size_t usual)
     return page->shows_all ? SIZE_MAX : usual;
 }
 
+/* With less of its call site than `decode` gives. */
 static void print_record(struct page *page, const char *indent, const struct record *record)
 {
     output_string(page->output, indent);
-    page->has_failed |= !record_printer_print(page->printer, record);
-    page->lines++;
+    const struct call_site *site = call_sites_find(page->findings->inquiry->sites, record);
+    if (!site || !record_printer_print(page->printer, record)) {
+        page->has_failed = true;
+        return;
+    }
+    page->output->next--; /* Its line end, which nothing has flushed yet. */
+    if (*site->file && site->line != 0) {
+        output_string(page->output, "  (");
+        output_name(page->output, basename(site->file));
+        output_format(page->output, ":%" PRIu32 ")", site->line);
+    }
+    end_line(page);
 }
 
 static void print_rest(struct page *page, uint64_t count, const char *what)
@@ -82,7 +93,11 @@ static void print_ending(struct page *page)
     page_say_process(page->output, findings->process);
     output_string(page->output, findings->process->rank != TRACE_NO_RANK ? ", " : " ");
     say_ending(page->output, &findings->ending);
-    output_format(page->output, ". Times are seconds from then, %s.", when);
+    output_format(page->output, ". Time 0 is %s, at %s.",
+                  findings->ending.crash                                       ? "the crash"
+                  : findings->ending.dump->cause.liveness == UT_LIVENESS_ALIVE ? "the dump"
+                                                                               : "its last record",
+                  when);
     end_line(page);
 }
 
@@ -283,7 +298,7 @@ static void print_thread_state(struct page *page, const struct thread_facts *thr
                       short_duration(time_between(thread->last_ns, page->findings->ending.time_ns)).text);
     else
         output_string(output, ": no records");
-    if (strcmp(state, "unknown") != 0)
+    if (strcmp(state, "unknown") != 0 && strcmp(state, "dead") != 0)
         output_format(output, "; %s", state);
     if (note && *note->call_name) {
         output_string(output, " in ");
@@ -430,7 +445,6 @@ bool page_print_text(const struct findings *findings, size_t lines, struct outpu
     const struct print_options options = {.time_style = TIME_STYLE_RELATIVE,
                                           .origin_ns = findings->ending.time_ns,
                                           .colour = colour_suits(output),
-                                          .call_sites = inquiry->sites,
                                           .events = inquiry->events};
     /* The page has said which process it is about. */
     struct trace alone = *inquiry->trace;

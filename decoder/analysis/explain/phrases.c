@@ -96,7 +96,7 @@ const char *thread_state_word(const struct findings *findings, const struct thre
     case 't':
         return "stopped";
     default:
-        return "unknown";
+        return ending->dump->cause.liveness == UT_LIVENESS_DEAD ? "dead" : "unknown";
     }
 }
 
