@@ -113,10 +113,11 @@ void say_ending(struct output *output, const struct ending *ending)
         say_event(output, ending->report);
         output_string(output, ", and later ");
     }
+    const uint32_t first_signal = (ending->crash ? ending->crash : ending->dump)->status.fault_signal;
     switch (ending->kind) {
     case ENDING_CRASHED:
-        output_format(output, "crashed with %s", signal_word(ending->crash->status.fault_signal).text);
-        if (status->fault_signal != ending->crash->status.fault_signal)
+        output_format(output, "crashed with %s", signal_word(first_signal).text);
+        if (status->fault_signal != first_signal)
             output_format(output, " and then %s", signal_word(status->fault_signal).text);
         break;
     case ENDING_REPORTED:

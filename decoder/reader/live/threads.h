@@ -13,7 +13,7 @@ struct thread_survey {
 };
 
 /* A snapshot's `add_entries`, for a struct thread_survey. */
-void threads_add_entries(void *survey, const struct ut_snapshot_request *request,
+void threads_add_entries(void *order, const struct ut_snapshot_request *request,
                          struct ut_dump_writer *writer);
 
 #endif
