@@ -39,7 +39,9 @@ static void survey_ending(struct survey *survey)
         add(survey, "cause",
             "Why it ended: SIGKILL, SIGTERM, _exit and exec leave no mark, nor does a crash without "
             "UTRACE_CRASH=1.");
-    if (ending->crash && findings->frames.frames.count == 0)
+    if (ending->dump->cause.reason == UT_REASON_CORE && !has_stacks)
+        add(survey, "stack", "Where its threads were: a debugger reads that from the core.");
+    else if (ending->crash && findings->frames.frames.count == 0)
         add(survey, "stack",
             "Where it crashed: the stack is in the crash dump alone. Name the dump folder too.");
     if (ending->dump->status.fault_signal != 0 && ending->dump->status.fault_is_handed_on)

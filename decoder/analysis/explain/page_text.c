@@ -224,7 +224,8 @@ static void print_address(struct page *page)
                   : address->mentions.total == 0 ? " no span holds it, and no record mentions it."
                                                  : " no span holds it.");
     end_line(page);
-    if (address->subject && (address->verdict == ADDRESS_PAST_END || address->verdict == ADDRESS_BEFORE_START))
+    if (address->subject &&
+        (address->verdict == ADDRESS_PAST_END || address->verdict == ADDRESS_BEFORE_START))
         print_memory(page, address->verdict == ADDRESS_PAST_END ? "after" : "before", address->subject);
     for (size_t i = 0; i < address->holders.count && i < at_most(page, 2); i++) {
         const struct span *holder = address->holders.items[i];

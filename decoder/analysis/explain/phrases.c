@@ -138,7 +138,9 @@ void say_ending(struct output *output, const struct ending *ending)
                       status->exited ? "was exiting when it was dumped" : "was alive when it was dumped");
         break;
     case ENDING_UNKNOWN:
-        output_string(output, "may or may not have been alive when it was dumped");
+        output_string(output, ending->dump->cause.reason == UT_REASON_CORE
+                                  ? "dumped core"
+                                  : "may or may not have been alive when it was dumped");
         break;
     }
 }

@@ -169,6 +169,15 @@ void ring_file_attach_spill(struct ring_file *ring, pid_t pid)
     ring_file_leave();
 }
 
+/* Without one, the lanes are read where they are. */
+static struct ut_stage map_stage(const struct ut_ring_view *view)
+{
+    const size_t size = ut_stage_size(view);
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return (struct ut_stage){.memory = memory == MAP_FAILED ? NULL : memory, .size = size};
+}
+
 bool ring_file_snapshot(struct ring_file *ring, struct ut_snapshot_request *request)
 {
     static _Thread_local uint64_t snapshots_taken;
@@ -189,12 +198,17 @@ bool ring_file_snapshot(struct ring_file *ring, struct ut_snapshot_request *requ
         diag_damage(
             ring->diag, "%s: the ring file's header is damaged; its lanes were found by their own headers%s",
             ring->name, ring->has_lost_clock ? ". Its clock is lost, so times give only the order" : "");
+    if (request->cause.liveness == UT_LIVENESS_ALIVE && !request->select)
+        request->stage = map_stage(&ring->view);
     ring_file_enter(ring);
     const uint64_t unique[] = {ut_ring_view_header(&ring->view)->process.ring_id,
                                (uint64_t)request->cause.taken_ns, (uint64_t)getpid(), snapshots_taken++};
     request->dump_id = ut_hash(unique, sizeof unique);
     const bool written = ut_snapshot(&ring->view, request);
     ring_file_leave();
+    if (request->stage.memory)
+        munmap(request->stage.memory, request->stage.size);
+    request->stage = (struct ut_stage){0};
     free(request->scratch);
     request->scratch = NULL;
     return written;

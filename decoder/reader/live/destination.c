@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "decoder/reader/live/threads.h"
@@ -130,12 +129,8 @@ enum dump_outcome destination_write(struct destination *destination, const struc
                              .fd = is_stdout ? STDOUT_FILENO : -1};
     request.sink = write_bytes;
     request.sink_context = &file;
-    request.stage.size = ut_stage_size(&ring->view);
-    request.stage.memory = ut_map(request.stage.size);
     if (!ring_file_snapshot(ring, &request) && file.error == 0)
         file.error = ENOMEM;
-    if (request.stage.memory)
-        munmap(request.stage.memory, request.stage.size);
     if (!is_stdout && file.fd >= 0)
         finish_file(destination, &file);
     if (file.error != 0) {
