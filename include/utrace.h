@@ -38,6 +38,18 @@ UTRACE_API TraStatus UtraceSubmitFrom(TraHandle handle, uint8_t bufferType, cons
 UTRACE_API TraStatus UtraceSubmitMany(TraHandle handle, uint8_t bufferType, const void *records,
                                       uint32_t size, uint32_t count);
 
+/*
+ * A submit whose record also stays in the ring, safe from wraps and kills, until any thread releases its key.
+ * It takes the place of an earlier record of that object and key. Past the limit the record is an ordinary
+ * one.
+ */
+UTRACE_API TraStatus UtraceKeep(TraHandle handle, uint8_t bufferType, uint64_t key, const void *buffer,
+                                uint32_t size);
+
+/* Makes the record an ordinary one, which wraps may already have overwritten. A key that is not kept is no
+ * error. */
+UTRACE_API TraStatus UtraceRelease(TraHandle handle, uint64_t key);
+
 /* As UtraceStructItemSet, for a field that starts `offset` bytes into the record. */
 UTRACE_API void UtraceStructItemSetAt(TraceStructEntry *entry, const char *name, uint8_t type, uint8_t mode,
                                       uint16_t length, size_t offset);

@@ -9,6 +9,7 @@
 #include "runtime/process/objects.h"
 #include "runtime/ring/catalog.h"
 #include "runtime/ring/extents.h"
+#include "runtime/ring/kept.h"
 #include "runtime/ring/reclaim.h"
 #include "schema/switch_rules.h"
 
@@ -17,7 +18,8 @@
  * and this brings in each other file that holds a part of it.
  */
 __attribute__((used)) static const void *const rest_of_the_api[] = {
-    UtraceSubmit, UtraceSetIdentity, UtraceInstallCrashHandler, UtraceExtension, UtraceSubmitKind};
+    UtraceSubmit,    UtraceKeep,      UtraceSetIdentity, UtraceInstallCrashHandler,
+    UtraceExtension, UtraceSubmitKind};
 
 static bool check_type(TracerType type)
 {
@@ -115,10 +117,12 @@ void UtraceDestroy(TraHandle handle)
         ut_fail(TRACE_INVALID_PARAM, 0, "cannot destroy: %ld is not the handle of a live object", handle);
         return;
     }
-    const struct ut_ring *ring = ut_ring_current();
+    struct ut_ring *ring = ut_ring_current();
     if (ring && object->exit_save)
         ut_dump(&(struct ut_dump_order){
             .reason = UT_REASON_DESTROY, .name = object->info.name, .select = is_of_object, .context = &key});
+    if (ring)
+        ut_kept_release_object(ring, key);
     ut_object_unpin(object);
     if (ring && ut_extents_are_scarce(ring))
         ut_reclaim_prepare();

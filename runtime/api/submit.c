@@ -146,11 +146,13 @@ OUTLINE TraStatus submit_marked(struct ut_lane *lane, const void *buffer, uint32
     return leave(writer, record.counter);
 }
 
-INLINE void fill(struct ut_slot *slot, uint64_t sequence, struct ut_record_header record, const void *buffer)
+/* `size` is the record's length again. Passed wide all the way, it needs one register and not two. */
+INLINE void fill(struct ut_slot *slot, uint64_t sequence, struct ut_record_header record, const void *buffer,
+                 size_t size)
 {
     ut_slot_open(slot, sequence);
     slot->record = record;
-    ut_copy_quickly(slot->payload, buffer, record.length);
+    ut_copy_quickly(slot->payload, buffer, size);
     ut_slot_close(slot, sequence);
 }
 
@@ -160,10 +162,10 @@ OUTLINE TraStatus finish_off_cursor(struct ut_lane *lane, const void *buffer, ui
 {
     struct ut_slot *slot = ut_lane_advance(lane, sequence);
     const uint32_t origin = origin_of(ut_lane_state(lane)->tid, (uint8_t)(type_and_size >> 32));
+    const uint32_t size = (uint32_t)type_and_size;
     if (slot)
-        fill(slot, sequence,
-             (struct ut_record_header){counter, (uintptr_t)call_site, origin, (uint32_t)type_and_size},
-             buffer);
+        fill(slot, sequence, (struct ut_record_header){counter, (uintptr_t)call_site, origin, size}, buffer,
+             size);
     return leave(ut_thread.writer, counter);
 }
 
@@ -188,13 +190,13 @@ INLINE bool is_quick(const struct ut_lane *lane, const void *buffer, uint32_t si
 }
 
 INLINE TraStatus submit_as(struct ut_writer *writer, const uint64_t *gate, uint64_t handle,
-                           const void *buffer, uint32_t size, uint8_t buffer_type, const void *call_site)
+                           const void *buffer, size_t size, uint8_t buffer_type, const void *call_site)
 {
     struct ut_lane *lane;
     if (!enter(writer, gate, handle, &lane))
-        return submit_pinned(handle, buffer, size, buffer_type, call_site);
-    if (!is_quick(lane, buffer, size))
-        return submit_marked(lane, buffer, size, buffer_type, call_site, writer);
+        return submit_pinned(handle, buffer, (uint32_t)size, buffer_type, call_site);
+    if (!is_quick(lane, buffer, (uint32_t)size))
+        return submit_marked(lane, buffer, (uint32_t)size, buffer_type, call_site, writer);
     const uint64_t counter = ut_cpu_counter();
     const uint64_t sequence = ut_lane_claim_own(lane, 1);
     struct ut_slot *slot;
@@ -202,7 +204,8 @@ INLINE TraStatus submit_as(struct ut_writer *writer, const uint64_t *gate, uint6
         return finish_off_cursor(lane, buffer, counter, sequence, (uint64_t)buffer_type << 32 | size,
                                  call_site);
     const uint32_t origin = origin_of(ut_lane_state(lane)->tid, buffer_type);
-    fill(slot, sequence, (struct ut_record_header){counter, (uintptr_t)call_site, origin, size}, buffer);
+    fill(slot, sequence, (struct ut_record_header){counter, (uintptr_t)call_site, origin, (uint32_t)size},
+         buffer, size);
     return leave(writer, counter);
 }
 
@@ -213,24 +216,26 @@ OUTLINE TraStatus submit_with_dynamic_tls(uint64_t handle, const void *buffer, u
     return submit_as(ut_thread.writer, ut_gate(handle), handle, buffer, size, buffer_type, call_site);
 }
 
+/* For a gate that does not hold the handle. */
 INLINE bool is_switched_off(uint64_t gate, uint64_t handle, const void *buffer, uint32_t size)
 {
-    return (gate ^ handle) == UT_GATE_OFF && (TraHandle)handle > 1 && buffer && size != 0;
+    return LIKELY(gate == (handle | UT_GATE_OFF)) && LIKELY(buffer) && LIKELY(size != 0);
 }
 
-INLINE TraStatus submit(uint64_t handle, const void *buffer, uint32_t size, uint8_t buffer_type,
+INLINE TraStatus submit(uint64_t handle, const void *buffer, size_t size, uint8_t buffer_type,
                         const void *call_site)
 {
     const uint64_t *gate = ut_gate(handle);
     const uint64_t seen = __atomic_load_n(gate, __ATOMIC_RELAXED);
     if (UNLIKELY(seen != handle)) {
-        if (LIKELY(is_switched_off(seen, handle, buffer, size)))
+        if (LIKELY(is_switched_off(seen, handle, buffer, (uint32_t)size)))
             return TRACE_SUCCESS;
-        return submit_pinned(handle, buffer, size, buffer_type, call_site);
+        return submit_pinned(handle, buffer, (uint32_t)size, buffer_type, call_site);
     }
     struct ut_writer *writer;
     if (!ut_writer_at_hand(&writer))
-        return submit_with_dynamic_tls(handle, buffer, size, buffer_type, call_site);
+        return submit_with_dynamic_tls(handle, buffer, (uint32_t)size, buffer_type, call_site);
+    __asm__("" : "+r"(size)); /* See fill. */
     return submit_as(writer, gate, handle, buffer, size, buffer_type, call_site);
 }
 
@@ -278,7 +283,7 @@ INLINE uint32_t fill_run(struct ut_lane *lane, const struct ut_record_header *he
     const uint64_t first = number, last = first + MIN(left, at_hand) - 1;
     /* The slots' addresses do not wait for the claims, which only a signal handler's submit can upset. */
     for (;; slot = (struct ut_slot *)((uint8_t *)slot + slot_size), bytes += record.length) {
-        fill(slot, number, record, bytes);
+        fill(slot, number, record, bytes, record.length);
         if (number++ == last)
             break;
         uint64_t upset = ut_lane_claim_own(lane, 1) - number;
@@ -304,6 +309,15 @@ OUTLINE uint32_t fill_while_at_hand(struct ut_lane *lane, const struct ut_record
     return fill_run(lane, record, bytes, left, sequence, 1, 32);
 }
 
+INLINE uint64_t fill_one(struct ut_lane *lane, const struct ut_submission *submission)
+{
+    const uint64_t sequence = ut_lane_claim_own(lane, 1);
+    struct ut_slot *slot;
+    if (ut_lane_slot_at_hand(lane, sequence, &slot) || (slot = ut_lane_advance(lane, sequence)))
+        fill(slot, sequence, submission->record, submission->bytes, submission->record.length);
+    return sequence;
+}
+
 /* Returns the last record's number. */
 INLINE uint64_t fill_many(struct ut_lane *lane, const struct ut_submission *submission)
 {
@@ -316,12 +330,12 @@ INLINE uint64_t fill_many(struct ut_lane *lane, const struct ut_submission *subm
             break;
         struct ut_slot *slot = ut_lane_advance(lane, sequence);
         if (slot)
-            fill(slot, sequence, *record, end - (size_t)left * record->length);
+            fill(slot, sequence, *record, end - (size_t)left * record->length, record->length);
     }
     return sequence;
 }
 
-INLINE TraStatus submit_all(uint64_t handle, struct ut_submission *submission)
+INLINE TraStatus submit_all(uint64_t handle, struct ut_submission *submission, bool is_single)
 {
     const uint64_t *gate = ut_gate(handle);
     const uint64_t seen = __atomic_load_n(gate, __ATOMIC_RELAXED);
@@ -341,16 +355,17 @@ INLINE TraStatus submit_all(uint64_t handle, struct ut_submission *submission)
     if (is_quick(lane, submission->bytes, record->length)) {
         record->counter = ut_cpu_counter();
         record->origin |= ut_lane_state(lane)->tid;
-        submission->place = (struct ut_place){lane->info.id, fill_many(lane, submission)};
+        submission->place = (struct ut_place){lane->info.id, is_single ? fill_one(lane, submission)
+                                                                       : fill_many(lane, submission)};
     } else {
         write_all(submission, lane, false, NULL);
     }
     return leave(writer, record->counter);
 }
 
-TraStatus ut_submit_all(uint64_t handle, struct ut_submission *submission)
+HOT TraStatus ut_submit_one(uint64_t handle, struct ut_submission *submission)
 {
-    return submit_all(handle, submission);
+    return submit_all(handle, submission, true);
 }
 
 HOT TraStatus UtraceSubmitMany(TraHandle handle, uint8_t bufferType, const void *records, uint32_t size,
@@ -361,5 +376,6 @@ HOT TraStatus UtraceSubmitMany(TraHandle handle, uint8_t bufferType, const void 
                       &(struct ut_submission){.record = {0, (uintptr_t)__builtin_return_address(0),
                                                          origin_of(0, bufferType), size},
                                               .bytes = count > 0 ? records : "",
-                                              .count = count});
+                                              .count = count},
+                      false);
 }

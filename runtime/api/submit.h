@@ -12,7 +12,8 @@ struct ut_submission {
     struct ut_place place; /* Result: that of the last, if it was recorded. */
 };
 
-TraStatus ut_submit_all(uint64_t handle, struct ut_submission *submission);
+/* For a count of 1. */
+TraStatus ut_submit_one(uint64_t handle, struct ut_submission *submission);
 
 /* UtraceSubmitFrom, with no symbol look-up in the way. */
 TraStatus ut_submit(TraHandle handle, uint8_t buffer_type, const void *buffer, uint32_t size,

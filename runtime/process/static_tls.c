@@ -12,9 +12,10 @@ intptr_t ut_writer_offset(void)
     uintptr_t thread_pointer;
     __asm__("lea ut_thread@tlsdesc(%%rip), %0" : "=a"(descriptor));
     __asm__("mov %%fs:0, %0" : "=r"(thread_pointer));
-    const bool is_static =
-        descriptor[1] < 0 && thread_pointer + (uintptr_t)descriptor[1] == (uintptr_t)&ut_thread;
-    return is_static ? descriptor[1] + (intptr_t)offsetof(struct ut_thread, writer) : 0;
+    /* Linked into a program, this code gets the offset in place of the descriptor. */
+    const intptr_t offset = (intptr_t)descriptor < 0 ? (intptr_t)descriptor : descriptor[1];
+    const bool is_static = offset < 0 && thread_pointer + (uintptr_t)offset == (uintptr_t)&ut_thread;
+    return is_static ? offset + (intptr_t)offsetof(struct ut_thread, writer) : 0;
 }
 
 #else

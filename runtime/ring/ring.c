@@ -11,6 +11,7 @@
 #include "runtime/process/identity.h"
 #include "runtime/process/settings.h"
 #include "runtime/ring/backing.h"
+#include "runtime/ring/kept.h"
 #include "schema/checksum.h"
 #include "schema/switch_rules.h"
 
@@ -172,6 +173,7 @@ void ut_ring_leave_parents(void)
     ut_rules_read(&ring->header->rules, ut_settings.rules);
     memcpy(flags, category_flags, sizeof flags);
     ut_backing_close(ring);
+    ut_kept_forget(ring);
     replace_with_private(ring->header, ring->view.size);
     replace_with_private(category_flags, sizeof flags);
     memcpy(category_flags, flags, sizeof flags);

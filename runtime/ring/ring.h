@@ -31,6 +31,7 @@ struct ut_ring {
     struct ut_catalog_chunk *catalog_chunk; /* The one being filled. */
     uint32_t catalog_room;
     uint64_t catalog_size;
+    struct ut_keeper *keeper; /* Of kept records, once there are any. */
     struct ut_kept_file file;
     struct ut_kept_file *spill;
     void *lock_page; /* Holds the owner's lock. */

@@ -153,6 +153,18 @@ enum ut_lane_reading ut_ring_view_lane(const struct ut_ring_view *view, const st
     return ut_lane_fits(info, extent->size) ? UT_LANE_READ : UT_LANE_MALFORMED;
 }
 
+struct ut_cell_walk ut_ring_view_cells(const struct ut_extent *extent)
+{
+    if (extent->reach != UT_EXTENT_READABLE || ut_extent_state(extent->word) != UT_EXTENT_KEPT)
+        return (struct ut_cell_walk){0};
+    const struct ut_kept_chunk *chunk = (const struct ut_kept_chunk *)extent->bytes;
+    const uint32_t size = __atomic_load_n(&chunk->cell_size, __ATOMIC_RELAXED);
+    if (size < sizeof(struct ut_kept_cell) || size % 8 != 0)
+        return (struct ut_cell_walk){0};
+    return (struct ut_cell_walk){(const uint8_t *)(chunk + 1), size,
+                                 (uint32_t)((extent->size - sizeof *chunk) / size)};
+}
+
 static bool enter_next_chunk(const struct ut_ring_view *view, struct ut_catalog_walk *walk)
 {
     while (ut_ring_view_next_extent(view, &walk->extent)) {

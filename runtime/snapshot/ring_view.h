@@ -70,6 +70,15 @@ bool ut_lane_fits(const struct ut_lane_info *info, uint64_t size);
 enum ut_lane_reading ut_ring_view_lane(const struct ut_ring_view *view, const struct ut_extent *extent,
                                        struct ut_lane_info *info);
 
+struct ut_cell_walk {
+    const uint8_t *next;
+    uint32_t size; /* Of each. */
+    uint32_t count;
+};
+
+/* The cells of an extent of kept records. None for any other extent, or a malformed one. */
+struct ut_cell_walk ut_ring_view_cells(const struct ut_extent *extent);
+
 /* Zero-initialise it to start a walk. */
 struct ut_catalog_walk {
     struct ut_extent extent;

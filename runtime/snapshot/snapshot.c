@@ -1,5 +1,7 @@
 #include "runtime/snapshot/snapshot.h"
 
+#include "runtime/snapshot/kept_copy.h"
+
 struct scratch {
     struct ut_process process;
     struct ut_anchor anchors[UT_ANCHOR_SLOTS];
@@ -115,6 +117,7 @@ bool ut_snapshot(const struct ut_ring_view *view, struct ut_snapshot_request *re
     /* Those whose memory has changed hands meanwhile. */
     for (uint32_t i = 0; i < request->stage.lane_count; i++)
         write_staged_lane(request, request->stage.lanes[i].unit);
+    request->end.damaged_extents += ut_kept_copy(view, request, &scratch->batch, writer);
     if (request->add_entries)
         request->add_entries(request->add_entries_context, request, writer);
 

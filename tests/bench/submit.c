@@ -44,6 +44,31 @@ static void run_submit_many(void *context, uint32_t count)
     }
 }
 
+/* Like the address of a buffer, and another in each thread. */
+static uint64_t first_key(void)
+{
+    static _Thread_local char place;
+    return (uintptr_t)&place << 16;
+}
+
+/* The next contender releases what this one has kept, so a round's keys are all kept at once. */
+static void run_keep(void *context, uint32_t count)
+{
+    const struct target target = *(const struct target *)context;
+    _Alignas(64) uint64_t record[8] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        record[0] = i;
+        UtraceKeep(target.object, 0, first_key() + i * UINT64_C(4096), record, sizeof record);
+    }
+}
+
+static void run_release(void *context, uint32_t count)
+{
+    const struct target target = *(const struct target *)context;
+    for (uint32_t i = 0; i < count; i++)
+        UtraceRelease(target.object, first_key() + i * UINT64_C(4096));
+}
+
 static void run_get_handle(void *context, uint32_t count)
 {
     const char(*names)[TRACE_NAME_LENGTH] = context;
@@ -98,6 +123,21 @@ static void race_peers(unsigned threads, char **peers, int peer_count)
     for (size_t i = 3; i < count; i++)
         figure(contenders[i].label, targets[i], "%6.1f ns  %5.2fx ours", contenders[i].best_ns,
                contenders[i].best_ns / contenders[1].best_ns);
+}
+
+static void race_keeping(unsigned threads)
+{
+    struct target target = make_target(0, 64, 0);
+    struct contender contenders[] = {
+        {"  floor", run_floor, NULL, 0},
+        {"  UtraceKeep", run_keep, &target, 0},
+        {"  UtraceRelease", run_release, &target, 0},
+    };
+    printf("Kept records of 64 bytes, 20,000 at a time in %s\n",
+           threads == 1 ? "1 thread" : "each of 2 threads");
+    race(contenders, COUNT_OF(contenders), threads, ROUNDS / 4);
+    for (size_t i = 0; i < COUNT_OF(contenders); i++)
+        show(&contenders[i], &contenders[0], i > 0 && threads == 1 ? "4x floor or less" : NULL);
 }
 
 static void race_variants(void)
@@ -199,6 +239,8 @@ int main(int argc, char **argv)
     setenv("UTRACE_BUDGET", "256M", 1);
     race_peers(1, argv + 1, argc - 1);
     race_peers(2, argv + 1, argc - 1);
+    race_keeping(1);
+    race_keeping(2);
     race_variants();
     measure_percentiles();
     measure_first_submit();

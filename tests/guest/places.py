@@ -188,6 +188,12 @@ class Owners(Places):
         self.assertEqual(len(os.listdir(SHM / f"utrace-{STRANGER}")), 1)
 
     @as_root
+    def test_child_that_cannot_use_the_chosen_folder_has_its_ring_file_in_the_default_one(self):
+        self.play(f"do create queue setuid {STRANGER} fork record thread kill", 128 + SIGKILL,
+                  UTRACE_RING_DIR=self.work / "chosen")
+        self.assertEqual(marks(SHM / f"utrace-{STRANGER}"), TWO_LANES)
+
+    @as_root
     @unless_sanitized
     def test_set_uid_program_ignores_the_variables(self):
         # Real and effective user differ at exec, which is all that the set-uid bit brings about.

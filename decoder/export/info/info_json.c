@@ -52,6 +52,8 @@ static void add_status(struct json_node node, const struct trace_dump *dump)
     json_add_unsigned(node, "removed_dumps", dump->status.removed_dumps);
     json_add_unsigned(node, "failed_reports", dump->status.failed_reports);
     json_add_unsigned(node, "trimmed_events", dump->status.trimmed_events);
+    json_add_unsigned(node, "kept_records", dump->kept_records);
+    json_add_unsigned(node, "unkept_records", dump->status.unkept_records);
     json_add_unsigned(node, "damaged_extents", dump->end.damaged_extents);
     json_add_unsigned(node, "lost_extents", dump->end.lost_extents);
 }
@@ -149,6 +151,7 @@ static void add_lane(struct json_node node, const struct trace_process *process,
     json_add_bool(node, "thread_exited", info->flags & UT_LANE_THREAD_EXITED);
     json_add_bool(node, "object_destroyed", info->flags & UT_LANE_OBJECT_DESTROYED);
     json_add_bool(node, "enabled", !(info->flags & UT_LANE_SWITCHED_OFF));
+    json_add_bool(node, "cramped", info->flags & UT_LANE_CRAMPED);
     json_add_unsigned(node, "slots", info->slot_count);
     json_add_unsigned(node, "slot_size", info->slot_size);
 }

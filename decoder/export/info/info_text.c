@@ -115,6 +115,14 @@ static void print_status(struct output *output, const struct trace_dump *dump)
                   " reports suppressed, %" PRIu64 " failed; %" PRIu64 " dumps removed\n",
                   status->dropped_records, status->trimmed_events, status->suppressed_reports,
                   status->failed_reports, status->removed_dumps);
+    if (dump->kept_records != 0 || status->unkept_records != 0) {
+        start_line(output, "kept");
+        output_format(output, "%" PRIu64 " records until they are released", dump->kept_records);
+        if (status->unkept_records != 0)
+            output_format(output, "; %" PRIu64 " more came past the limit, and were ordinary ones",
+                          status->unkept_records);
+        output_char(output, '\n');
+    }
     if (dump->damaged) {
         start_line(output, "damage");
         output_string(output, "blocks of this dump are missing or damaged\n");
@@ -211,8 +219,9 @@ static void add_notes(struct columns *table, const struct trace_process *process
     char moves[32] = "";
     if (info->moves > 0)
         snprintf(moves, sizeof moves, ", NUMA moves: %u", info->moves);
-    char notes[160];
-    const int length = snprintf(notes, sizeof notes, "%s%s%s%s%s",
+    char notes[200];
+    const int length = snprintf(notes, sizeof notes, "%s%s%s%s%s%s",
+                                info->flags & UT_LANE_CRAMPED ? ", UTRACE_BUDGET has no room for msgNum" : "",
                                 lane_survives_kill(process, info) ? "" : ", would not have survived a kill",
                                 info->flags & UT_LANE_THREAD_EXITED ? ", thread exited" : "",
                                 info->flags & UT_LANE_OBJECT_DESTROYED ? ", object destroyed" : "",

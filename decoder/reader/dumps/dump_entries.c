@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/reader/dumps/kept_records.h"
 #include "schema/operation_format.h"
 
 /* A later release may have made the structure longer. */
@@ -81,6 +82,8 @@ static bool take_entry(struct trace *trace, struct dump_draft *draft, const stru
     case UT_ENTRY_END:
         draft->has_end = take_struct(&draft->dump.end, sizeof draft->dump.end, body, header->size);
         return draft->has_end;
+    case UT_ENTRY_KEPT:
+        return kept_take_entry(trace, draft, body, header->size);
     case UT_ENTRY_CALL_SITE:
     case UT_ENTRY_THREAD:
     case UT_ENTRY_STACK:

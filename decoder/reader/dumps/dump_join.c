@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "decoder/reader/dumps/kept_records.h"
+
 static struct trace_process *find_process(struct trace *trace, const struct ut_process *identity)
 {
     struct trace_process **known =
@@ -147,6 +149,7 @@ void dump_join(struct trace *trace, struct dump_draft *draft)
                   ARRAY_RESERVE(&dump.lanes, table_count(&draft->lanes));
     for (uint32_t i = 0; joined && i < table_count(&draft->lanes); i++)
         joined = join_lane(trace, &dump, table_value(&draft->lanes, i));
+    joined = joined && kept_join(trace, &dump, draft, find_lane);
     if (!joined)
         free(dump.lanes.items);
     if (!joined || !list_dump(trace, &dump))

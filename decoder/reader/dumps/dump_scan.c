@@ -66,6 +66,7 @@ static void end_draft(struct scanner *scanner)
     table_release(&draft->lanes);
     free(draft->clock.anchors.items);
     free(draft->entries.items);
+    free(draft->kept.items);
     scanner->drafting = false;
 }
 

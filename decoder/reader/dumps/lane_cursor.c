@@ -29,6 +29,7 @@ void lane_cursor_start(struct lane_cursor *cursor, const struct trace_lane *lane
         .latest_ns = find_latest(lane),
         .payload_size = lane->info.object.payload_size,
         .window_limit = window_limit,
+        .kept_sequence = lane->kept.count > 0 ? lane->kept.items[0]->sequence : UINT64_MAX,
     };
 }
 
@@ -239,6 +240,43 @@ static inline void set_kind(struct lane_cursor *cursor, struct lane_reading *rea
     }
 }
 
+static inline void describe_record(struct lane_cursor *cursor, struct lane_reading *reading,
+                                   const struct ut_record_header *header)
+{
+    struct record *record = &cursor->record;
+    record->counter = header->counter;
+    record->caller = header->caller;
+    record->tid = header->origin & UT_ORIGIN_TID_MASK;
+    record->buffer_type = (uint8_t)(header->origin >> UT_ORIGIN_TYPE_SHIFT);
+    set_times(cursor, reading);
+    set_kind(cursor, reading, header);
+}
+
+static const struct trace_kept *pass_kept(struct lane_cursor *cursor)
+{
+    const struct trace_lane *lane = cursor->record.lane;
+    const struct trace_kept *kept = lane->kept.items[cursor->kept++];
+    cursor->kept_sequence =
+        cursor->kept < lane->kept.count ? lane->kept.items[cursor->kept]->sequence : UINT64_MAX;
+    cursor->record.is_kept = !kept->is_released;
+    return kept;
+}
+
+/* One that no block holds any more. The gap that it lies in is told with the next record of a block. */
+static __attribute__((noinline)) bool take_kept(struct lane_cursor *cursor, struct lane_reading *reading)
+{
+    const struct trace_kept *kept = pass_kept(cursor);
+    struct record *record = &cursor->record;
+    record->sequence = kept->sequence;
+    record->length = kept->header.length;
+    record->size = ut_payload_bytes(kept->header.length, cursor->payload_size);
+    record->payload = kept->payload;
+    record->missed = 0;
+    cursor->expected += kept->sequence >= cursor->expected;
+    describe_record(cursor, reading, &kept->header);
+    return true;
+}
+
 bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
@@ -248,6 +286,12 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *readin
         memset(&cursor->joined, 0, sizeof cursor->joined);
     }
     while (peek_slot(cursor, reading, &header)) {
+        record->is_kept = false;
+        if (__builtin_expect(cursor->kept_sequence <= cursor->sequence, false)) {
+            if (cursor->kept_sequence < cursor->sequence)
+                return take_kept(cursor, reading);
+            pass_kept(cursor);
+        }
         record->sequence = cursor->sequence;
         record->length = header.length;
         record->size = ut_payload_bytes(header.length, cursor->payload_size);
@@ -258,15 +302,10 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *readin
             (record->lane->info.object.encoding == UT_ENCODING_TRACK_EVENT || ut_record_has_kind(&header)) &&
             !join_slots(cursor, reading))
             continue;
-        record->counter = header.counter;
-        record->caller = header.caller;
-        record->tid = header.origin & UT_ORIGIN_TID_MASK;
-        record->buffer_type = (uint8_t)(header.origin >> UT_ORIGIN_TYPE_SHIFT);
         record->missed = record->sequence - cursor->expected;
         cursor->expected = cursor->sequence;
-        set_times(cursor, reading);
-        set_kind(cursor, reading, &header);
+        describe_record(cursor, reading, &header);
         return true;
     }
-    return false;
+    return cursor->kept_sequence != UINT64_MAX && take_kept(cursor, reading);
 }

@@ -24,7 +24,9 @@ struct lane_cursor {
     uint32_t payload_size;
     uint32_t window_limit;
     size_t chunk;
-    uint32_t block_offset; /* Where in that block the window ends, or 0 if the block is yet to be read. */
+    size_t kept;            /* The next of the lane's kept records, */
+    uint64_t kept_sequence; /* and its number, or UINT64_MAX. */
+    uint32_t block_offset;  /* Where in that block the window ends, or 0 if the block is yet to be read. */
     uint32_t block_size;
     ARRAY_OF(uint8_t) window;
     ARRAY_OF(uint8_t) joined; /* A record that spans slots. */

@@ -42,6 +42,15 @@ struct trace_chunk {
     uint32_t store;
 };
 
+/* A record of UtraceKeep's. Its lane's blocks may hold it too. */
+struct trace_kept {
+    uint64_t sequence;
+    int64_t seen_ns;  /* When the newest dump that has it was taken. */
+    bool is_released; /* A newer dump of its object lacks it. */
+    struct ut_record_header header;
+    uint8_t payload[];
+};
+
 struct trace_lane {
     struct trace_process *process;
     uint32_t number;              /* Its place in trace.lanes, for arrays of per-lane state. */
@@ -51,7 +60,13 @@ struct trace_lane {
      */
     const struct ut_layout *layouts[UT_BUFFER_TYPES];
     ARRAY_OF(struct trace_chunk) chunks; /* By first sequence number; they may overlap. */
+    ARRAY_OF(struct trace_kept *) kept;  /* By sequence number. `counts` knows nothing of them. */
 };
+
+static inline bool trace_lane_has_records(const struct trace_lane *lane)
+{
+    return lane->chunks.count > 0 || lane->kept.count > 0;
+}
 
 /* One lane as one dump has it. */
 struct trace_dump_lane {
@@ -72,6 +87,7 @@ struct trace_dump {
     uint32_t store;
     uint64_t start_offset; /* Where it lies in its store. */
     uint64_t end_offset;
+    uint64_t kept_records; /* Of UtraceKeep's. */
     ARRAY_OF(struct trace_dump_lane) lanes;
 };
 

@@ -4,6 +4,7 @@
 
 #include "decoder/reader/dumps/boots.h"
 #include "decoder/reader/dumps/dump_scan.h"
+#include "decoder/reader/dumps/kept_records.h"
 #include "decoder/reader/dumps/ring_file.h"
 #include "decoder/reader/dumps/trace_index.h"
 #include "decoder/reader/dumps/trace_process.h"
@@ -135,6 +136,7 @@ bool trace_finish(struct trace *trace)
 static void free_process(struct trace_process *process)
 {
     for (size_t i = 0; i < process->lanes.count; i++) {
+        kept_free(process->lanes.items[i]);
         free(process->lanes.items[i]->chunks.items);
         free(process->lanes.items[i]);
     }

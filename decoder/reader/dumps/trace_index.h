@@ -37,7 +37,8 @@ struct dump_draft {
     struct ut_process process;
     struct clock_map clock;
     trace_catalog entries;
-    struct table lanes; /* Lane id to struct draft_lane. */
+    struct table lanes;     /* Lane id to struct draft_lane. */
+    ARRAY_OF(uint8_t) kept; /* The bodies of its entries of kept records. */
 };
 
 /* Reports it once, and returns false. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "decoder/reader/dumps/kept_records.h"
 #include "decoder/reader/dumps/trace_index.h"
 #include "decoder/reader/dumps/trace_kinds.h"
 #include "schema/layout_codec.h"
@@ -68,7 +69,7 @@ static const struct ut_layout *find_layout(struct trace *trace, const struct tra
     const char *path = trace_newest_dump(lane->process)->path;
     const struct trace_entry *entry = trace_entry(lane->process, id, UT_ENTRY_LAYOUT);
     if (!entry) {
-        if (lane->chunks.count > 0)
+        if (trace_lane_has_records(lane))
             diag_damage(trace->diag, "%s: a layout of '%s' is missing; its records are shown as bytes", path,
                         lane->info.object.name);
         return NULL;
@@ -183,5 +184,6 @@ bool process_settle(struct trace *trace, struct trace_process *process)
     for (size_t i = 0; i < process->lanes.count; i++)
         settle_lane(trace, process->lanes.items[i]);
     process->fault_ns = find_fault(process);
-    return process_settle_kinds(trace, process) && settle_pairs(process) && settle_modules(process);
+    return kept_settle(process) && process_settle_kinds(trace, process) && settle_pairs(process) &&
+           settle_modules(process);
 }

@@ -38,6 +38,34 @@ static void warn_of_filtered_pack(const struct trace *trace, const struct filter
     }
 }
 
+static void warn_of_limits(const struct trace *trace, const struct filter *filter)
+{
+    const struct trace_lane *cramped = NULL;
+    uint64_t count = 0, unkept = 0;
+    for (size_t i = 0; i < trace->lanes.count; i++) {
+        const struct trace_lane *lane = trace->lanes.items[i];
+        if ((lane->info.flags & (UT_LANE_CRAMPED | UT_LANE_SHARED)) == UT_LANE_CRAMPED &&
+            lane->counts.overwritten > 0 && filter_takes_process(filter, lane->process) &&
+            filter_takes_lane(filter, &lane->info))
+            cramped = count++ == 0 ? lane : cramped;
+    }
+    if (cramped)
+        diag_warning(trace->diag,
+                     "UTRACE_BUDGET had room for %" PRIu32 " records of '%s' in thread %" PRIu32
+                     ", where msgNum asks for %u%s",
+                     cramped->info.slot_count, cramped->info.object.name, cramped->info.tid,
+                     cramped->info.object.min_records, count > 1 ? "; other lanes are short too" : "");
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        if (filter_takes_process(filter, trace->processes.items[i]))
+            unkept += trace_newest_dump(trace->processes.items[i])->status.unkept_records;
+    }
+    if (unkept > 0)
+        diag_warning(trace->diag,
+                     "%" PRIu64 " records of UtraceKeep came past its limit, and may have been overwritten. "
+                     "A larger UTRACE_BUDGET keeps more",
+                     unkept);
+}
+
 void warn_of_holes(const struct trace *trace, const struct filter *filter)
 {
     warn_of_filtered_pack(trace, filter);
@@ -46,6 +74,7 @@ void warn_of_holes(const struct trace *trace, const struct filter *filter)
             filter_takes_process(filter, trace->dumps.items[i]->process))
             warn_of_later_writes(trace, trace->dumps.items[i]);
     }
+    warn_of_limits(trace, filter);
     const struct trace_lane *first = NULL;
     uint64_t count = 0, kept = 0, written = 0;
     for (size_t i = 0; i < trace->lanes.count; i++) {

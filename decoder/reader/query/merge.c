@@ -36,7 +36,7 @@ static size_t group_size(struct trace_lane *const *lanes, size_t count)
 {
     size_t size = 0;
     for (size_t filled = 0; size < count && filled < GROUP_LANES; size++)
-        filled += lanes[size]->chunks.count > 0;
+        filled += trace_lane_has_records(lanes[size]);
     return size;
 }
 
@@ -87,7 +87,7 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
 {
     size_t filled = 0;
     for (size_t i = 0; i < count; i++)
-        filled += lanes[i]->chunks.count > 0;
+        filled += trace_lane_has_records(lanes[i]);
     struct merge *merge = malloc(sizeof *merge);
     if (merge) {
         memset(merge, 0, offsetof(struct merge, reading));
@@ -103,7 +103,7 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
     }
     const uint32_t window_limit = (uint32_t)MAX(LANES_SIZE / (filled + 1), LANE_OVERHEAD) - LANE_OVERHEAD;
     for (size_t i = 0; i < count; i++) {
-        if (lanes[i]->chunks.count == 0)
+        if (!trace_lane_has_records(lanes[i]))
             continue;
         const size_t number = merge->cursor_count++;
         lane_cursor_start(&merge->cursors[number], lanes[i], window_limit);

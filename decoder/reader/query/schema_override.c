@@ -199,7 +199,7 @@ static bool apply_to_lane(struct application *application, struct trace_lane *la
         bool *is_checked = table_put(&application->used, chosen, sizeof *chosen);
         if (!is_checked)
             return false;
-        if (!*is_checked && lane->chunks.count > 0) {
+        if (!*is_checked && trace_lane_has_records(lane)) {
             *is_checked = true;
             check_packing(application, *chosen, lane, type);
         }
