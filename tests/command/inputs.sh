@@ -62,6 +62,21 @@ finish
 wait "$tailer"
 expect_equal "$(json_ticks <tailed)" "4 5 25"
 
+# A look that finds news in only some lanes still knows the names and fields of the others.
+start
+tell "submit alpha 1" "events 1"
+utrace tail -n 0 --format json --object 'alpha,track*' --where 'twice == 2' "$PID" >tailed 2>err &
+tailer=$!
+wait_until grep -q '\.ring' "/proc/$tailer/maps"
+for order in "events 1" "submit alpha 1"; do
+    sleep 0.1
+    tell "$order"
+done
+finish
+wait "$tailer"
+expect_equal "$(json_ticks <tailed)" 1
+expect_no_match err matches
+
 # Threads that share a lane.
 start env UTRACE_BUDGET=256K
 tell "create a 0" use-up-budget "crowd a"

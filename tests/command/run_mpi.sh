@@ -44,4 +44,6 @@ has_all_ranks() {
     [[ -d nodes && $(utrace info --format json nodes 2>/dev/null | jq -s '[.[].rank] | unique | length') == 4 ]]
 }
 wait_until has_all_ranks
+wait_until grep -q 'the dumps are in' said
+expect_no_match said '^suspect rank [013]'
 expect_equal "$(suspects nodes)" 2

@@ -72,14 +72,15 @@ enum gathering {
     NO_MEMORY,
 };
 
+/* The trace has decoded, and reported as damaged, only the layouts that its lanes use. */
 static enum gathering gather_layout(struct catalog_facts *facts, const struct trace_entry *entry)
 {
     const char *refusal;
     struct ut_layout *layout = ut_layout_decode(entry->body, entry->size, &refusal);
     if (!layout)
         return MALFORMED;
-    if (ARRAY_PUSH(&facts->layouts, layout))
-        return GATHERED;
+    if (ARRAY_PUSH(&facts->decoded, layout))
+        return ARRAY_PUSH(&facts->layouts, layout) ? GATHERED : NO_MEMORY;
     ut_layout_free(layout);
     return NO_MEMORY;
 }
@@ -151,14 +152,25 @@ bool catalog_facts_gather(struct catalog_facts *facts, const struct trace_proces
             diag_damage(diag, "%s: catalog entry %u is malformed", trace_newest_dump(process)->path,
                         entry->id);
     }
+    /* Equal layouts are one pointer, and many call sites may record the same. */
+    struct table seen = {0};
+    for (size_t i = 0; i < process->kinds.count && result != NO_MEMORY; i++) {
+        const struct ut_layout *layout = process->kinds.items[i].recorded_layout;
+        const uint32_t known = table_count(&seen);
+        if (layout && table_add(&seen, &layout, sizeof(void *)) >= known &&
+            !ARRAY_PUSH(&facts->layouts, layout))
+            result = NO_MEMORY;
+    }
+    table_release(&seen);
     table_release(&groups_seen);
     return result != NO_MEMORY || diag_no_memory(diag);
 }
 
 void catalog_facts_release(struct catalog_facts *facts)
 {
-    for (size_t i = 0; i < facts->layouts.count; i++)
-        ut_layout_free(facts->layouts.items[i]);
+    for (size_t i = 0; i < facts->decoded.count; i++)
+        ut_layout_free(facts->decoded.items[i]);
+    free(facts->decoded.items);
     free(facts->layouts.items);
     free(facts->modules.items);
     free(facts->groups.items);

@@ -32,7 +32,8 @@ struct group_facts {
 };
 
 struct catalog_facts {
-    ARRAY_OF(struct ut_layout *) layouts;
+    ARRAY_OF(const struct ut_layout *) layouts;
+    ARRAY_OF(struct ut_layout *) decoded; /* Those among them that the facts own. */
     ARRAY_OF(struct module_facts) modules;
     ARRAY_OF(struct group_facts) groups; /* The newest declaration of each. */
     ARRAY_OF(const char *) categories;

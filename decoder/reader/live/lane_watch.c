@@ -104,9 +104,8 @@ bool lane_watch_select(void *context, const struct ut_lane_info *info, uint64_t 
 {
     const struct lane_watch *watch = context;
     const struct watched_lane *lane = find_lane(&watch->lanes, info->id);
-    if (lane)
-        *first_sequence = lane->next;
-    return lane && lane->claimed > lane->next;
+    *first_sequence = lane && lane->claimed > lane->next ? lane->next : UINT64_MAX;
+    return true;
 }
 
 bool lane_watch_take(struct lane_watch *watch, const struct record *record, bool must_take, uint64_t *missed)

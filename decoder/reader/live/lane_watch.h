@@ -37,7 +37,8 @@ struct lane_watch {
 bool lane_watch_survey(struct lane_watch *watch, struct ring_file *ring);
 void lane_watch_release(struct lane_watch *watch);
 
-/* A snapshot's `select` callback, whose context is the watch: it leaves out what has been dealt with. */
+/* A snapshot's `select` callback, whose context is the watch: it leaves out the records that have been dealt
+ * with, but no lane, since a filter is checked against them all. */
 bool lane_watch_select(void *context, const struct ut_lane_info *info, uint64_t *first_sequence);
 
 /* Call it after a snapshot, so that the numbers that were skipped within it do not count as missed. */
