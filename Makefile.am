@@ -26,10 +26,19 @@ BENCHMARK_NEEDS =
 STRESS_TARGETS =
 
 # Made here, not by configure, so that a prefix given to make takes effect.
+FILL_IN = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@prefix[@]|$(prefix)|g' -e 's|@libdir[@]|$(libdir)|g' \
+	-e 's|@includedir[@]|$(includedir)|g' -e 's|@bindir[@]|$(bindir)|g' -e 's|@VERSION[@]|$(VERSION)|g' \
+	-e 's|@PERFETTO_UNDEFINED[@]|$(PERFETTO_UNDEFINED)|g' $< >$@
+# A function from each file of libutrace-perfetto.a, since weak references take none of them out of it.
+PERFETTO_UNDEFINED = -u,PerfettoTeInit,-u,PerfettoTeCategoryImplCreate,-u,PerfettoTeHlEmitImpl,-u,PerfettoHeapBufferCreate
 %.pc: %.pc.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@prefix[@]|$(prefix)|g' -e 's|@libdir[@]|$(libdir)|g' \
-		-e 's|@includedir[@]|$(includedir)|g' -e 's|@VERSION[@]|$(VERSION)|g' $< >$@
-CLEANFILES += $(pkgconfig_DATA)
+	$(FILL_IN)
+%.cmake: %.cmake.in Makefile
+	$(FILL_IN)
+cmakedir = $(libdir)/cmake/utrace
+cmake_DATA = runtime/cmake/utraceConfig.cmake runtime/cmake/utraceConfigVersion.cmake
+EXTRA_DIST += $(cmake_DATA:=.in)
+CLEANFILES += $(pkgconfig_DATA) $(cmake_DATA)
 
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=$(top_builddir) $(top_srcdir)/$*.proto
