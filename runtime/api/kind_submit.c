@@ -185,17 +185,12 @@ static inline size_t limit_of(const struct ut_kind_string *string, const uint8_t
         at = (uint8_t *)memcpy(at, &put, sizeof put) + sizeof put;                                           \
     } while (0)
 
-void UtraceSitePrintf_(TraHandle handle, UtraceSite_ *site, const char *format, ...)
+static __attribute__((noinline)) void submit_arguments(TraHandle handle, const UtraceKind *kind, va_list arguments)
 {
-    const UtraceKind *kind = ut_site_kind(site, NULL);
-    if (!kind)
-        return;
     const size_t room = room_for_strings(handle, kind);
     uint8_t record[kind->size + room], *at = record;
     UtraceString_ strings[kind->string_count + 1], *string = strings;
     record[0] = 0;
-    va_list arguments;
-    va_start(arguments, format);
     for (const uint8_t *type = kind->argument_types, *end = type + kind->field_count; type < end; type++) {
         if (*type == UT_ARGUMENT_INT) {
             PUT(int, va_arg(arguments, int));
@@ -214,7 +209,6 @@ void UtraceSitePrintf_(TraHandle handle, UtraceSite_ *site, const char *format, 
             PUT(int, errno);
         }
     }
-    va_end(arguments);
 
     size_t total = 0;
     for (uint32_t i = 0; strings + i < string; i++) {
@@ -233,4 +227,53 @@ void UtraceSitePrintf_(TraHandle handle, UtraceSite_ *site, const char *format, 
         total += strings[i].length;
     }
     submit_measured(handle, kind, record, strings, total, room);
+}
+
+/* The usual case in one pass: returns the record's size, or 0 if a string is null or does not fit in `most`. */
+static inline __attribute__((always_inline)) size_t pack_plainly(const UtraceKind *kind, uint8_t *record, size_t most, va_list arguments)
+{
+    uint8_t *at = record;
+    size_t size = kind->size;
+    for (const uint8_t *type = kind->argument_types, *end = type + kind->field_count; type < end; type++) {
+        if (*type == UT_ARGUMENT_INT) {
+            PUT(int, va_arg(arguments, int));
+        } else if (*type <= UT_ARGUMENT_POINTER) {
+            PUT(uint64_t, va_arg(arguments, uint64_t));
+        } else if (*type == UT_ARGUMENT_STRING) {
+            const char *text = va_arg(arguments, const char *);
+            const size_t length = text ? strnlen(text, UT_QUICK_SIZE_MAX) : UT_QUICK_SIZE_MAX;
+            if (size + length > most)
+                return 0;
+            PUT(uint16_t, (uint16_t)length);
+            if (length > 0)
+                ut_copy_quickly(record + size, (const uint8_t *)text, length);
+            size += length;
+        } else {
+            PUT(double, va_arg(arguments, double));
+        }
+    }
+    return size;
+}
+
+void UtraceSitePrintf_(TraHandle handle, UtraceSite_ *site, const char *format, ...)
+{
+    const UtraceKind *kind = ut_site_kind(site, NULL);
+    if (!kind)
+        return;
+    va_list arguments;
+    uint8_t record[UT_QUICK_SIZE_MAX];
+    const size_t most = MIN(ut_object_payload_size((uint64_t)handle), sizeof record);
+    if (__builtin_expect(kind->is_plain && kind->size <= most, 1)) {
+        record[0] = 0;
+        va_start(arguments, format);
+        const size_t size = pack_plainly(kind, record, most, arguments);
+        va_end(arguments);
+        if (__builtin_expect(size != 0, 1)) {
+            submit(handle, kind, record, (uint32_t)size);
+            return;
+        }
+    }
+    va_start(arguments, format);
+    submit_arguments(handle, kind, arguments);
+    va_end(arguments);
 }

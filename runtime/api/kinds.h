@@ -25,6 +25,7 @@ struct UtraceKind {
     uint32_t size; /* Without the strings' bytes. At least 1, as no record is empty. */
     uint16_t string_count;
     uint16_t field_count;
+    bool is_plain; /* A format of nothing but integers, pointers, doubles and strings with no precision. */
     const struct ut_kind_string *strings;
     const uint8_t *argument_types; /* Of a format: an enum ut_argument_type for each field. */
     struct UtraceKind *next;

@@ -50,6 +50,14 @@ static const char *const taken_globs[] = {
     "UTRACE_API*[!_]",
     "UTRACE_API",
     "UTRACE_PUB_H",
+    "UTRACE_KINDS_H",
+    "UTRACE_RECORD_*H",
+    "UTRACE_FIELD_TYPE_*[!_]",
+    "UTRACE_SHOW_MODE_*[!_]",
+    "UTRACE_ROLE_*[!_]",
+    "UTRACE_VERSION",
+    "UTRACE_VERSION_*[!_]",
+    "UTRACE_STRONG",
 };
 
 /* These need a letter in front. */

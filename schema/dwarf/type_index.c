@@ -31,11 +31,14 @@ static bool is_cxx(Dwarf_Die *die)
            language != DW_LANG_C11;
 }
 
-/* In C a struct's name belongs to the file, wherever it is defined. */
-static bool qualifies(Dwarf_Die *scope)
+/* The name that a scope lends to what it holds, or null. In C a struct's name belongs to the file. */
+static const char *qualifier(Dwarf_Die *scope)
 {
-    return (dwarf_tag(scope) == DW_TAG_namespace || (die_is_struct(scope) && is_cxx(scope))) &&
-           dwarf_diename(scope);
+    if (dwarf_tag(scope) != DW_TAG_namespace && !(die_is_struct(scope) && is_cxx(scope)))
+        return NULL;
+    /* In a type unit, an outer class may be no more than a reference to its own unit. */
+    Dwarf_Die whole;
+    return dwarf_diename(!dwarf_diename(scope) && die_follow(scope, DW_AT_signature, &whole) ? &whole : scope);
 }
 
 static size_t append(struct type_name *name, size_t length, const char *part)
@@ -54,8 +57,8 @@ void type_name_of(Dwarf_Die *die, struct type_name *name)
     size_t length = 0;
     name->is_local = false;
     for (int i = count - 2; i > 0; i--) {
-        if (qualifies(&scopes[i]))
-            length = append(name, length, dwarf_diename(&scopes[i]));
+        if (qualifier(&scopes[i]))
+            length = append(name, length, qualifier(&scopes[i]));
         else
             name->is_local |= !die_is_struct(&scopes[i]);
     }
@@ -105,7 +108,7 @@ static bool add_children(struct table *index, Dwarf_Die *parent, struct type_nam
         if ((tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
              die_is_struct(&die)) &&
             !add_children(index, &die, scope,
-                          qualifies(&die) ? append(scope, length, dwarf_diename(&die)) : length, depth + 1))
+                          qualifier(&die) ? append(scope, length, qualifier(&die)) : length, depth + 1))
             return false;
     } while (dwarf_siblingof(&die, &die) == 0);
     return true;

@@ -22,6 +22,7 @@ struct builder {
 struct draft {
     struct ut_layout *layout;
     bool is_checkable; /* A header could name each of its members. */
+    const void *last_holder; /* The DIE of the struct that declared the last field. */
 };
 
 /* A type without its typedefs, qualifiers and dimensions. */
@@ -260,7 +261,20 @@ static bool describe_nested(struct builder *builder, struct draft *draft, struct
     return true;
 }
 
-static bool add_field(struct builder *builder, struct draft *draft, Dwarf_Die *member,
+/* Up to version 14, clang describes a bit-field as wide as its type as a plain member, at the byte where it starts. */
+static void mend_full_width(const struct draft *draft, Dwarf_Die *holder, struct ut_field *field)
+{
+    if (draft->last_holder != holder->addr || dwarf_tag(holder) == DW_TAG_union_type || field->bits != 0 ||
+        field->is_array || field->type > UT_TYPE_UINT64 || draft->layout->field_count == 0)
+        return;
+    const uint32_t end = ut_field_range(&draft->layout->fields[draft->layout->field_count - 1], UT_READING_PACKED).end;
+    if (end % 8 != 0 && end / 8 == field->declared_offset) {
+        field->bits = (uint8_t)ut_field_bits(field);
+        field->bit_offset = end % 8;
+    }
+}
+
+static bool add_field(struct builder *builder, struct draft *draft, Dwarf_Die *holder, Dwarf_Die *member,
                       struct plain_type *type, uint64_t base)
 {
     const char *name = dwarf_diename(member);
@@ -286,6 +300,8 @@ static bool add_field(struct builder *builder, struct draft *draft, Dwarf_Die *m
     start += base;
     field.declared_offset = (uint32_t)(start / 8 < UT_LAYOUT_SIZE_MAX ? start / 8 : UT_LAYOUT_SIZE_MAX);
     field.bit_offset = bits > 0 ? start % 8 : 0;
+    mend_full_width(draft, holder, &field);
+    draft->last_holder = holder->addr;
     const char *refusal = good && !(field.nested && field.nested->field_count == 0)
                               ? ut_layout_add(draft->layout, &field)
                               : NULL;
@@ -294,7 +310,7 @@ static bool add_field(struct builder *builder, struct draft *draft, Dwarf_Die *m
     return good && (!refusal || refuse(builder, draft, name, refusal));
 }
 
-static bool add_member(struct builder *builder, struct draft *draft, Dwarf_Die *member, uint64_t base,
+static bool add_member(struct builder *builder, struct draft *draft, Dwarf_Die *holder, Dwarf_Die *member, uint64_t base,
                        unsigned links)
 {
     const bool is_base = dwarf_tag(member) == DW_TAG_inheritance;
@@ -314,7 +330,7 @@ static bool add_member(struct builder *builder, struct draft *draft, Dwarf_Die *
                          "its type is declared but not defined; compile with -fstandalone-debug or "
                          "-femit-class-debug-always");
     if (name && !is_base)
-        return add_field(builder, draft, member, &type, base);
+        return add_field(builder, draft, holder, member, &type, base);
     uint64_t start;
     if (!die_is_struct(&type.die)) /* Bits that only pad. */
         return true;
@@ -335,7 +351,7 @@ static bool add_members(struct builder *builder, struct draft *draft, Dwarf_Die 
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || dwarf_hasattr(&member, DW_AT_declaration))
             continue;
         draft->is_checkable &= number_or(&member, DW_AT_accessibility, usual_access) == DW_ACCESS_public;
-        if (!add_member(builder, draft, &member, base, links))
+        if (!add_member(builder, draft, holder, &member, base, links))
             return false;
     }
     return true;
@@ -358,7 +374,7 @@ static bool set_c_type(struct ut_layout *layout, Dwarf_Die *named)
 /* The caller frees draft->layout in either case. */
 static bool build(struct builder *builder, struct plain_type *type, const char *name, struct draft *draft)
 {
-    *draft = (struct draft){ut_layout_create(name), true};
+    *draft = (struct draft){ut_layout_create(name), true, NULL};
     if (!draft->layout)
         return diag_no_memory(builder->diag);
     const uint64_t size = number_or(&type->die, DW_AT_byte_size, 0);

@@ -58,7 +58,8 @@ objects:
   "raw*": {3: ring}
 YAML
 decode --schema raw.yaml --object 'raw*'
-expect_empty err
+expect_equal "$(wc -l <err)" 1
+expect_match err "struct 'first': a record of 5 bytes does not fit the struct's 1"
 expect_match records '^raw0 ring: door=1 wait=7 ?us$'
 expect_match records '^raw0.*hello'
 expect_match records '^raw1 first: byte=b$'

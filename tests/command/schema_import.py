@@ -52,7 +52,7 @@ def random_members(rng, names, earlier, depth=0):
             paths.append(name)
         else:
             text += f"{c_type} : {rng.choice([0, 3])};\n" if form == "gap" else ""
-            c_type, width = rng.choice([(c_type, rng.randint(1, width))] * 4 + [("enum mode", 2), ("level_t", 2), ("bool", 1)])
+            c_type, width = rng.choice([(c_type, rng.randint(1, width - 1))] * 4 + [("enum mode", 2), ("level_t", 2), ("bool", 1)])
             text += f"{c_type} {name} : {width};\n"
             paths.append(name)
     return text, paths
@@ -63,8 +63,8 @@ def random_header(rng):
     for number in range(16):
         members, paths = random_members(rng, names, structs)
         body = rng.choice(["", "", "__attribute__((packed)) "]) + "%s{\n" + members + "}"
-        text += f"typedef struct {body % ''} s{number};\n" if number % 3 == 0 else f"struct {body % f's{number} '};\n"
-        structs.append((f"s{number}" if number % 3 == 0 else f"struct s{number}", paths))
+        text += f"typedef struct {body % ''} t{number};\n" if number % 3 == 0 else f"struct {body % f't{number} '};\n"
+        structs.append((f"t{number}" if number % 3 == 0 else f"struct t{number}", paths))
     return text, structs
 
 

@@ -72,7 +72,7 @@ static void record_expressions(TraHandle queue)
     errno = EINTR;
     UTRACE_RECORD(queue, "members", job->id, job->name, job->valid, jobs[0].delta, UTRACE_HEX(job->wide));
     UTRACE_RECORD(queue, "a, \"b\"", errno, (head + tail), strlen(",)"), UTRACE_AS(depth, tail - head), UTRACE_AS(mask, UTRACE_HEX(tail << 4)), UTRACE_HEX(UTRACE_AS(base, mapped)));
-    UTRACE_RECORD(queue, "callback", UTRACE_SYMBOL(on_completion), UTRACE_SYMBOL(head));
+    UTRACE_RECORD(queue, "callback", UTRACE_AS(known, UTRACE_SYMBOL(on_completion)), UTRACE_SYMBOL(head));
     UTRACE_RECORD(queue, "order", UTRACE_AS(first, evaluate()), UTRACE_AS(second, evaluate()), evaluations);
 }
 
@@ -85,7 +85,7 @@ static void record_strings(TraHandle queue)
     memcpy(note + 1, "flexed", 7);
     UTRACE_RECORD(queue, "strings", absent, empty, digits, note->text);
     UTRACE_RECORD(narrow, "shared", UTRACE_AS(id, 1), digits, UTRACE_AS(brief, "ab"), accents);
-    UTRACE_PRINTF(narrow, "<%s>", digits);
+    UTRACE_PRINTF(narrow, "<%s> %d", digits, 1);
     free(note);
 }
 

@@ -114,6 +114,20 @@ static void describe(void)
     print_refusal(!UtraceDescribe("wide", fields, 256, NULL, 0, NULL));
 }
 
+static void submit_misfits(void)
+{
+    TraceAttr attr = {0};
+    TRACE_STRUCT_DEFINE_ENTRY(entry);
+    TRACE_STRUCT_DEFINE_ENTRY_NAME(entry, "pair");
+    TRACE_STRUCT_DEFINE_FIELD_INT32(entry, first);
+    TRACE_STRUCT_DEFINE_FIELD_INT32(entry, second);
+    TRACE_STRUCT_SET_ATTR(entry, 0, &attr);
+    const TraHandle typed = UtraceCreateWithAttr(TRACER_TYPE_SCHEDULE, "typed", &attr);
+    TRACE_STRUCT_UNDEFINE_ENTRY(entry);
+    for (uint32_t size = 8; size <= 16; size += 4)
+        UtraceSubmit(typed, (int32_t[4]){0}, size);
+}
+
 int main(int argc, char **argv)
 {
     queue = UtraceCreate(TRACER_TYPE_SCHEDULE, "queue");
@@ -124,6 +138,8 @@ int main(int argc, char **argv)
         fork_once();
     else if (strcmp(argv[1], "plugin") == 0)
         load_and_close(argv[2]);
+    else if (strcmp(argv[1], "misfit") == 0)
+        submit_misfits();
     else
         describe();
     return UtraceSave(TRACER_TYPE_SCHEDULE, false) != TRACE_SUCCESS;

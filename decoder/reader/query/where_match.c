@@ -60,7 +60,8 @@ static enum verdict test_value(enum relation relation, const struct comparison *
             verdict = better(verdict, test_value(relation, comparison, item.value));
         return verdict;
     }
-    if (relation == RELATION_GLOB) {
+    const bool is_symbol = value.column && value.column->field->show == UT_SHOW_SYMBOL;
+    if (relation == RELATION_GLOB || (is_symbol && relation != RELATION_SET && !comparison->is_number)) {
         char room[VALUE_NAME_MAX];
         return verdict_of(text_passes(relation, value_name(&value, room), comparison->text));
     }
