@@ -235,22 +235,30 @@ static inline __attribute__((always_inline)) size_t pack_plainly(const UtraceKin
     uint8_t *at = record;
     size_t size = kind->size;
     for (const uint8_t *type = kind->argument_types, *end = type + kind->field_count; type < end; type++) {
-        if (*type == UT_ARGUMENT_INT) {
-            PUT(int, va_arg(arguments, int));
-        } else if (*type <= UT_ARGUMENT_POINTER) {
-            PUT(uint64_t, va_arg(arguments, uint64_t));
-        } else if (*type == UT_ARGUMENT_STRING) {
-            const char *text = va_arg(arguments, const char *);
-            const size_t length = text ? strnlen(text, UT_QUICK_SIZE_MAX) : UT_QUICK_SIZE_MAX;
-            if (size + length > most)
-                return 0;
-            PUT(uint16_t, (uint16_t)length);
-            if (length > 0)
-                ut_copy_quickly(record + size, (const uint8_t *)text, length);
-            size += length;
-        } else {
+        if (__builtin_expect(*type == UT_ARGUMENT_DOUBLE, 0)) {
             PUT(double, va_arg(arguments, double));
+            continue;
         }
+        /* In both ABIs an int takes a whole register or stack slot, so all of these are read alike. */
+        const uint64_t word = va_arg(arguments, uint64_t);
+        if (__builtin_expect(*type != UT_ARGUMENT_STRING, 1)) {
+            const size_t high_at = *type == UT_ARGUMENT_INT ? 0 : sizeof(uint32_t);
+            memcpy(at + high_at, &(uint32_t){(uint32_t)(word >> 32)}, sizeof(uint32_t));
+            PUT(uint32_t, (uint32_t)word);
+            at += high_at;
+            continue;
+        }
+        const size_t length = word != 0 ? strnlen((const char *)word, UT_QUICK_SIZE_MAX) : UT_QUICK_SIZE_MAX;
+        if (__builtin_expect(size + length > most, 0))
+            return 0;
+        PUT(uint16_t, (uint16_t)length);
+        if (__builtin_expect(length - 8 <= 8, 1)) {
+            memcpy(record + size, (const char *)word, 8);
+            memcpy(record + size + length - 8, (const char *)word + length - 8, 8);
+        } else if (length > 0) {
+            ut_copy_quickly(record + size, (const uint8_t *)word, length);
+        }
+        size += length;
     }
     return size;
 }

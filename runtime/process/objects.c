@@ -10,7 +10,7 @@ enum {
     BUCKET_VACATED = UINT16_MAX,
 };
 
-static struct ut_object objects[UT_GATES_MAX];
+struct ut_object ut_objects[UT_GATES_MAX];
 static uint32_t objects_end = 1; /* One past the highest index ever used. */
 static uint32_t lowest_free = 1;
 
@@ -21,12 +21,12 @@ bool ut_object_is_live(uint64_t handle)
 {
     /* Pairs with the stores in add and remove. Sequentially consistent, as ut_object_pin explains. */
     return handle != 0 &&
-           __atomic_load_n(&objects[ut_handle_index(handle)].live_handle, __ATOMIC_SEQ_CST) == handle;
+           __atomic_load_n(&ut_objects[ut_handle_index(handle)].live_handle, __ATOMIC_SEQ_CST) == handle;
 }
 
 struct ut_object *ut_object_pin(uint64_t handle)
 {
-    struct ut_object *object = &objects[ut_handle_index(handle)];
+    struct ut_object *object = &ut_objects[ut_handle_index(handle)];
     ut_settle();
     if (!ut_object_is_live(handle))
         return NULL;
@@ -47,21 +47,16 @@ void ut_object_unpin(struct ut_object *object)
 
 bool ut_object_is_pinned(uint64_t handle)
 {
-    const struct ut_object *object = &objects[ut_handle_index(handle)];
+    const struct ut_object *object = &ut_objects[ut_handle_index(handle)];
     /* Pairs with ut_object_add, which gives an entry to a successor only once it has no pins. */
     const uint64_t live = __atomic_load_n(&object->live_handle, __ATOMIC_ACQUIRE);
     /* Pairs with ut_object_pin and ut_object_unpin. */
     return (live == 0 || live == handle) && __atomic_load_n(&object->pins, __ATOMIC_SEQ_CST) != 0;
 }
 
-uint32_t ut_object_payload_size(uint64_t handle)
-{
-    return __atomic_load_n(&objects[ut_handle_index(handle)].info.payload_size, __ATOMIC_RELAXED);
-}
-
 bool ut_object_saves_at_exit(uint64_t handle)
 {
-    return ut_object_is_live(handle) && objects[ut_handle_index(handle)].exit_save;
+    return ut_object_is_live(handle) && ut_objects[ut_handle_index(handle)].exit_save;
 }
 
 static uint32_t load_end(void)
@@ -72,7 +67,7 @@ static uint32_t load_end(void)
 static uint64_t load_handle(uint32_t index)
 {
     /* Pairs with the store in ut_object_add: the description is whole. */
-    return __atomic_load_n(&objects[index].live_handle, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&ut_objects[index].live_handle, __ATOMIC_ACQUIRE);
 }
 
 bool ut_objects_any_saved_at_exit(void)
@@ -112,7 +107,7 @@ static inline uint32_t first_bucket(struct key key)
 
 static inline bool has_key(uint32_t index, struct key key)
 {
-    const struct ut_object_info *info = &objects[index].info;
+    const struct ut_object_info *info = &ut_objects[index].info;
     return info->tracer_type == key.tracer_type && memcmp(info->name, key.name, key.length + 1) == 0;
 }
 
@@ -162,7 +157,7 @@ uint64_t ut_object_find(uint8_t tracer_type, const char *name)
 
 static struct key key_of(uint32_t index)
 {
-    const struct ut_object_info *info = &objects[index].info;
+    const struct ut_object_info *info = &ut_objects[index].info;
     return (struct key){info->name, strlen(info->name), info->tracer_type};
 }
 
@@ -181,11 +176,11 @@ static void unlist_name(uint32_t index)
 {
     const struct key key = key_of(index);
     uint32_t bucket, heir = BUCKET_VACATED;
-    if (probe(key, &bucket) != objects[index].live_handle)
+    if (probe(key, &bucket) != ut_objects[index].live_handle)
         return;
     for (uint32_t other = 1; other < objects_end; other++) {
-        if (other != index && objects[other].live_handle != 0 && has_key(other, key) &&
-            (heir == BUCKET_VACATED || objects[other].live_handle < objects[heir].live_handle))
+        if (other != index && ut_objects[other].live_handle != 0 && has_key(other, key) &&
+            (heir == BUCKET_VACATED || ut_objects[other].live_handle < ut_objects[heir].live_handle))
             heir = other;
     }
     store_bucket(bucket, heir);
@@ -203,17 +198,17 @@ static void open_gate(struct ut_ring *ring, uint64_t handle, bool enabled)
 
 uint64_t ut_object_add(struct ut_ring *ring, struct ut_object_info info, bool exit_save, bool enabled)
 {
-    while (lowest_free < objects_end && objects[lowest_free].live_handle != 0)
+    while (lowest_free < objects_end && ut_objects[lowest_free].live_handle != 0)
         lowest_free++;
     /* A submit that raced with the last owner's destruction may still be reading the entry. */
     uint32_t index = lowest_free;
-    while (index < objects_end && (objects[index].live_handle != 0 || ut_object_is_pinned(index)))
+    while (index < objects_end && (ut_objects[index].live_handle != 0 || ut_object_is_pinned(index)))
         index++;
     if (index >= ring->view.geometry.gate_count) {
         ut_fail(TRACE_FAILURE, 0, "cannot create '%s': %u objects are live", info.name, index - 1);
         return 0;
     }
-    struct ut_object *object = &objects[index];
+    struct ut_object *object = &ut_objects[index];
     info.handle = ut_handle_make(index);
     /* Pairs with the fence in probe, which must not take the new name for the old handle's. */
     __atomic_thread_fence(__ATOMIC_RELEASE);
@@ -257,7 +252,7 @@ void ut_object_remove(uint64_t handle)
         close_gate(ring, handle);
     /* Pairs with ut_object_is_live: whoever sees the object destroyed, and takes a lane, sees its gate
      * closed. */
-    __atomic_store_n(&objects[index].live_handle, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&ut_objects[index].live_handle, 0, __ATOMIC_SEQ_CST);
     /* Another thread of a child may be making the ring. Either we see that ring, or it sees this store. */
     ring = ut_ring_current();
     if (ring) {
@@ -297,14 +292,14 @@ void ut_objects_before_fork(const struct ut_ring *ring)
     for (uint32_t index = 1; ring && index < load_end(); index++) {
         const uint64_t gate = __atomic_load_n(&ring->gates[index], __ATOMIC_RELAXED);
         if ((gate & ~UT_GATE_OFF) == load_handle(index))
-            objects[index].off_at_fork = gate & UT_GATE_OFF;
+            ut_objects[index].off_at_fork = gate & UT_GATE_OFF;
     }
 }
 
 void ut_objects_after_fork(void)
 {
     for (uint32_t index = 1; index < objects_end; index++) {
-        if (objects[index].pins != 0)
-            objects[index].pins = 0;
+        if (ut_objects[index].pins != 0)
+            ut_objects[index].pins = 0;
     }
 }

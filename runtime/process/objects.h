@@ -29,7 +29,11 @@ void ut_object_unpin(struct ut_object *object);
 bool ut_object_is_pinned(uint64_t handle);
 
 /* Its msgSize. For a handle that is not live, some other object's, or 0. */
-uint32_t ut_object_payload_size(uint64_t handle);
+static inline uint32_t ut_object_payload_size(uint64_t handle)
+{
+    extern struct ut_object ut_objects[UT_GATES_MAX] __attribute__((visibility("hidden")));
+    return __atomic_load_n(&ut_objects[ut_handle_index(handle)].info.payload_size, __ATOMIC_RELAXED);
+}
 
 bool ut_object_saves_at_exit(uint64_t handle);
 bool ut_objects_any_saved_at_exit(void);
