@@ -185,7 +185,8 @@ static inline size_t limit_of(const struct ut_kind_string *string, const uint8_t
         at = (uint8_t *)memcpy(at, &put, sizeof put) + sizeof put;                                           \
     } while (0)
 
-static __attribute__((noinline)) void submit_arguments(TraHandle handle, const UtraceKind *kind, va_list arguments)
+static __attribute__((noinline)) void submit_arguments(TraHandle handle, const UtraceKind *kind,
+                                                       va_list arguments)
 {
     const size_t room = room_for_strings(handle, kind);
     uint8_t record[kind->size + room], *at = record;
@@ -229,8 +230,10 @@ static __attribute__((noinline)) void submit_arguments(TraHandle handle, const U
     submit_measured(handle, kind, record, strings, total, room);
 }
 
-/* The usual case in one pass: returns the record's size, or 0 if a string is null or does not fit in `most`. */
-static inline __attribute__((always_inline)) size_t pack_plainly(const UtraceKind *kind, uint8_t *record, size_t most, va_list arguments)
+/* The usual case in one pass: returns the record's size, or 0 if a string is null or does not fit in `most`.
+ */
+static inline __attribute__((always_inline)) size_t pack_plainly(const UtraceKind *kind, uint8_t *record,
+                                                                 size_t most, va_list arguments)
 {
     uint8_t *at = record;
     size_t size = kind->size;

@@ -85,7 +85,8 @@ static struct UtraceKind *copy_draft(const struct draft *draft, uint64_t key, ui
     };
     kind->is_plain = true;
     for (uint32_t i = 0; i < field_count; i++)
-        kind->is_plain &= kind->argument_types[i] <= UT_ARGUMENT_STRING && kind->argument_types[i] != UT_ARGUMENT_LONG_DOUBLE;
+        kind->is_plain &= kind->argument_types[i] <= UT_ARGUMENT_STRING &&
+                          kind->argument_types[i] != UT_ARGUMENT_LONG_DOUBLE;
     for (uint32_t i = 0; i < kind->string_count; i++)
         kind->is_plain &= kind->strings[i].limit == UINT32_MAX;
     return kind;

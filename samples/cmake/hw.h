@@ -4,7 +4,11 @@
 
 #include <stdint.h>
 
-enum hw_status { HW_OK, HW_RETRY, HW_FAULT };
+enum hw_status {
+    HW_OK,
+    HW_RETRY,
+    HW_FAULT
+};
 
 struct hw_cqe {
     uint64_t fence;

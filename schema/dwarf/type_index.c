@@ -38,7 +38,8 @@ static const char *qualifier(Dwarf_Die *scope)
         return NULL;
     /* In a type unit, an outer class may be no more than a reference to its own unit. */
     Dwarf_Die whole;
-    return dwarf_diename(!dwarf_diename(scope) && die_follow(scope, DW_AT_signature, &whole) ? &whole : scope);
+    return dwarf_diename(!dwarf_diename(scope) && die_follow(scope, DW_AT_signature, &whole) ? &whole
+                                                                                             : scope);
 }
 
 static size_t append(struct type_name *name, size_t length, const char *part)

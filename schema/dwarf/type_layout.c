@@ -21,7 +21,7 @@ struct builder {
 
 struct draft {
     struct ut_layout *layout;
-    bool is_checkable; /* A header could name each of its members. */
+    bool is_checkable;       /* A header could name each of its members. */
     const void *last_holder; /* The DIE of the struct that declared the last field. */
 };
 
@@ -261,13 +261,15 @@ static bool describe_nested(struct builder *builder, struct draft *draft, struct
     return true;
 }
 
-/* Up to version 14, clang describes a bit-field as wide as its type as a plain member, at the byte where it starts. */
+/* Up to version 14, clang describes a bit-field as wide as its type as a plain member, at the byte where it
+ * starts. */
 static void mend_full_width(const struct draft *draft, Dwarf_Die *holder, struct ut_field *field)
 {
     if (draft->last_holder != holder->addr || dwarf_tag(holder) == DW_TAG_union_type || field->bits != 0 ||
         field->is_array || field->type > UT_TYPE_UINT64 || draft->layout->field_count == 0)
         return;
-    const uint32_t end = ut_field_range(&draft->layout->fields[draft->layout->field_count - 1], UT_READING_PACKED).end;
+    const uint32_t end =
+        ut_field_range(&draft->layout->fields[draft->layout->field_count - 1], UT_READING_PACKED).end;
     if (end % 8 != 0 && end / 8 == field->declared_offset) {
         field->bits = (uint8_t)ut_field_bits(field);
         field->bit_offset = end % 8;
@@ -310,8 +312,8 @@ static bool add_field(struct builder *builder, struct draft *draft, Dwarf_Die *h
     return good && (!refusal || refuse(builder, draft, name, refusal));
 }
 
-static bool add_member(struct builder *builder, struct draft *draft, Dwarf_Die *holder, Dwarf_Die *member, uint64_t base,
-                       unsigned links)
+static bool add_member(struct builder *builder, struct draft *draft, Dwarf_Die *holder, Dwarf_Die *member,
+                       uint64_t base, unsigned links)
 {
     const bool is_base = dwarf_tag(member) == DW_TAG_inheritance;
     struct plain_type type;

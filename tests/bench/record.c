@@ -47,7 +47,8 @@ static void run_snprintf(void *unused, uint32_t count)
 
 int main(void)
 {
-    const TraHandle on = UtraceCreate(TRACER_TYPE_SCHEDULE, "on"), off = UtraceCreate(TRACER_TYPE_SCHEDULE, "off");
+    const TraHandle on = UtraceCreate(TRACER_TYPE_SCHEDULE, "on"),
+                    off = UtraceCreate(TRACER_TYPE_SCHEDULE, "off");
     if (on < 0 || UtraceSetEnabled(off, false) != TRACE_SUCCESS) {
         fprintf(stderr, "%s\n", UtraceLastError());
         return EXIT_FAILURE;
@@ -61,8 +62,10 @@ int main(void)
         {"  UTRACE_RECORD, switched off", run_numbers, (void *)off, 0},
         {"  UTRACE_PRINTF, switched off", run_printf, (void *)off, 0},
     };
-    const char *const targets[COUNT_OF(contenders)] = {
-        [1] = "1.4x floor or less", [3] = "2x floor or less", [5] = "0.3x floor or less", [6] = "0.3x floor or less"};
+    const char *const targets[COUNT_OF(contenders)] = {[1] = "1.4x floor or less",
+                                                       [3] = "2x floor or less",
+                                                       [5] = "0.3x floor or less",
+                                                       [6] = "0.3x floor or less"};
     puts("One-line records, 1 thread");
     race(contenders, COUNT_OF(contenders), 1, ROUNDS);
     for (size_t i = 0; i < COUNT_OF(contenders); i++)

@@ -22,7 +22,6 @@ KERNEL = {
     "linux/io_uring.h": ["struct io_uring_sqe", "struct io_uring_cqe", "struct io_uring_params"],
     "linux/perf_event.h": ["struct perf_event_attr", "struct perf_branch_entry", "union perf_mem_data_src",
                            "struct perf_event_mmap_page"],
-    "linux/kfd_ioctl.h": ["struct kfd_event_data", "struct kfd_ioctl_create_queue_args"],
     "linux/tcp.h": ["struct tcphdr", "struct tcp_info"],
     "rdma/mlx5-abi.h": ["struct mlx5_ib_query_device_resp"],
 }
@@ -129,12 +128,16 @@ def main():
             paths = compare(compiler, header, [c_type for c_type, _ in structs], [version])
             assert paths == [expected for _, expected in structs]
 
+    if Path("/usr/include/libdrm/amdgpu_drm.h").exists():
+        KERNEL["libdrm/amdgpu_drm.h"] = ["union drm_amdgpu_cs", "struct drm_amdgpu_gem_va", "struct drm_amdgpu_info"]
+    else:
+        print("skipped: libdrm's headers are not installed")
     header = "".join(f"#include <{name}>\n" for name in KERNEL)
     types = [c_type for listed in KERNEL.values() for c_type in listed]
     paths = dict(zip(types, compare(compilers[0], header, types, ["-g"])))
     assert {"opcode", "off", "addr2", "buf_index", "user_data"} <= set(paths["struct io_uring_sqe"])
     assert {"disabled", "precise_ip", "sample_freq", "bp_addr"} <= set(paths["struct perf_event_attr"])
-    assert "memory_exception_data.failure.NotPresent" in paths["struct kfd_event_data"]
+    assert "cqe_comp_caps.max_num" in paths["struct mlx5_ib_query_device_resp"]
 
 
 in_empty_folder(main)

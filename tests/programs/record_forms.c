@@ -14,7 +14,10 @@
 #endif
 #endif
 
-enum state { IDLE, BUSY = 7 };
+enum state {
+    IDLE,
+    BUSY = 7
+};
 
 struct __attribute__((packed)) job {
     char tag;
@@ -60,7 +63,8 @@ static void record_numbers(TraHandle queue)
     UTRACE_RECORD(queue, "tick");
     UTRACE_RECORD(queue, "numbers", i8, u16, i32, u64, i64, done, letter, state, ratio, seconds, nowhere);
     /* More than a slot holds. */
-    UTRACE_RECORD(queue, "many", u64, i64, u64, i64, u64, i64, u64, i64, u64, i64, u64, i64, u64, i64, seconds, UTRACE_AS(last, "end"));
+    UTRACE_RECORD(queue, "many", u64, i64, u64, i64, u64, i64, u64, i64, u64, i64, u64, i64, u64, i64,
+                  seconds, UTRACE_AS(last, "end"));
 }
 
 static void record_expressions(TraHandle queue)
@@ -71,7 +75,8 @@ static void record_expressions(TraHandle queue)
     char *mapped = UTRACE_NULL_;
     errno = EINTR;
     UTRACE_RECORD(queue, "members", job->id, job->name, job->valid, jobs[0].delta, UTRACE_HEX(job->wide));
-    UTRACE_RECORD(queue, "a, \"b\"", errno, (head + tail), strlen(",)"), UTRACE_AS(depth, tail - head), UTRACE_AS(mask, UTRACE_HEX(tail << 4)), UTRACE_HEX(UTRACE_AS(base, mapped)));
+    UTRACE_RECORD(queue, "a, \"b\"", errno, (head + tail), strlen(",)"), UTRACE_AS(depth, tail - head),
+                  UTRACE_AS(mask, UTRACE_HEX(tail << 4)), UTRACE_HEX(UTRACE_AS(base, mapped)));
     UTRACE_RECORD(queue, "callback", UTRACE_AS(known, UTRACE_SYMBOL(on_completion)), UTRACE_SYMBOL(head));
     UTRACE_RECORD(queue, "order", UTRACE_AS(first, evaluate()), UTRACE_AS(second, evaluate()), evaluations);
 }
@@ -79,7 +84,8 @@ static void record_expressions(TraHandle queue)
 static void record_strings(TraHandle queue)
 {
     const TraHandle narrow = UtraceGetHandle(TRACER_TYPE_SCHEDULE, "narrow");
-    const char *absent = UTRACE_NULL_, *empty = "", *accents = "\303\251\303\251\303\251\303\251\303\251\303\251";
+    const char *absent = UTRACE_NULL_, *empty = "",
+               *accents = "\303\251\303\251\303\251\303\251\303\251\303\251";
     char digits[32] = "0123456789abcdefghij";
     struct note *note = UTRACE_CAST_(struct note *, calloc(1, sizeof *note + 8));
     memcpy(note + 1, "flexed", 7);
@@ -107,7 +113,9 @@ static int scoped(int leave)
 }
 
 #ifdef __cplusplus
-enum class engine : uint8_t { copy = 3 };
+enum class engine : uint8_t {
+    copy = 3
+};
 
 struct device {
     static const int engines = 4;
@@ -125,7 +133,8 @@ static void record_cxx(TraHandle queue)
 #else
     const std::string view = "view", unset;
 #endif
-    UTRACE_RECORD(queue, "cxx", name, view, unset, UTRACE_AS(made, std::string(20, 'm') + "!"), engine::copy, nullptr, UTRACE_AS(lambda, [] { return 6; }()));
+    UTRACE_RECORD(queue, "cxx", name, view, unset, UTRACE_AS(made, std::string(20, 'm') + "!"), engine::copy,
+                  nullptr, UTRACE_AS(lambda, [] { return 6; }()));
     device::log(queue, 1.5);
     device::log(queue, "text");
     try {

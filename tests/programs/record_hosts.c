@@ -1,4 +1,5 @@
-/* usage: record_hosts CASE [PLUGIN]: first uses of a call site at awkward times, and kinds described at run time. */
+/* usage: record_hosts CASE [PLUGIN]: first uses of a call site at awkward times, and kinds described at run
+ * time. */
 #include <assert.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -41,7 +42,8 @@ static void *describe_many(void *thread)
         char name[32];
         snprintf(name, sizeof name, "kind%u", (unsigned)(uintptr_t)thread * KINDS + i);
         const UtraceField field = {.name = "i", .type = TRACE_STRUCT_FIELD_TYPE_UINT32};
-        assert(UtraceSubmitKind(queue, UtraceDescribe(name, &field, 1, NULL, 0, NULL), &i, sizeof i) == TRACE_SUCCESS);
+        assert(UtraceSubmitKind(queue, UtraceDescribe(name, &field, 1, NULL, 0, NULL), &i, sizeof i) ==
+               TRACE_SUCCESS);
         UtraceSetIdentity("busy", name); /* Holds the catalog against the other threads. */
     }
     return NULL;
@@ -96,7 +98,8 @@ static void print_refusal(bool is_refused)
 static void describe(void)
 {
     const UtraceField fields[] = {
-        {"phase", (const char *const[]){"issued", "started", NULL}, TRACE_STRUCT_FIELD_TYPE_UINT8, 0, UTRACE_ROLE_PHASE},
+        {"phase", (const char *const[]){"issued", "started", NULL}, TRACE_STRUCT_FIELD_TYPE_UINT8, 0,
+         UTRACE_ROLE_PHASE},
         {.name = "op name", .type = UTRACE_FIELD_TYPE_STRING},
         {.name = "none", .type = UTRACE_FIELD_TYPE_STRING},
         {.name = "ok", .type = TRACE_STRUCT_FIELD_TYPE_UINT8, .mode = UTRACE_SHOW_MODE_BOOL},
@@ -105,7 +108,8 @@ static void describe(void)
     assert(kind && kind == UtraceDescribe("step", fields, 4, "/src/train.py", 12, "loop"));
     static const char bytes[] = "\1\3\0\377\377\1sum";
     assert(UtraceSubmitKind(queue, kind, bytes, sizeof bytes - 1) == TRACE_SUCCESS);
-    assert(UtraceSubmitKind(queue, UtraceDescribe("empty", NULL, 0, NULL, 0, NULL), NULL, 0) == TRACE_SUCCESS);
+    assert(UtraceSubmitKind(queue, UtraceDescribe("empty", NULL, 0, NULL, 0, NULL), NULL, 0) ==
+           TRACE_SUCCESS);
     print_refusal(UtraceSubmitKind(queue, kind, bytes, sizeof bytes - 2) == TRACE_INVALID_PARAM);
     print_refusal(UtraceSubmitKind(queue, NULL, bytes, 1) == TRACE_INVALID_PARAM);
     print_refusal(!UtraceDescribe("", fields, 1, NULL, 0, NULL));

@@ -5,7 +5,7 @@ BUILD_PACKAGES=(gcc g++ make autoconf automake libtool pkg-config liblz4-dev lib
     libdw-dev libelf-dev libiberty-dev zlib1g-dev libzstd-dev libjson-c-dev libsqlite3-dev nettle-dev libprotobuf-c-dev protobuf-c-compiler)
 # A test whose tool is absent reports a skip.
 TEST_PACKAGES=(libcunit1-dev jq sqlite3 gdb strace procps mount xz-utils groff-base protobuf-compiler python3 python3-dev
-    python3-lz4 python3-xxhash python3-yaml spin)
+    python3-lz4 python3-xxhash python3-yaml spin cmake libdrm-dev)
 BENCH_PACKAGES=(time python3 python3-lz4 python3-xxhash liblttng-ust-dev lttng-tools python3-barectf babeltrace2 linux-perf)
 
 installed_packages=false

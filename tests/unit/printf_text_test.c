@@ -9,7 +9,11 @@ enum {
 };
 
 /* An int32, a uint64, a float64 and a string. */
-static const uint8_t payload[] = "\377\377\377\177" "\10\0\0\0\0\0\0\0" "\0\0\0\0\0\0\370\77" "\3\0" "abc";
+static const uint8_t payload[] = "\377\377\377\177"
+                                 "\10\0\0\0\0\0\0\0"
+                                 "\0\0\0\0\0\0\370\77"
+                                 "\3\0"
+                                 "abc";
 
 /* On the heap and of the exact size, for the sanitizers. Valid until the next call. */
 static const char *format_with(const char *format, uint32_t size)
@@ -21,7 +25,8 @@ static const char *format_with(const char *format, uint32_t size)
     uint8_t *bytes = malloc(size + !size);
     REQUIRE(layout && room && bytes && (layout->format = strdup(format)));
     for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
-        struct ut_field field = {.name = strdup("a"), .type = types[i], .count = 1, .declared_offset = layout->declared_size};
+        struct ut_field field = {
+            .name = strdup("a"), .type = types[i], .count = 1, .declared_offset = layout->declared_size};
         REQUIRE(!ut_layout_add(layout, &field));
         layout->declared_size += ut_type_size(types[i]);
     }
@@ -55,7 +60,8 @@ static void a_conversion_that_no_field_suits_stays_as_written(void)
 
 static void absurd_widths_fill_the_room_and_no_more(void)
 {
-    static const char *const formats[] = {"%99999999999999999999d", "%.2000000000d", "%3$*1$f", "%3$.*1$f", "%4$-*1$s", "%1$*1$c"};
+    static const char *const formats[] = {
+        "%99999999999999999999d", "%.2000000000d", "%3$*1$f", "%3$.*1$f", "%4$-*1$s", "%1$*1$c"};
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
         const char *text = format_whole(formats[i]);
         CU_ASSERT(strlen(text) == ROOM && strcmp(text + ROOM - strlen(CUT_MARK), CUT_MARK) == 0);
@@ -64,8 +70,9 @@ static void absurd_widths_fill_the_room_and_no_more(void)
 
 static void random_formats_stay_within_the_room(void)
 {
-    static const char *const parts[] = {"%", "%", "%", "%1$", "%2$", "%3$", "%4$", "*", "*1$", ".", "9", "0", "-", "#", "'", "I", "l", "L",
-                                        "h", "d", "n", "s", "S", "c", "C", "f", "g", "a", "p", "m", "b"};
+    static const char *const parts[] = {"%", "%", "%", "%1$", "%2$", "%3$", "%4$", "*", "*1$", ".", "9",
+                                        "0", "-", "#", "'",   "I",   "l",   "L",   "h", "d",   "n", "s",
+                                        "S", "c", "C", "f",   "g",   "a",   "p",   "m", "b"};
     uint64_t state = 1;
     for (int round = 0; round < 20000; round++) {
         char format[128] = "", *end = format;

@@ -150,7 +150,8 @@ static bool bind_test(const struct test *test, const struct record_type *type, c
     if (bind_other(test, type, column, bound))
         return true;
     comparison->text = (struct text){test->value.text, (uint32_t)test->value.size};
-    return may_be_text || (column->field->show == UT_SHOW_SYMBOL && !comparison->has_mask) || (test->relation == RELATION_GLOB && column->field->naming == UT_NAMING_ENUM);
+    return may_be_text || (column->field->show == UT_SHOW_SYMBOL && !comparison->has_mask) ||
+           (test->relation == RELATION_GLOB && column->field->naming == UT_NAMING_ENUM);
 }
 
 /* False if no number could pass the test. */
