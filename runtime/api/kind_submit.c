@@ -74,7 +74,10 @@ static size_t cut_length(const char *text, size_t length)
 
 static inline __attribute__((always_inline)) void copy(uint8_t *to, const void *from, size_t size)
 {
-    if (size - 1 < UT_QUICK_SIZE_MAX)
+    if (__builtin_expect(size - 8 <= 8, 1)) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, (const uint8_t *)from + size - 8, 8);
+    } else if (size - 1 < UT_QUICK_SIZE_MAX)
         ut_copy_quickly(to, from, size);
     else if (size != 0)
         memcpy(to, from, size);
@@ -230,37 +233,39 @@ static __attribute__((noinline)) void submit_arguments(TraHandle handle, const U
     submit_measured(handle, kind, record, strings, total, room);
 }
 
-/* The usual case in one pass: returns the record's size, or 0 if a string is null or does not fit in `most`.
- */
-static inline __attribute__((always_inline)) size_t pack_plainly(const UtraceKind *kind, uint8_t *record,
-                                                                 size_t most, va_list arguments)
+static inline __attribute__((always_inline)) void put_word(const UtraceKind *kind, uint8_t *record,
+                                                           uint64_t *words, uint32_t index, uint64_t word)
 {
-    uint8_t *at = record;
+    words[index] = word;
+    memcpy(record + kind->word_offsets[index], &word, sizeof word);
+}
+
+/*
+ * The usual format, with few jumps, which are what such short work costs. In both ABIs an integer or a
+ * pointer takes a whole word, and the first three come in registers, which can be read even if the call has
+ * fewer. Each word is written whole, and what follows it overwrites the surplus. Returns 0 if a string is
+ * null or passes `most`.
+ */
+static inline __attribute__((always_inline)) size_t pack_words(const UtraceKind *kind, uint8_t *record,
+                                                               size_t most, va_list arguments)
+{
+    uint64_t words[UT_KIND_WORDS_MAX];
+    put_word(kind, record, words, 0, va_arg(arguments, uint64_t));
+    put_word(kind, record, words, 1, va_arg(arguments, uint64_t));
+    put_word(kind, record, words, 2, va_arg(arguments, uint64_t));
+    for (uint32_t i = 3; __builtin_expect(i < kind->field_count, 0); i++)
+        put_word(kind, record, words, i, va_arg(arguments, uint64_t));
     size_t size = kind->size;
-    for (const uint8_t *type = kind->argument_types, *end = type + kind->field_count; type < end; type++) {
-        if (__builtin_expect(*type == UT_ARGUMENT_DOUBLE, 0)) {
-            PUT(double, va_arg(arguments, double));
-            continue;
-        }
-        /* In both ABIs an int takes a whole register or stack slot, so all of these are read alike. */
-        const uint64_t word = va_arg(arguments, uint64_t);
-        if (__builtin_expect(*type != UT_ARGUMENT_STRING, 1)) {
-            const size_t high_at = *type == UT_ARGUMENT_INT ? 0 : sizeof(uint32_t);
-            memcpy(at + high_at, &(uint32_t){(uint32_t)(word >> 32)}, sizeof(uint32_t));
-            PUT(uint32_t, (uint32_t)word);
-            at += high_at;
-            continue;
-        }
-        const size_t length = word != 0 ? strnlen((const char *)word, UT_QUICK_SIZE_MAX) : UT_QUICK_SIZE_MAX;
+    for (const struct ut_kind_string *string = kind->strings, *end = string + kind->string_count;
+         string < end; string++) {
+        const uint8_t *text = (const uint8_t *)words[string->field];
+        if (__builtin_expect(!text, 0))
+            return 0;
+        const size_t length = strnlen((const char *)text, UT_QUICK_SIZE_MAX);
         if (__builtin_expect(size + length > most, 0))
             return 0;
-        PUT(uint16_t, (uint16_t)length);
-        if (__builtin_expect(length - 8 <= 8, 1)) {
-            memcpy(record + size, (const char *)word, 8);
-            memcpy(record + size + length - 8, (const char *)word + length - 8, 8);
-        } else if (length > 0) {
-            ut_copy_quickly(record + size, (const uint8_t *)word, length);
-        }
+        memcpy(record + string->offset, &(uint16_t){(uint16_t)length}, sizeof(uint16_t));
+        copy(record + size, text, length);
         size += length;
     }
     return size;
@@ -272,12 +277,11 @@ void UtraceSitePrintf_(TraHandle handle, UtraceSite_ *site, const char *format, 
     if (!kind)
         return;
     va_list arguments;
-    uint8_t record[UT_QUICK_SIZE_MAX];
-    const size_t most = MIN(ut_object_payload_size((uint64_t)handle), sizeof record);
-    if (__builtin_expect(kind->is_plain && kind->size <= most, 1)) {
-        record[0] = 0;
+    uint8_t record[UT_QUICK_SIZE_MAX + sizeof(uint64_t)];
+    const size_t most = MIN(ut_object_payload_size((uint64_t)handle), UT_QUICK_SIZE_MAX);
+    if (__builtin_expect(kind->has_only_words && kind->size <= most, 1)) {
         va_start(arguments, format);
-        const size_t size = pack_plainly(kind, record, most, arguments);
+        const size_t size = pack_words(kind, record, most, arguments);
         va_end(arguments);
         if (__builtin_expect(size != 0, 1)) {
             submit(handle, kind, record, (uint32_t)size);

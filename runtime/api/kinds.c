@@ -64,6 +64,20 @@ static struct UtraceKind *find(struct UtraceKind *kind, uint64_t key)
     return kind;
 }
 
+static void plan_words(const struct draft *draft, struct UtraceKind *kind)
+{
+    /* With no field, the one byte that the record has would be a register's leftovers. */
+    kind->has_only_words = kind->field_count > 0 && kind->field_count <= UT_KIND_WORDS_MAX;
+    for (uint32_t i = 0; i < kind->field_count; i++)
+        kind->has_only_words &=
+            kind->argument_types[i] <= UT_ARGUMENT_POINTER || kind->argument_types[i] == UT_ARGUMENT_STRING;
+    for (uint32_t i = 0; i < kind->string_count; i++)
+        kind->has_only_words &= kind->strings[i].limit == UINT32_MAX;
+    for (uint32_t i = 0; i < UT_KIND_WORDS_MAX; i++)
+        kind->word_offsets[i] =
+            (uint8_t)(i < kind->field_count ? draft->fields[i].declared_offset : kind->size);
+}
+
 static struct UtraceKind *copy_draft(const struct draft *draft, uint64_t key, uint32_t body_size)
 {
     const size_t strings_size = draft->string_count * sizeof *draft->strings;
@@ -83,12 +97,7 @@ static struct UtraceKind *copy_draft(const struct draft *draft, uint64_t key, ui
                   .size = body_size,
                   .body = memcpy(rest + strings_size + field_count, draft->body, body_size)},
     };
-    kind->is_plain = true;
-    for (uint32_t i = 0; i < field_count; i++)
-        kind->is_plain &= kind->argument_types[i] <= UT_ARGUMENT_STRING &&
-                          kind->argument_types[i] != UT_ARGUMENT_LONG_DOUBLE;
-    for (uint32_t i = 0; i < kind->string_count; i++)
-        kind->is_plain &= kind->strings[i].limit == UINT32_MAX;
+    plan_words(draft, kind);
     return kind;
 }
 
@@ -165,7 +174,7 @@ static struct ut_field *add_field(struct draft *draft, const char *name, enum ut
                                .declared_offset = draft->size};
     if (type == UT_TYPE_STRING)
         draft->strings[draft->string_count++] =
-            (struct ut_kind_string){(uint16_t)draft->size, -1, UINT32_MAX};
+            (struct ut_kind_string){(uint16_t)draft->size, -1, UINT32_MAX, draft->layout.field_count - 1};
     draft->size += count * ut_type_size(type);
     return field;
 }

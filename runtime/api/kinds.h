@@ -11,6 +11,7 @@
 
 enum {
     UT_KIND_FIELDS_MAX = 255,
+    UT_KIND_WORDS_MAX = 15,
 };
 
 /* Where a string's length goes. Of a printf argument, at most the greater of the two limits is read. */
@@ -18,6 +19,7 @@ struct ut_kind_string {
     uint16_t offset;
     int16_t limit_offset; /* Of the int that gives its precision, or -1. */
     uint32_t limit;
+    uint32_t field;
 };
 
 struct UtraceKind {
@@ -25,7 +27,8 @@ struct UtraceKind {
     uint32_t size; /* Without the strings' bytes. At least 1, as no record is empty. */
     uint16_t string_count;
     uint16_t field_count;
-    bool is_plain; /* A format of nothing but integers, pointers, doubles and strings with no precision. */
+    bool has_only_words; /* A format of a few integers, pointers, and strings with no precision. */
+    uint8_t word_offsets[UT_KIND_WORDS_MAX]; /* Of their fields; past the last, `size`. */
     const struct ut_kind_string *strings;
     const uint8_t *argument_types; /* Of a format: an enum ut_argument_type for each field. */
     struct UtraceKind *next;

@@ -45,6 +45,7 @@ expect_records env
 nm -D build/libdriver.so >symbols
 expect_match symbols ' U UtraceSiteRecord'
 expect_no_match symbols ' w Utrace'
+# shellcheck disable=SC2086
 expect_status 1 $CC -DUTRACE_STRONG -I"$includedir" "$UTRACE_SRC/samples/record/record.c"
 expect_match err 'undefined reference to .UtraceCreate'
 

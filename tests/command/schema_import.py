@@ -110,7 +110,8 @@ def compare(compiler, header, types, debug_flags):
     for i, (block, values) in enumerate(zip(blocks, decoded)):
         checks += f"{block} struct new_{keys[i]} b; fill(&b, sizeof b, {i});\n"
         for path, value in values:
-            sign = f"(long double)b.{path} == {int(value)}.0L"
+            renamed = re.sub(r"\b__", "x__", path)
+            sign = f"(long double)b.{renamed} == {int(value)}.0L"
             checks += f'if ((uint64_t)a.{path} != {value % 2**64}U || !({sign})) puts("{keys[i]}.{path} is not {value}");\n'
         checks += "}\n"
     compile_text(compiler, f"{opening} {checks} }}", "-w")
