@@ -42,11 +42,17 @@ bool knot_has_a_way_out(const struct waits *waits, const struct knot *knot)
 {
     for (size_t i = 0; i < knot->count; i++) {
         const struct wait *wait = &waits->list.items[knot->waits[i]];
-        for (size_t j = 1; j < wait->links.count; j++) {
+        bool is_inside = false, is_bound = false, is_outside = false;
+        for (size_t j = 0; j < wait->links.count; j++) {
             const struct link *link = &wait->links.items[j];
-            if (link[-1].rank == link->rank && (link->is_one_of_several || link[-1].is_one_of_several) &&
-                knot_has(knot, link->wait) != knot_has(knot, link[-1].wait))
+            is_inside |= knot_has(knot, link->wait);
+            is_bound |= knot_has(knot, link->wait) && !link->is_dispensable;
+            is_outside |= !knot_has(knot, link->wait);
+            if (j + 1 < wait->links.count && link[1].rank == link->rank)
+                continue;
+            if (is_inside && is_outside && !is_bound)
                 return true;
+            is_inside = is_bound = is_outside = false;
         }
     }
     return false;

@@ -19,7 +19,7 @@ static inline bool knot_has(const struct knot *knot, uint32_t wait)
 /* Whether every rank that links its waits has only the one operation in flight. */
 bool knot_is_blocking(const struct waits *waits, const struct knot *knot);
 
-/* Whether one of its ranks goes on as soon as a wait outside it ends. */
+/* Whether one of its ranks may be held up only by a wait outside it. */
 bool knot_has_a_way_out(const struct waits *waits, const struct knot *knot);
 
 struct deadlock_scratch;

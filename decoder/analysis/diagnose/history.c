@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "decoder/analysis/diagnose/steps.h"
 
@@ -22,8 +23,8 @@ struct stream_key {
 };
 
 struct thread {
-    int64_t last_ns;
-    int64_t entered_ns; /* Or 0. */
+    int64_t progress_ns; /* Of its newest step that is no poll. */
+    int64_t entered_ns;  /* Or 0. */
     uint32_t tid;
     enum ut_phase last_phase;
 };
@@ -171,7 +172,8 @@ static bool add_step(void *context, const struct step *step)
             return false;
         reading->thread->tid = tid;
     }
-    reading->thread->last_ns = step->record->time_ns;
+    if (step->phase != UT_PHASE_POLLING)
+        reading->thread->progress_ns = step->record->time_ns;
     reading->thread->last_phase = step->phase;
     if (step->phase >= UT_PHASE_ENTERED) {
         reading->thread->entered_ns = step->phase == UT_PHASE_ENTERED ? step->record->time_ns : 0;
@@ -211,13 +213,17 @@ static void end_waits(const struct reading *reading, const struct coverage *cove
 {
     const struct thread *thread = table_get(&reading->threads, &operation->tid, sizeof operation->tid);
     if (operation_has(operation, UT_PHASE_WAITING_ANY) && thread->last_phase == UT_PHASE_WAITING_ANY) {
-        operation->since_ns = thread->last_ns;
+        operation->since_ns = thread->progress_ns;
         return;
     }
     if (operation_has(operation, UT_PHASE_WAITING_ANY))
         operation->phases = (operation->phases & (uint16_t)~PHASE_BIT(WAITING_ANY)) | PHASE_BIT(POSTED);
-    if (coverage->present_ns - operation->last_ns - POLL_ALLOWANCE_NS >
-        operation->last_ns - operation->since_ns)
+    if (!operation_has(operation, UT_PHASE_POLLING) || operation_has(operation, UT_PHASE_WAITING))
+        return;
+    operation->since_ns = MAX(operation->since_ns, thread->progress_ns);
+    if (thread->progress_ns > operation->last_ns ||
+        coverage->present_ns - operation->last_ns - POLL_ALLOWANCE_NS >
+            operation->last_ns - operation->since_ns)
         operation->phases &= (uint16_t)~PHASE_BIT(POLLING);
 }
 

@@ -153,6 +153,16 @@ static bool blame(const struct job *job, struct wait *wait, uint32_t rank)
     return was_cut_short(job, rank) || ARRAY_PUSH(&wait->suspects, rank);
 }
 
+/* Among several operations that a rank waits for together, a send or a collective may have ended unseen. */
+static bool is_dispensable(const struct linker *linker, const struct hold *hold)
+{
+    const struct strand *strand = linker->waits->list.items[hold->wait].strand;
+    const bool is_receive = strand->is_channel && strand->receiver == hold->rank;
+    return hold->progress == PROGRESS_WATCHED ||
+           ((strand->has_posts || strand->tag != NO_TAG) && !is_receive &&
+            linker->job->ranks[hold->rank].wait_count > 1);
+}
+
 /* A rank that has started some operation is blocked there, and not in those that it has only issued. */
 static bool link_need(struct linker *linker, const struct hold *first, const struct hold *end,
                       const struct need *need)
@@ -169,7 +179,7 @@ static bool link_need(struct linker *linker, const struct hold *first, const str
             continue;
         count++;
         if (!ARRAY_PUSH(&wait->links, (struct link){hold->wait, need->rank, need->lack == LACK_ISSUE,
-                                                    has_started, hold->progress == PROGRESS_WATCHED}))
+                                                    has_started, is_dispensable(linker, hold)}))
             return false;
     }
     return count > 0 || blame(linker->job, wait, need->rank);

@@ -55,7 +55,7 @@ struct link {
     uint32_t rank;    /* That is needed in the one and waits in the other; NO_PEER for an earlier mismatch. */
     bool is_absent;   /* It never issued the one. Otherwise it has only not started it. */
     bool has_started; /* The other. */
-    bool is_one_of_several; /* The rank goes on once any of its links ends. */
+    bool is_dispensable; /* The rank may go on without the other, or have it already. */
 };
 
 struct wait {

@@ -1,15 +1,47 @@
-/* Each collective, blocking and not, with the arguments that all its members must agree on. */
-#include "recorder.h"
+/* Each collective, blocking, non-blocking and persistent, with what all its members must agree on. */
+#include "runtime/adapters/mpi/recorder.h"
 
-struct operation issue_collective(MPI_Comm comm, struct rec_collective collective)
+enum form {
+    FORM_BLOCKING,
+    FORM_NONBLOCKING,
+    FORM_PERSISTENT,
+};
+
+/* What a rank sends to each peer, or receives from each. Zeroed, it is nothing. */
+struct shares {
+    const void *counts; /* By peer, or null: then `count` is for `only_peer`. */
+    size_t count_size;
+    MPI_Count count;
+    int only_peer;
+    const MPI_Datatype *types; /* By peer, or null. */
+    MPI_Datatype type;
+};
+
+struct exchange {
+    struct shares sent;
+    struct shares received;
+};
+
+void begin_collective(const struct call *call, struct operation *operation)
 {
-    struct operation operation = {.communicator = communicator_of(comm), .collective = collective};
-    if (operation.communicator) {
-        operation.collective.comm = operation.communicator->id;
-        operation.collective.seq = operation.communicator->collectives++;
+    lock();
+    if (operation->group) {
+        operation->collective.comm = operation->group->id;
+        operation->collective.seq = operation->group->collectives++;
     }
-    record(&operation, REC_PHASE_ISSUED);
-    return operation;
+    record(call, operation, operation->group ? REC_PHASE_ISSUED : REC_PHASE_ENTERED);
+    unlock();
+}
+
+int end_collective(const struct call *call, struct operation *operation, int result)
+{
+    lock();
+    record(call, operation,
+           !operation->group       ? REC_PHASE_LEFT
+           : result == MPI_SUCCESS ? REC_PHASE_FINISHED
+                                   : REC_PHASE_FAILED);
+    unlock();
+    return result;
 }
 
 static uint8_t reduction_of(MPI_Op op)
@@ -22,84 +54,140 @@ static uint8_t reduction_of(MPI_Op op)
     return reduction;
 }
 
-/* The root's own buffer may be MPI_IN_PLACE, and only the root need describe the one for all ranks. */
-static bool is_root(MPI_Comm comm, int root)
+static MPI_Count count_for(const struct shares *shares, int peer)
 {
-    const struct communicator *communicator = communicator_of(comm);
-    return communicator && communicator->rank == root;
+    if (!shares->counts)
+        return peer == shares->only_peer ? shares->count : 0;
+    return shares->count_size == sizeof(int) ? ((const int *)shares->counts)[peer]
+                                             : ((const MPI_Count *)shares->counts)[peer];
 }
 
-#define UNWRAP(...) __VA_ARGS__
+static uint64_t total_bytes(const struct group *group, struct shares shares)
+{
+    MPI_Count total = 0;
+    for (int peer = 0; peer < group->peer_count; peer++)
+        total += count_for(&shares, peer);
+    return bytes_of(total, shares.type);
+}
 
-/* `size` is evaluated only on a recorded communicator: on others, its arguments may not be valid. */
-#define ISSUE(kind, is_nonblocking, root_rank, op, size)                                                     \
-    issue_collective(comm, (struct rec_collective){.call = REC_CALL_##kind,                                  \
-                                                   .nonblocking = (is_nonblocking),                          \
-                                                   .reduction = reduction_of(op),                            \
-                                                   .root = (root_rank),                                      \
-                                                   .bytes = communicator_of(comm) ? (size) : 0})
+/* `unit` is the size of the one type, once it is known. A type that nothing is sent of may be invalid. */
+static uint64_t bytes_for(const struct shares *shares, int peer, uint64_t *unit)
+{
+    const MPI_Count count = count_for(shares, peer);
+    if (shares->types)
+        return bytes_of(count, shares->types[peer]);
+    if (count > 0 && *unit == 0)
+        *unit = bytes_of(1, shares->type);
+    return (uint64_t)count * *unit;
+}
 
-#define COLLECTIVE(name, nonblocking_name, kind, root_rank, op, size, parameters, arguments)                 \
-    int MPI_##name parameters                                                                                \
-    {                                                                                                        \
-        struct operation operation = ISSUE(kind, false, root_rank, op, size);                                \
-        record(&operation, REC_PHASE_STARTED);                                                               \
-        const int result = PMPI_##name arguments;                                                            \
-        record(&operation, REC_PHASE_FINISHED);                                                              \
-        return result;                                                                                       \
-    }                                                                                                        \
-    int MPI_##nonblocking_name(UNWRAP parameters, MPI_Request *request)                                      \
-    {                                                                                                        \
-        struct operation operation = ISSUE(kind, true, root_rank, op, size);                                 \
-        return follow_request(&operation, PMPI_##nonblocking_name(UNWRAP arguments, request), request);      \
+/* Of the group's next collective. Its own share is left out, since a root may leave that in place. */
+static void record_sizes(const struct call *call, const struct group *group, const struct exchange *exchange)
+{
+    struct rec_sizes sizes = {.comm = group->id, .seq = group->collectives};
+    const size_t room = sizeof sizes.peer / sizeof *sizes.peer;
+    const bool has_all = exchange->sent.counts || exchange->received.counts;
+    const int first = has_all ? 0 : exchange->sent.only_peer + exchange->received.only_peer;
+    const int end = has_all ? group->peer_count : first + 1;
+    uint64_t units[2] = {0};
+    for (int peer = first; peer >= 0 && peer < end && peer < group->peer_count;) {
+        for (size_t i = 0; i < room; i++, peer++) {
+            const bool is_used = peer < end && peer != group->rank;
+            sizes.peer[i] = is_used ? group->members[peer] : -1;
+            sizes.sent[i] = is_used ? bytes_for(&exchange->sent, peer, &units[0]) : 0;
+            sizes.received[i] = is_used ? bytes_for(&exchange->received, peer, &units[1]) : 0;
+        }
+        UtraceSubmitFrom(recorder.sizes_object, TYPE_SIZES, &sizes, sizeof sizes, call->site);
+    }
+}
+
+#if MPI_VERSION >= 4
+/* Ranks may start persistent collectives in any order, so each has a numbering of its own. */
+static int follow_persistent(const struct call *call, struct operation *making, int result,
+                             const MPI_Request *request)
+{
+    struct operation operation = *making;
+    if (end_collective(call, making, result) != MPI_SUCCESS)
+        return result;
+    operation.group = group_like(making, "persistent collective");
+    follow_request(call, result, request, START_LATER, &operation, 1, MPI_COMM_NULL);
+    lock();
+    group_release(operation.group);
+    unlock();
+    return result;
+}
+#endif
+
+/*
+ * `agreed` and `sizes` are evaluated only on a known intra-communicator. On an inter-communicator the two
+ * sides rightly pass different roots and sizes.
+ */
+#define DESCRIBE(kind, form, agreed, sizes)                                                                  \
+    struct group *group = group_of(&recorder.communicators, KEY_OF(comm));                                   \
+    struct operation operation = plain_collective(group, REC_CALL_##kind);                                   \
+    operation.collective.nonblocking = form;                                                                 \
+    if (group && !group->is_inter) {                                                                         \
+        agreed;                                                                                              \
+        sizes;                                                                                               \
     }
 
-/* clang-format off */
-#define SEND const void *from, int send_count, MPI_Datatype send_type
-#define SEND_V const void *from, const int send_counts[], const int send_places[], MPI_Datatype send_type
-#define RECEIVE void *to, int count, MPI_Datatype type
-#define RECEIVE_V void *to, const int counts[], const int places[], MPI_Datatype type
-#define REDUCTION const void *from, void *to, int count, MPI_Datatype type, MPI_Op op
+#define AGREE(root_rank, op, size)                                                                           \
+    (operation.collective.root = (root_rank), operation.collective.reduction = reduction_of(op),             \
+     operation.collective.bytes = (size))
+#define NOTHING (void)0
+#define IS_ROOT (group->rank == root)
+#define EACH(array, one_type)                                                                                \
+    ((struct shares){.counts = (array), .count_size = sizeof *(array), .type = (one_type)})
+#define EACH_TYPED(array, all_types)                                                                         \
+    ((struct shares){.counts = (array), .count_size = sizeof *(array), .types = (all_types)})
+#define ROOTS(number, one_type) ((struct shares){.count = (number), .only_peer = root, .type = (one_type)})
+#define NONE ((struct shares){0})
+#define SIZES(sent, received) record_sizes(call, group, &(struct exchange){sent, received})
 
-COLLECTIVE(Barrier, Ibarrier, BARRIER, -1, MPI_OP_NULL, 0, (MPI_Comm comm), (comm))
-COLLECTIVE(Bcast, Ibcast, BCAST, root, MPI_OP_NULL, bytes_of(count, type),
-           (RECEIVE, int root, MPI_Comm comm), (to, count, type, root, comm))
-COLLECTIVE(Reduce, Ireduce, REDUCE, root, op, bytes_of(count, type),
-           (REDUCTION, int root, MPI_Comm comm), (from, to, count, type, op, root, comm))
-COLLECTIVE(Allreduce, Iallreduce, ALLREDUCE, -1, op, bytes_of(count, type),
-           (REDUCTION, MPI_Comm comm), (from, to, count, type, op, comm))
-COLLECTIVE(Scan, Iscan, SCAN, -1, op, bytes_of(count, type),
-           (REDUCTION, MPI_Comm comm), (from, to, count, type, op, comm))
-COLLECTIVE(Exscan, Iexscan, EXSCAN, -1, op, bytes_of(count, type),
-           (REDUCTION, MPI_Comm comm), (from, to, count, type, op, comm))
-COLLECTIVE(Reduce_scatter_block, Ireduce_scatter_block, REDUCE_SCATTER_BLOCK, -1, op, bytes_of(count, type),
-           (REDUCTION, MPI_Comm comm), (from, to, count, type, op, comm))
-COLLECTIVE(Reduce_scatter, Ireduce_scatter, REDUCE_SCATTER, -1, op, 0,
-           (const void *from, void *to, const int counts[], MPI_Datatype type, MPI_Op op, MPI_Comm comm),
-           (from, to, counts, type, op, comm))
-COLLECTIVE(Gather, Igather, GATHER, root, MPI_OP_NULL,
-           is_root(comm, root) ? bytes_of(count, type) : bytes_of(send_count, send_type),
-           (SEND, RECEIVE, int root, MPI_Comm comm), (from, send_count, send_type, to, count, type, root, comm))
-COLLECTIVE(Scatter, Iscatter, SCATTER, root, MPI_OP_NULL,
-           is_root(comm, root) ? bytes_of(send_count, send_type) : bytes_of(count, type),
-           (SEND, RECEIVE, int root, MPI_Comm comm), (from, send_count, send_type, to, count, type, root, comm))
-COLLECTIVE(Gatherv, Igatherv, GATHERV, root, MPI_OP_NULL, 0,
-           (SEND, RECEIVE_V, int root, MPI_Comm comm),
-           (from, send_count, send_type, to, counts, places, type, root, comm))
-COLLECTIVE(Scatterv, Iscatterv, SCATTERV, root, MPI_OP_NULL, 0,
-           (SEND_V, RECEIVE, int root, MPI_Comm comm),
-           (from, send_counts, send_places, send_type, to, count, type, root, comm))
-COLLECTIVE(Allgather, Iallgather, ALLGATHER, -1, MPI_OP_NULL, bytes_of(count, type),
-           (SEND, RECEIVE, MPI_Comm comm), (from, send_count, send_type, to, count, type, comm))
-COLLECTIVE(Allgatherv, Iallgatherv, ALLGATHERV, -1, MPI_OP_NULL, 0,
-           (SEND, RECEIVE_V, MPI_Comm comm), (from, send_count, send_type, to, counts, places, type, comm))
-COLLECTIVE(Alltoall, Ialltoall, ALLTOALL, -1, MPI_OP_NULL, bytes_of(count, type),
-           (SEND, RECEIVE, MPI_Comm comm), (from, send_count, send_type, to, count, type, comm))
-COLLECTIVE(Alltoallv, Ialltoallv, ALLTOALLV, -1, MPI_OP_NULL, 0,
-           (SEND_V, RECEIVE_V, MPI_Comm comm),
-           (from, send_counts, send_places, send_type, to, counts, places, type, comm))
-COLLECTIVE(Alltoallw, Ialltoallw, ALLTOALLW, -1, MPI_OP_NULL, 0,
-           (const void *from, const int send_counts[], const int send_places[], const MPI_Datatype send_types[],
-            void *to, const int counts[], const int places[], const MPI_Datatype types[], MPI_Comm comm),
-           (from, send_counts, send_places, send_types, to, counts, places, types, comm))
-/* clang-format on */
+#define TWO_FORMS(name, nonblocking_name, kind, agreed, sizes, parameters, arguments)                        \
+    RECORDER(name, UNWRAP parameters)                                                                        \
+    {                                                                                                        \
+        DESCRIBE(kind, FORM_BLOCKING, agreed, sizes)                                                         \
+        begin_collective(call, &operation);                                                                  \
+        return end_collective(call, &operation, NEXT(name) arguments);                                       \
+    }                                                                                                        \
+    RECORDER(nonblocking_name, UNWRAP parameters, MPI_Request *request)                                      \
+    {                                                                                                        \
+        DESCRIBE(kind, FORM_NONBLOCKING, agreed, sizes)                                                      \
+        return follow_request(call, NEXT(nonblocking_name)(UNWRAP arguments, request), request, START_NOW,   \
+                              &operation, 1, MPI_COMM_NULL);                                                 \
+    }
+
+#if MPI_VERSION >= 4
+#define PERSISTENT_FORM(name, kind, agreed, parameters, arguments)                                           \
+    RECORDER(name, UNWRAP parameters, MPI_Info info, MPI_Request *request)                                   \
+    {                                                                                                        \
+        DESCRIBE(kind, FORM_PERSISTENT, agreed, NOTHING)                                                     \
+        begin_collective(call, &operation);                                                                  \
+        return follow_persistent(call, &operation, NEXT(name)(UNWRAP arguments, info, request), request);    \
+    }
+#else
+#define PERSISTENT_FORM(...)
+#endif
+
+TWO_FORMS(Barrier, Ibarrier, BARRIER, NOTHING, NOTHING, (MPI_Comm comm), (comm))
+PERSISTENT_FORM(Barrier_init, BARRIER, NOTHING, (MPI_Comm comm), (comm))
+
+#define COUNT int
+#define PLACE int
+#define COLLECTIVE(name, nonblocking_name, kind, agreed, sizes, parameters, arguments)                       \
+    TWO_FORMS(name, nonblocking_name, kind, agreed, sizes, parameters, arguments)                            \
+    PERSISTENT_FORM(name##_init, kind, agreed, parameters, arguments)
+#include "runtime/adapters/mpi/collectives.def"
+
+#if MPI_VERSION >= 4
+#undef COUNT
+#undef PLACE
+#undef COLLECTIVE
+#define COUNT MPI_Count
+#define PLACE MPI_Aint
+#define COLLECTIVE(name, nonblocking_name, kind, agreed, sizes, parameters, arguments)                       \
+    TWO_FORMS(name##_c, nonblocking_name##_c, kind, agreed, sizes, parameters, arguments)                    \
+    PERSISTENT_FORM(name##_init_c, kind, agreed, parameters, arguments)
+#include "runtime/adapters/mpi/collectives.def"
+#endif
