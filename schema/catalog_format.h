@@ -229,6 +229,7 @@ enum ut_entry_kind {
     UT_ENTRY_KIND = 23,     /* struct ut_kind_entry, a layout, function, NUL, source file, NUL */
     UT_ENTRY_SPAN = 28,     /* See span_format.h for these two. */
     UT_ENTRY_DEVICE_CLOCK = 29,
+    UT_ENTRY_MEMBERSHIP = 30, /* See operation_format.h. */
 
     UT_ENTRY_FRAMES = 36, /* Written by `utrace pack`. */
 };

@@ -22,8 +22,6 @@ enum ut_phase {
     UT_PHASES,
 };
 
-#define UT_ENTRY_MEMBERSHIP ((enum ut_entry_kind)30)
-
 /* The process is one member of a group. It has an entry for each rank that it holds. */
 struct ut_membership {
     struct ut_group group;

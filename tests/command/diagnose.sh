@@ -151,3 +151,13 @@ expect_match err 'no process has a rank.*RANK=N'
 expect_status 2 utrace diagnose
 expect_status 2 utrace diagnose --format csv reported
 expect_status 1 utrace diagnose nowhere
+expect_status 2 utrace diagnose --pending --stragglers reported
+
+# Choosing an attempt, and filters that choose only what is shown.
+expect_verdicts "tp healthy None [] []" --job "" --attempt 9 behind
+expect_status 1 utrace diagnose --schema roles.yaml --attempt 77 behind
+expect_match err "no dump with roles is of the attempt '77'"
+expect_verdicts "dp behind 0 [3] [2]" --rank 3 chain
+expect_status 0 utrace diagnose --schema roles.yaml --pending --rank 0-1 chain
+expect_match out '^  waiting +operation 2 of group "all": root=0, at .*diagnose_rank'
+expect_no_match out '^rank 3'

@@ -118,3 +118,18 @@ done
 expect_status 2 utrace ps extra
 expect_status 1 utrace dump ./missing.ring
 expect_match err 'missing.ring: No such file'
+
+# The job tells two runs apart, and --alive leaves the dead one's rings out.
+export UTRACE_RING_DIR=$WORK/two-jobs
+UTRACE_IDENTITY=job=old,attempt=2 expect_status 1 "$UTRACE_BUILD/tests/programs/puppet" "create queue 4" "exit 1"
+start env UTRACE_IDENTITY=job=new
+tell "submit queue 1"
+expect_equal "$(ps_of "$PID" '[.job, .attempt]')" '["new",null]'
+utrace ps >out 2>err || true
+expect_match out '^ *PID +STATE +JOB +RANK '
+expect_match out ' dead \(exit 1\) +old/2 '
+expect_status 0 utrace dump --alive -o alive "$UTRACE_RING_DIR"/*.ring
+expect_equal "$(info .pid alive)" "$PID"
+kill_puppet
+expect_status 1 utrace dump --alive "$UTRACE_RING_DIR"/*.ring
+expect_match err 'found no ring of a live process'

@@ -71,11 +71,11 @@ settle() {
     fail "the job did not settle with $1 ranks waiting: $(head -c 2000 job.err)"
 }
 
-# diagnosis FILTER [PATH...]: jq on the list of all verdicts.
+# diagnosis FILTER [PATH]: jq on the list of all verdicts.
 diagnosis() {
-    utrace diagnose --format json "${2:-hang}" "${@:3}" | jq -sc "$1"
+    utrace diagnose --format json "${2:-hang}" | jq -sc "$1"
 }
 
 suspects() {
-    diagnosis '[.[].suspects[].rank] | unique' "$@"
+    diagnosis '[.[].suspects[].rank] | unique'
 }

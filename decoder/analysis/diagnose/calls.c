@@ -33,7 +33,8 @@ static bool keep_site(struct search *search, const struct step *step)
 {
     const struct value text = step_value(step, UT_ROLE_SITE);
     const uint32_t size = text.type == VALUE_STRING ? text.as_string.size : 0;
-    if (size == 0 && search->site_text.count > 0 && step->stage != STAGE_ISSUE)
+    if (size == 0 && search->site_text.count > 0 &&
+        (step->stage != STAGE_ISSUE || step->record->time_ns == search->site_record.time_ns))
         return true;
     search->site_record = *step->record;
     search->site_record.payload = NULL;

@@ -170,8 +170,8 @@ bool job_choose(struct job *job, struct trace *trace, const char *name, const ch
         return false;
     ARRAY_SORT(&job->processes, compare_processes);
     job->coverage = calloc(trace->processes.count, sizeof *job->coverage);
-    job->lane_ends = calloc(trace->lanes.count, sizeof *job->lane_ends);
-    if (!job->coverage || !job->lane_ends || !start_coverage(job))
+    job->lanes = calloc(trace->lanes.count, sizeof *job->lanes);
+    if (!job->coverage || !job->lanes || !start_coverage(job))
         return diag_no_memory(trace->diag);
     return restarts_leave_out(job) && index_ranks(job) && warn_of_ranks_without_roles(job);
 }
@@ -183,7 +183,7 @@ void job_release(struct job *job)
     free(job->processes.items);
     free(job->ranks);
     free(job->coverage);
-    free(job->lane_ends);
+    free(job->lanes);
 }
 
 const struct trace_process *job_main_process(const struct job *job, uint32_t rank)

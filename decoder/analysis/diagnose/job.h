@@ -19,6 +19,13 @@ struct rank {
     bool died_first;   /* Set by deaths_order. */
 };
 
+/* What the last walk over a lane has seen. */
+struct lane_reading {
+    uint64_t end;    /* The sequence number after its last record. */
+    int64_t lost_ns; /* Records before this time were overwritten; or 0. */
+    bool has_steps;
+};
+
 struct job {
     struct trace *trace;
     struct role_index roles;
@@ -29,8 +36,8 @@ struct job {
     uint32_t rank_count;    /* The world size, or one more than the highest rank. */
     bool knows_world_size;
     struct rank *ranks;
-    struct coverage *coverage; /* By process number. */
-    uint64_t *lane_ends;       /* By lane number: the sequence number after the last that was read. */
+    struct coverage *coverage;  /* By process number. */
+    struct lane_reading *lanes; /* By lane number. */
     /* Set by deaths_order. */
     const struct trace_process *first_dead; /* One of those that died first, or null. */
     bool knows_first_death;                 /* They left word of a fault, or others are alive. */

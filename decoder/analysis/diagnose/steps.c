@@ -55,17 +55,42 @@ static void note_pace(struct coverage *coverage, const struct step *step)
     coverage->last_step_ns = time_ns;
 }
 
+/*
+ * A struct that is described at run time can be in any object of its process. The losses of those that show
+ * no step do not count, unless none does.
+ */
+static bool may_have_lost_steps(const struct job *job, const lane_list *lanes, const struct trace_lane *lane)
+{
+    bool has_any = false;
+    for (size_t type = 0; type < UT_BUFFER_TYPES; type++) {
+        if (role_index_find(&job->roles, lane->layouts[type]))
+            return true;
+    }
+    for (size_t i = 0; i < lanes->count; i++) {
+        const struct trace_lane *other = lanes->items[i];
+        if (other->process != lane->process || !job->lanes[other->number].has_steps)
+            continue;
+        if (other->info.object.handle == lane->info.object.handle)
+            return true;
+        has_any = true;
+    }
+    return !has_any;
+}
+
 /* A slot that was caught in mid-write at the end of a lane is no loss: its step was yet to be taken. */
-static void note_lost_ends(struct job *job, const lane_list *lanes, enum gap gap)
+static void note_losses(struct job *job, const lane_list *lanes, enum gap gap)
 {
     for (size_t i = 0; i < lanes->count; i++) {
         const struct trace_lane *lane = lanes->items[i];
-        const uint64_t end = job->lane_ends[lane->number];
+        const uint64_t end = job->lanes[lane->number].end;
         const struct trace_chunk *last =
             lane->chunks.count ? &lane->chunks.items[lane->chunks.count - 1] : NULL;
-        if ((lane->counts.written > end && lane->counts.written - end > lane->counts.torn) ||
-            (last && last->first_sequence + last->count > end))
-            coverage_lose(&job->coverage[lane->process->number], ANY_TIME, gap);
+        const bool lacks_end =
+            (lane->counts.written > end && lane->counts.written - end > lane->counts.torn) ||
+            (last && last->first_sequence + last->count > end);
+        const int64_t lost_ns = lacks_end ? ANY_TIME : job->lanes[lane->number].lost_ns;
+        if (lost_ns != 0 && may_have_lost_steps(job, lanes, lane))
+            coverage_lose(&job->coverage[lane->process->number], lost_ns, gap);
     }
 }
 
@@ -97,10 +122,12 @@ static bool walk_lanes(const struct walk *walk)
     struct record_view view;
     for (const struct record *record; (record = merge_next(merge));) {
         struct coverage *coverage = &job->coverage[record->lane->process->number];
-        job->lane_ends[record->lane->number] = record->sequence + 1;
-        if (record->missed > 0 && !walk->wants_sizes)
-            coverage_lose(coverage, record->time_ns,
-                          diag->damages > damages_before ? GAP_DAMAGED : GAP_OVERWRITTEN);
+        struct lane_reading *lane = &job->lanes[record->lane->number];
+        const uint32_t slot_size = record->lane->info.object.payload_size;
+        lane->end = record->sequence + 1 +
+                    (record->size > slot_size && slot_size ? (record->size - 1) / slot_size : 0);
+        if (record->missed > 0)
+            lane->lost_ns = record->time_ns > 0 ? record->time_ns : 1;
         if (record_layout(record) != layout) {
             layout = record_layout(record);
             roles = role_index_find(&job->roles, layout);
@@ -108,6 +135,7 @@ static bool walk_lanes(const struct walk *walk)
         if (!roles || roles->holds_sizes != walk->wants_sizes)
             continue;
         struct step step;
+        lane->has_steps |= roles->holds_steps;
         record_view_open(&view, record, NULL);
         if (!step_read(roles, &view, job->rank_count, &step)) {
             if (!walk->wants_sizes)
@@ -124,7 +152,7 @@ static bool walk_lanes(const struct walk *walk)
     }
     merge_close(merge);
     if (!walk->wants_sizes)
-        note_lost_ends(job, &walk->lanes, diag->damages > damages_before ? GAP_DAMAGED : GAP_OVERWRITTEN);
+        note_losses(job, &walk->lanes, diag->damages > damages_before ? GAP_DAMAGED : GAP_OVERWRITTEN);
     return diag->errors == errors_before;
 }
 

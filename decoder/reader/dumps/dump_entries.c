@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "decoder/reader/dumps/kept_records.h"
-#include "schema/operation_format.h"
 
 /* A later release may have made the structure longer. */
 static bool take_struct(void *to, size_t size, const uint8_t *body, uint32_t body_size)

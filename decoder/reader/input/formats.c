@@ -13,6 +13,8 @@
 #include "decoder/reader/htrace/ftrace_text.h"
 #include "decoder/reader/htrace/htrace.h"
 #include "decoder/reader/perf/recording.h"
+#include "decoder/reader/torch/flight_recorder.h"
+#include "decoder/reader/torch/pickle.h"
 #include "decoder/support/escape.h"
 
 static bool is_dump(const void *start, size_t size)
@@ -40,6 +42,7 @@ static const struct input_format formats[] = {
      NULL, NULL},
     {"ftrace text, which 'utrace convert' merges into its own", INPUT_FTRACE_TEXT, ftrace_text_recognises,
      NULL, NULL},
+    {"a dump of PyTorch's flight recorder", INPUT_RECORDS, torch_recognises, torch_add_store, NULL},
 };
 
 const struct input_format *format_by_magic(const struct stream *stream)
@@ -128,12 +131,23 @@ static const char *known_fault(const struct stream *stream)
     return NULL;
 }
 
+static void refuse_pickle(const struct stream *stream, struct diag *diag)
+{
+    struct tree tree = {0};
+    const bool has_fault = !pickle_read(&tree, stream->bytes, stream->size) && strstr(tree.fault, "opcode");
+    diag_damage(diag, "%s: a pickle, but no dump of PyTorch's flight recorder%s%s", stream->name,
+                has_fault ? ": " : "", has_fault ? tree.fault : "");
+    tree_release(&tree);
+}
+
 void format_refuse(const struct stream *stream, unsigned kinds, struct diag *diag)
 {
     char magic[ESCAPE_GROWTH * HTRACE_MAGIC_SIZE + 1];
     *escape_into(magic, stream->bytes, MIN(stream->size, HTRACE_MAGIC_SIZE), ESCAPE_QUOTED) = '\0';
     if (known_fault(stream))
         diag_damage(diag, "%s: %s", stream->name, known_fault(stream));
+    else if (pickle_recognises(stream->bytes, stream->size))
+        refuse_pickle(stream, diag);
     else if (kinds & INPUT_PERF)
         diag_damage(diag, "%s: neither a perf.data file nor a utrace dump, ring file or core file",
                     stream->name);
