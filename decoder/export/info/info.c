@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "decoder/reader/htrace/describe.h"
 #include "decoder/reader/query/selection.h"
 
 struct survey {
@@ -105,7 +104,7 @@ void info_print(const struct input *input, const struct info_options *options, s
     struct survey survey = {.trace = trace, .options = options, .output = output};
     for (size_t i = 0; i < input->kernel_traces.count; i++) {
         start_item(&survey);
-        htrace_describe(input->stores, input->kernel_traces.items[i].store, options->format == AS_JSON,
+        info_print_htrace(input->stores, input->kernel_traces.items[i].store, options->format == AS_JSON,
                         output, diag);
     }
     if (!trace)

@@ -1,4 +1,4 @@
-#include "decoder/reader/htrace/describe.h"
+#include "decoder/export/info/info.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -169,7 +169,7 @@ static void print_json(const struct htrace *file, struct output *output)
     json_finish(top, output, file->store.diag);
 }
 
-void htrace_describe(struct stores *stores, uint32_t store, bool is_json, struct output *output,
+void info_print_htrace(struct stores *stores, uint32_t store, bool is_json, struct output *output,
                      struct diag *diag)
 {
     struct htrace *file = htrace_open(stores, store, diag);
