@@ -105,7 +105,7 @@ void info_print(const struct input *input, const struct info_options *options, s
     for (size_t i = 0; i < input->kernel_traces.count; i++) {
         start_item(&survey);
         info_print_htrace(input->stores, input->kernel_traces.items[i].store, options->format == AS_JSON,
-                        output, diag);
+                          output, diag);
     }
     if (!trace)
         return;

@@ -26,6 +26,7 @@ void info_print_json(struct output *output, const struct trace_dump *dump,
                      const struct catalog_facts *catalog, struct diag *diag);
 
 /* A hiprofiler trace's name, headers and plugins. Damage and a wrong digest go to `diag`. */
-void info_print_htrace(struct stores *stores, uint32_t store, bool is_json, struct output *output, struct diag *diag);
+void info_print_htrace(struct stores *stores, uint32_t store, bool is_json, struct output *output,
+                       struct diag *diag);
 
 #endif

@@ -170,7 +170,7 @@ static void print_json(const struct htrace *file, struct output *output)
 }
 
 void info_print_htrace(struct stores *stores, uint32_t store, bool is_json, struct output *output,
-                     struct diag *diag)
+                       struct diag *diag)
 {
     struct htrace *file = htrace_open(stores, store, diag);
     if (file)
