@@ -208,7 +208,8 @@ void ut_threads_after_fork(void)
 {
     /* Otherwise a new thread is the first to call, and cannot tell which writer is the forking thread's. */
     const bool has_forked = ut_gettid() == ut_life.pid;
-    for (struct ut_writer *writer = writers; writer < writers + writers_used; writer++) {
+    for (uint32_t number = 0; number < writers_used; number++) {
+        struct ut_writer *writer = &writers[number];
         if (writer->incarnation % 2 == 0)
             continue;
         if (has_forked && writer != ut_thread.writer)

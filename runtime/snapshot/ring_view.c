@@ -104,7 +104,7 @@ bool ut_ring_view_next_extent(const struct ut_ring_view *view, struct ut_extent 
 bool ut_ring_view_still_lane(const struct ut_ring_view *view, const struct ut_extent *extent,
                              uint64_t lane_id)
 {
-    /* Pairs with the fence in take_window (extents.c): whoever read a new owner's bytes also sees the claim.
+    /* Pairs with the fence in take_run (extents.c): whoever read a new owner's bytes also sees the claim.
      */
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     const uint32_t word = load_extent_word(view, extent->unit);

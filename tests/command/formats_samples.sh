@@ -1,5 +1,5 @@
 #!/bin/bash
-# The dump and the ring file that the first release wrote still read the same, with no binary and no schema.
+# The dumps and ring files of every version still read the same, with no binary and no schema.
 # shellcheck source=tests/support/common.sh
 . "$UTRACE_SRC/tests/support/common.sh"
 
@@ -21,6 +21,22 @@ for inputs in formats/dump-1.utrace formats/ring-1.ring 'formats/ring-1.ring for
     expect_match out ' 4 +steps +7 format_sample +1000 +30 +970 +0 '
     expect_match out ' 5 +steps +8 format_sample +2 +1 +0 +1 '
     expect_match out ' 6 +types +shared +9 +9 +0 +0 .* object destroyed$'
+done
+
+# Version 2 of the ring file, and a dump of it. Each of eight threads wrote its number and a count, and kept 3 and 148.
+# The last three have grown lanes, four have trimmed ones, and the first has lost its own.
+for writer in {0..7}; do
+    written=$((150 + 7 * writer)) left=(0 18 18 18 18 144 144 150)
+    { echo 3 148 | xargs -n 1 && seq $((written - left[writer])) $((written - 1)); } | sort -nu | sed "s/^/$writer./"
+done >history
+for inputs in formats/ring-2.ring formats/kept-1.utrace 'formats/ring-2.ring formats/kept-1.utrace'; do
+    read -ra paths <<<"$inputs"
+    expect_status 0 utrace decode --format json --object history "${paths[@]}"
+    expect_empty err
+    grep -o '"text":"[^"]*' out | cut -d '"' -f 4 | diff history -
+    expect_status 0 utrace info "${paths[@]}"
+    expect_match out 'kept +16 records until they are released$'
+    expect_match out ' 5 +steps +8 format_sample +2 +1 +0 +1 '
 done
 
 expect_status 0 utrace schema export formats/dump-1.utrace

@@ -17,6 +17,7 @@ done
 programs=$UTRACE_BUILD/tests/programs
 [[ -x $programs/format_sample ]] || exit 0
 UTRACE_BUDGET=64K "$programs/format_sample"
+UTRACE_BUDGET=128K "$programs/format_sample"
 UTRACE_BUDGET=1M "$programs/format_sample"
 UTRACE_BUDGET=4M UTRACE_KEEP=always "$programs/timeline" extras
 UTRACE_BUDGET=4M expect_status 137 "$programs/timeline" wrap

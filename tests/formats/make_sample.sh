@@ -16,6 +16,6 @@ echo 00000000-0000-4000-8000-000000000001 >boot_id
 mount --bind boot_id /proc/sys/kernel/random/boot_id
 cp "$build/tests/programs/.libs/format_sample" "$build/.libs/libutrace.so.0" .
 
-env -i LD_LIBRARY_PATH=/opt/sample UTRACE_BUDGET=64K UTRACE_DIR=dumps UTRACE_RING_DIR=rings ./format_sample
+env -i LD_LIBRARY_PATH=/opt/sample UTRACE_BUDGET=128K UTRACE_DIR=dumps UTRACE_RING_DIR=rings ./format_sample
 install -m 644 dumps/*.utrace "$folder/dump.utrace"
 install -m 644 rings/*.ring "$folder/ring.ring"

@@ -1,7 +1,7 @@
 #!/bin/bash
-# The sample ring file as it is, and as the pieces that tests/fuzz/ring.c reads: whole, cut, and as in a core.
+# The sample ring files as they are, and the first as the pieces that tests/fuzz/ring.c reads: whole, cut, and as in a core.
 set -eu
-cp "$UTRACE_SRC/tests/formats/ring-1.ring" "$1"
+cp "$UTRACE_SRC"/tests/formats/*.ring "$1"
 python3 - "$1" <<'PYTHON'
 import re, struct, sys
 from pathlib import Path

@@ -119,7 +119,7 @@ active proctype writer() {
 
 #if SCENARIO == HANDOVER
 
-/* ut_object_remove, then can_reclaim and take_window */
+/* ut_object_remove, then can_reclaim and take_run */
 active proctype successor() {
     store(1, GATE, 1);
     DRAINED(1);

@@ -1,6 +1,6 @@
 /*
  * Records a little of everything that the file formats can hold, reports it, and exits with the ring file
- * left behind. Run it with a budget so small that the last threads have to share a lane.
+ * left behind. Run it with a budget so small that the lanes of exited threads are trimmed.
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -22,7 +22,7 @@ enum buffer_type {
 };
 enum {
     STEPS = 1000,
-    HELPERS = 8
+    HELPERS = 2
 };
 
 struct __attribute__((packed)) scalars {
@@ -172,6 +172,34 @@ static void *help(void *unused)
     return unused;
 }
 
+static TraHandle history;
+
+static void *write_history(void *writer)
+{
+    char text[16];
+    for (int number = 0; number < 150 + 7 * (int)(intptr_t)writer; number++) {
+        const uint32_t size = (uint32_t)snprintf(text, sizeof text, "%d.%d", (int)(intptr_t)writer, number);
+        if (number == 3 || number == 4 || number == 148)
+            UtraceKeep(history, 0, (uintptr_t)writer * 1000 + (uintptr_t)number, text, size);
+        else
+            UtraceSubmit(history, text, size);
+    }
+    UtraceRelease(history, (uintptr_t)writer * 1000 + 4);
+    return NULL;
+}
+
+/* Lanes that have grown and lanes that were trimmed, with kept records within them and long overwritten. */
+static void record_history(void)
+{
+    history = UtraceCreateWithAttr(TRACER_TYPE_PROGRESS, "history", &(TraceAttr){.msgNum = 140, .msgSize = 64});
+    for (intptr_t writer = 0; writer < 8; writer++) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, write_history, (void *)writer) != 0 || pthread_join(thread, NULL) != 0)
+            abort();
+        usleep(1000);
+    }
+}
+
 static void run_until_parked(void *(*work)(void *))
 {
     pthread_t thread;
@@ -196,6 +224,7 @@ int main(void)
     }
     run_until_parked(tear_a_slot);
     record_types();
+    record_history();
     for (int helper = 0; helper < HELPERS; helper++)
         run_until_parked(help);
     _exit(UtraceSave(TRACER_TYPE_SCHEDULE, false) == TRACE_SUCCESS ? EXIT_SUCCESS : EXIT_FAILURE);

@@ -3,14 +3,14 @@
 It reads whole files only, and is here to keep that page complete and true.
 """
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import lz4.block
 import xxhash
 
 DUMP_MAGIC = b"\x89UTRACE\n"
 RING_MAGIC = b"\x89UTRING\n"
-PROCESS, ANCHORS, LANE, LANE_END, END, LAYOUT, PAIR = 1, 4, 5, 6, 7, 16, 17
+PROCESS, ANCHORS, LANE, LANE_END, END, KEPT, LAYOUT, PAIR = 1, 4, 5, 6, 7, 13, 16, 17
 CODES = {0: "c", 1: "b", 2: "B", 3: "h", 4: "H", 5: "i", 6: "I", 7: "q", 8: "Q", 32: "f", 33: "d"}
 STRUCT = 64
 NO_OFFSET = 0xFFFFFFFF
@@ -109,6 +109,7 @@ class Lane:
     payload_size: int
     encoding: int
     clock: int
+    handle: int
     slots: dict = field(default_factory=dict)  # sequence number -> (counter, thread word, length, payload)
 
     def add_slot(self, sequence, cursor):
@@ -139,14 +140,23 @@ class Process:
                 self.anchors[number] = anchor
 
     def add_lane(self, data):
-        lane_id, _, name, *layout_ids, _, payload_size, _, encoding, clock = struct.unpack_from("<2Q32s10I2H3B", data)
-        return self.lanes.setdefault(lane_id, Lane(text(name), layout_ids, payload_size, encoding, clock))
+        lane_id, handle, name, *layout_ids, _, payload_size, _, encoding, clock = struct.unpack_from("<2Q32s10I2H3B", data)
+        return self.lanes.setdefault(lane_id, Lane(text(name), layout_ids, payload_size, encoding, clock, handle))
+
+    def add_kept(self, cursor):
+        handle, _, lane_id, sequence = cursor.numbers("4Q")
+        like = next(lane for lane in self.lanes.values() if lane.handle == handle)
+        self.lanes.setdefault(lane_id, replace(like, slots={})).add_slot(sequence, cursor)
 
     def add_entry(self, kind, entry_id, body):
         if kind == ANCHORS and entry_id == 0:
             self.add_anchors(body)
         elif kind in (LANE, LANE_END):
             self.add_lane(body)
+        elif kind == KEPT:
+            cursor = Cursor(body)
+            while cursor.at < len(body):
+                self.add_kept(Cursor(cursor.take(56 + cursor.numbers("I")[0])))
         elif kind >= LAYOUT:
             self.catalog[entry_id] = kind, body
 
@@ -287,6 +297,11 @@ def read_ring(data, processes):
                 cursor = Cursor(slots[(sequence + shift) % len(slots)])
                 if cursor.numbers("Q") == (2 * sequence + 2,):
                     lane.add_slot(sequence, cursor)
+    for start, size in ((start, size) for kind, start, size in extents(data) if kind == 7):
+        (cell_size,) = struct.unpack_from("<I", data, start)
+        for cell in range(start + 64, start + size - cell_size + 1, cell_size):
+            if data[cell] % 2 == 1:
+                process.add_kept(Cursor(data[cell + 8 : cell + cell_size]))
 
 
 def read(*files):

@@ -70,11 +70,47 @@ static void a_garbled_word_of_a_ring_file_costs_at_most_its_slot(void)
     release_sample(&sample);
 }
 
+/* What links a lane's pieces, and what says which records they hold. */
+static void garbled_links_of_a_grown_lane_show_no_wrong_record(void)
+{
+    struct sample sample = load_sample("ring-2.ring");
+    struct ut_ring_view view;
+    REQUIRE(!ut_ring_view_init(&view, sample.bytes.items, sample.bytes.count, false));
+    uint64_t seed = 4;
+    for (struct ut_extent extent = {0}; ut_ring_view_next_extent(&view, &extent);) {
+        const bool is_lane = ut_extent_is_lane(extent.word);
+        if (ut_extent_state(extent.word) == UT_EXTENT_CATALOG ||
+            (is_lane && ((const struct ut_lane *)extent.bytes)->claimed < 100))
+            continue;
+        const size_t start = (size_t)(extent.bytes - view.base) + (is_lane ? offsetof(struct ut_lane, shape) : 0);
+        const size_t words = is_lane ? 5 : ut_extent_state(extent.word) == UT_EXTENT_KEPT ? 1 : 7;
+        for (uint8_t *word = sample.bytes.items + start; word < sample.bytes.items + start + 4 * words; word += 4) {
+            uint32_t original;
+            memcpy(&original, word, sizeof original);
+            const uint32_t garbage[] = {0, original + 1, extent.unit, UINT32_MAX, (uint32_t)random_next(&seed)};
+            for (size_t i = 0; i < COUNT_OF(garbage); i++) {
+                memcpy(word, &garbage[i], sizeof original);
+                REQUIRE(check_ring(&sample, sample.bytes.items, sample.bytes.count, 150) + 150 >=
+                        sample.whole.records.count);
+            }
+            memcpy(word, &original, sizeof original);
+        }
+    }
+    for (size_t size = 1000; size < sample.bytes.count; size += 1000) {
+        uint8_t *exact = malloc(size);
+        REQUIRE(exact);
+        check_ring(&sample, memcpy(exact, sample.bytes.items, size), size, 0);
+        free(exact);
+    }
+    release_sample(&sample);
+}
+
 int main(void)
 {
     CU_TestInfo tests[] = {
         TEST(a_cut_ring_file_yields_the_slots_before),
         TEST(a_garbled_word_of_a_ring_file_costs_at_most_its_slot),
+        TEST(garbled_links_of_a_grown_lane_show_no_wrong_record),
         CU_TEST_INFO_NULL,
     };
     return suite_run("ring damage", tests);

@@ -48,6 +48,12 @@ static void after_fork(void)
     categories_after_fork();
 }
 
+/* At load, so that it runs before the fork handlers of whoever is linked with us, which may emit events. */
+__attribute__((constructor(101))) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, after_fork);
+}
+
 static bool list_process(void)
 {
     uint8_t track[UT_TRACK_HEADER_SIZE] = {[sizeof(uint64_t)] = UT_TRACK_PROCESS};
@@ -79,7 +85,7 @@ static void start(void)
     recording.handle = handle;
     recording.process_is_listed = list_process();
     /* Pairs with recording_is_running, and publishes the other members. */
-    __atomic_store_n(&recording.is_running, pthread_atfork(NULL, NULL, after_fork) == 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&recording.is_running, true, __ATOMIC_RELEASE);
 }
 
 void PerfettoTeInit(void)
