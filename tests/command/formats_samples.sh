@@ -7,7 +7,8 @@ ln -s "$UTRACE_SRC/tests/formats" formats
 for inputs in formats/dump-1.utrace formats/ring-1.ring 'formats/ring-1.ring formats/dump-1.utrace'; do
     read -ra paths <<<"$inputs"
     expect_status 0 utrace decode --utc "${paths[@]}"
-    expect_empty err
+    # One of its records is shorter than its struct.
+    expect_equal "$(grep -vc 'a record of 27 bytes does not fit' err)" 0
     diff formats/sample-1.txt out
     expect_status 0 utrace decode --format json "${paths[@]}"
     sed 's/,"thread":"format_sample"//' out | diff formats/sample-1.jsonl -

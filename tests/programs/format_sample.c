@@ -191,10 +191,12 @@ static void *write_history(void *writer)
 /* Lanes that have grown and lanes that were trimmed, with kept records within them and long overwritten. */
 static void record_history(void)
 {
-    history = UtraceCreateWithAttr(TRACER_TYPE_PROGRESS, "history", &(TraceAttr){.msgNum = 140, .msgSize = 64});
+    history =
+        UtraceCreateWithAttr(TRACER_TYPE_SCHEDULE, "history", &(TraceAttr){.msgNum = 140, .msgSize = 64});
     for (intptr_t writer = 0; writer < 8; writer++) {
         pthread_t thread;
-        if (pthread_create(&thread, NULL, write_history, (void *)writer) != 0 || pthread_join(thread, NULL) != 0)
+        if (pthread_create(&thread, NULL, write_history, (void *)writer) != 0 ||
+            pthread_join(thread, NULL) != 0)
             abort();
         usleep(1000);
     }

@@ -82,12 +82,15 @@ static void garbled_links_of_a_grown_lane_show_no_wrong_record(void)
         if (ut_extent_state(extent.word) == UT_EXTENT_CATALOG ||
             (is_lane && ((const struct ut_lane *)extent.bytes)->claimed < 100))
             continue;
-        const size_t start = (size_t)(extent.bytes - view.base) + (is_lane ? offsetof(struct ut_lane, shape) : 0);
+        const size_t start =
+            (size_t)(extent.bytes - view.base) + (is_lane ? offsetof(struct ut_lane, shape) : 0);
         const size_t words = is_lane ? 5 : ut_extent_state(extent.word) == UT_EXTENT_KEPT ? 1 : 7;
-        for (uint8_t *word = sample.bytes.items + start; word < sample.bytes.items + start + 4 * words; word += 4) {
+        for (uint8_t *word = sample.bytes.items + start; word < sample.bytes.items + start + 4 * words;
+             word += 4) {
             uint32_t original;
             memcpy(&original, word, sizeof original);
-            const uint32_t garbage[] = {0, original + 1, extent.unit, UINT32_MAX, (uint32_t)random_next(&seed)};
+            const uint32_t garbage[] = {0, original + 1, extent.unit, UINT32_MAX,
+                                        (uint32_t)random_next(&seed)};
             for (size_t i = 0; i < COUNT_OF(garbage); i++) {
                 memcpy(word, &garbage[i], sizeof original);
                 REQUIRE(check_ring(&sample, sample.bytes.items, sample.bytes.count, 150) + 150 >=
