@@ -14,12 +14,24 @@
 #include "decoder/export/common/table_rows.h"
 #include "decoder/export/common/value_print.h"
 
+/* What a parameter is bound to. Binding costs as much as storing, and most cells repeat the one above. */
+struct binding {
+    enum value_type type;
+    uint32_t size;
+    char bytes[56];
+};
+
+struct insertion {
+    sqlite3_stmt *statement; /* Null until the table is made. */
+    struct binding *bindings;
+};
+
 struct database {
     sqlite3 *handle;
     int fd;
     const char *path;
     struct diag *diag;
-    sqlite3_stmt **inserts; /* By table number; null until the table is made. */
+    struct insertion *inserts; /* By table number. */
     struct memory_output json;
     char room[CELL_TEXT_MAX];
 };
@@ -63,9 +75,12 @@ static bool make_table(struct database *database, const struct data_table *table
         sqlite3_str_appendf(insert, "?%s", after);
     }
     char *creation = sqlite3_str_finish(create), *insertion = sqlite3_str_finish(insert);
-    const bool is_made = run(database, insertion ? creation : NULL) &&
+    struct insertion *made = &database->inserts[table->number];
+    made->bindings = calloc(table->columns.count, sizeof *made->bindings);
+    const bool is_made =
+        run(database, insertion && made->bindings ? creation : NULL) &&
                          check(database, sqlite3_prepare_v2(database->handle, insertion, -1,
-                                                            &database->inserts[table->number], NULL));
+                                                            &made->statement, NULL));
     sqlite3_free(creation);
     sqlite3_free(insertion);
     return is_made;
@@ -98,15 +113,38 @@ static int bind(struct database *database, sqlite3_stmt *insert, int place, cons
                       : SQLITE_NOMEM;
 }
 
+/* Also notes the value for the next row. Lists, names and the bits of signed flags depend on more than this. */
+static bool is_bound(struct binding *binding, const struct table_column *column, const struct value *value)
+{
+    if (column->is_list || column->kind == CELL_NAME || (column->kind == CELL_UINT && value->type == VALUE_INT)) {
+        binding->size = UINT32_MAX;
+        return false;
+    }
+    const bool is_text = value->type == VALUE_STRING;
+    const uint32_t size = is_text ? value->as_string.size : value->type == VALUE_NONE ? 0 : sizeof value->as_uint;
+    const void *bytes = is_text ? (const void *)value->as_string.bytes : &value->as_uint;
+    const bool fits = size <= sizeof binding->bytes;
+    if (fits && binding->type == value->type && binding->size == size && memcmp(binding->bytes, bytes, size) == 0)
+        return true;
+    binding->type = value->type;
+    binding->size = size;
+    if (fits)
+        memcpy(binding->bytes, bytes, size);
+    return false;
+}
+
 static bool insert_row(void *context, const struct data_table *table, const struct value *row)
 {
     struct database *database = context;
-    if (!database->inserts[table->number] && !make_table(database, table))
+    const struct insertion *insertion = &database->inserts[table->number];
+    if (!insertion->statement && !make_table(database, table))
         return false;
-    sqlite3_stmt *insert = database->inserts[table->number];
+    sqlite3_stmt *insert = insertion->statement;
     int result = SQLITE_OK;
-    for (size_t i = 0; result == SQLITE_OK && i < table->columns.count; i++)
-        result = bind(database, insert, (int)i + 1, &table->columns.items[i], &row[i]);
+    for (size_t i = 0; result == SQLITE_OK && i < table->columns.count; i++) {
+        if (!is_bound(&insertion->bindings[i], &table->columns.items[i], &row[i]))
+            result = bind(database, insert, (int)i + 1, &table->columns.items[i], &row[i]);
+    }
     return check(database, result == SQLITE_OK ? sqlite3_step(insert) : result) &&
            check(database, sqlite3_reset(insert));
 }
@@ -115,6 +153,8 @@ static bool insert_row(void *context, const struct data_table *table, const stru
 static bool open_database(struct database *database)
 {
     const char *temporary = getenv("TMPDIR");
+    /* Counting memory takes a lock for each allocation. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     struct stat old;
     const bool is_file =
         strcmp(database->path, "-") != 0 && (lstat(database->path, &old) != 0 || S_ISREG(old.st_mode));
@@ -181,7 +221,7 @@ void sqlite_export(struct trace *trace, const struct filter *filter, const char 
     if (!tables)
         return;
     struct database *database = calloc(1, sizeof *database);
-    sqlite3_stmt **inserts = calloc(tables->all.count, sizeof *inserts);
+    struct insertion *inserts = calloc(tables->all.count, sizeof *inserts);
     if (database && inserts) {
         database->fd = -1;
         database->path = path;
@@ -191,8 +231,10 @@ void sqlite_export(struct trace *trace, const struct filter *filter, const char 
         if (tables_survey(tables, trace, filter) && open_database(database) &&
             fill(database, tables, trace, filter))
             copy_out(database);
-        for (size_t i = 0; i < tables->all.count; i++)
-            sqlite3_finalize(inserts[i]);
+        for (size_t i = 0; i < tables->all.count; i++) {
+            sqlite3_finalize(inserts[i].statement);
+            free(inserts[i].bindings);
+        }
         sqlite3_close(database->handle);
         if (database->fd >= 0)
             close(database->fd);

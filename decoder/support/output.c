@@ -100,15 +100,16 @@ void output_format(struct output *output, const char *format, ...)
         output->next += length < OUTPUT_RESERVE_MAX ? length : OUTPUT_RESERVE_MAX - 1;
 }
 
-#define PAIRS(tens) tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
-static const char digit_pairs[] = PAIRS("0") PAIRS("1") PAIRS("2") PAIRS("3") PAIRS("4") PAIRS("5") PAIRS("6")
-    PAIRS("7") PAIRS("8") PAIRS("9");
+#define TEN(head) head "0" head "1" head "2" head "3" head "4" head "5" head "6" head "7" head "8" head "9"
+#define HUNDRED(head) TEN(head "0") TEN(head "1") TEN(head "2") TEN(head "3") TEN(head "4") TEN(head "5") TEN(head "6") TEN(head "7") TEN(head "8") TEN(head "9")
+#define THOUSAND(head) HUNDRED(head "0") HUNDRED(head "1") HUNDRED(head "2") HUNDRED(head "3") HUNDRED(head "4") HUNDRED(head "5") HUNDRED(head "6") HUNDRED(head "7") HUNDRED(head "8") HUNDRED(head "9")
+const char four_digits[] = THOUSAND("0") THOUSAND("1") THOUSAND("2") THOUSAND("3") THOUSAND("4") THOUSAND("5") THOUSAND("6") THOUSAND("7") THOUSAND("8") THOUSAND("9");
 
 char *put_padded(char *to, uint64_t value, unsigned digits)
 {
     unsigned left = digits;
     for (; left >= 2; left -= 2, value /= 100)
-        memcpy(to + left - 2, digit_pairs + 2 * (value % 100), 2);
+        memcpy(to + left - 2, four_digits + 4 * (value % 100) + 2, 2);
     if (left == 1)
         *to = (char)('0' + value % 10);
     return to + digits;

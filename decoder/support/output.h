@@ -76,6 +76,9 @@ static inline void output_name(struct output *output, const char *name)
 /* Not for per-record paths. The result is cut at OUTPUT_RESERVE_MAX. */
 void output_format(struct output *output, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* "0000" to "9999", one after the other. */
+extern const char four_digits[] __attribute__((visibility("hidden")));
+
 /* For per-record paths, in place of printf. Each writes at most DECIMAL_MAX bytes and returns their end. */
 char *put_unsigned(char *to, uint64_t value);
 char *put_signed(char *to, int64_t value);

@@ -15,6 +15,7 @@ enum syntax {
 
 enum {
     LITERAL_SLACK = 32,
+    LITERAL_STEP = 16, /* Unaligned stores are what printing waits for, so it makes none in vain. */
     STRING_MAX = 4096 + 64, /* Any payload, or any name with a suffix. */
     STRING_ROOM = ESCAPE_GROWTH * STRING_MAX + 8,
     NUMBER_ROOM = 96, /* Holds any number, in binary too, with what digits.h scribbles after it. */
@@ -64,9 +65,9 @@ struct literal literal_keep(struct literal_pool *pool);
 /* Needs room for LITERAL_SLACK more bytes: a copy of fixed size is no call, and most literals are short. */
 static inline char *put_literal(char *to, struct literal literal)
 {
-    memcpy(to, literal.text, LITERAL_SLACK);
-    for (size_t at = LITERAL_SLACK; __builtin_expect(at < literal.size, 0); at += LITERAL_SLACK)
-        memcpy(to + at, literal.text + at, LITERAL_SLACK);
+    memcpy(to, literal.text, LITERAL_STEP);
+    for (size_t at = LITERAL_STEP; at < literal.size; at += LITERAL_STEP)
+        memcpy(to + at, literal.text + at, LITERAL_STEP);
     return to + literal.size;
 }
 

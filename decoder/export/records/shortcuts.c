@@ -31,6 +31,7 @@ struct shortcut {
     enum form form;
     enum syntax syntax;
     uint32_t string_size;
+    bool has_long_texts;
 };
 
 static enum form choose_form(const struct column *column, enum syntax syntax)
@@ -65,6 +66,7 @@ static void make_small_texts(struct shortcut *step, struct literal_pool *pool, s
             return;
         memcpy(ready->text, text.text, sizeof ready->text);
         ready->size = (uint8_t)text.size;
+        step->has_long_texts |= text.size > LITERAL_STEP;
     }
 }
 
@@ -116,8 +118,6 @@ void shortcuts_release(struct shortcuts *shortcuts)
     free(shortcuts->steps.items);
     free(shortcuts->columns.items);
 }
-
-typedef int8_t byte_vector __attribute__((vector_size(16)));
 
 /* A bit for each byte that ends a string or that some format must escape. */
 ALWAYS_INLINE uint32_t special_bytes(byte_vector part, bool is_cell)
@@ -188,7 +188,10 @@ char *shortcuts_print(const struct shortcuts *shortcuts, struct output *output, 
         if (bits < step->small_count) {
             const struct ready_text *ready = &step->small[bits];
             const uint8_t size = ready->size;
-            to = (char *)memcpy(to, ready, sizeof *ready) + size;
+            memcpy(to, ready, LITERAL_STEP);
+            if (step->has_long_texts)
+                memcpy(to + LITERAL_STEP, (const char *)ready + LITERAL_STEP, LITERAL_STEP);
+            to += size;
             continue;
         }
         to = put_literal(to, step->label);
