@@ -48,6 +48,7 @@ struct worker {
     size_t copied;
     _Alignas(16) uint8_t copies[BATCH_BYTES + COPY_MAX];
     char text[1 << 20];
+    char room[MERGE_HELP_ROOM];
 };
 
 static void *copy(struct worker *worker, const void *bytes, size_t size)
@@ -145,6 +146,7 @@ static void *work(void *argument)
     bool has_next = false;
     for (bool has_more = true; has_more; write_batch(worker, printer)) {
         worker->count = worker->copied = 0;
+        merge_help(selection_merge(printing->selection), worker->room);
         pthread_mutex_lock(&printing->reading_lock);
         worker->batch = printing->batches_read++;
         has_more = !printing->has_ended && !printing->has_failed && read_batch(worker);
@@ -162,6 +164,19 @@ static void *work(void *argument)
     record_printer_free(printer);
     free(worker);
     return NULL;
+}
+
+static void print_all(struct printing *printing)
+{
+    if (printing->spare_threads > 0 || printing->trace->lanes.count > CACHED_LANES) {
+        merge_expect_help(selection_merge(printing->selection));
+        work(printing);
+        return;
+    }
+    const struct record *record;
+    while ((record = selection_next(printing->selection)) && record_printer_print(printing->preparer, record))
+        continue;
+    printing->has_failed = record != NULL;
 }
 
 static bool is_field(const char *path, const struct layout_list *layouts)
@@ -219,7 +234,7 @@ void print_selection(const struct trace *trace, struct selection *selection, str
     printing.options.omits_header = true;
     output_flush(output);
     if (printing.preparer && output->error == 0 && selection_start(selection, !is_pipe(output))) {
-        work(&printing);
+        print_all(&printing);
         for (size_t i = 0; i < options.field_count && !printing.has_failed; i++) {
             if (!printing.preparer->arguments_met[i] && !is_field(options.fields[i], all))
                 diag_warning(trace->diag,

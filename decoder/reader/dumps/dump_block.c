@@ -43,25 +43,23 @@ bool block_is_padding(const uint8_t *bytes, size_t size)
     return size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-const char *block_load_start(struct stores *stores, uint32_t store, uint64_t offset,
-                             struct ut_block_header *header, struct block_buffers *buffers, uint32_t wanted)
+const char *block_load_into(struct stores *stores, uint32_t store, uint64_t offset, struct ut_block_header *header, char stored[UT_STORED_BLOCK_MAX], void *raw, uint32_t wanted)
 {
     ssize_t got = stores_read(stores, store, offset, header, sizeof *header);
     if (got < 0)
         return strerror(errno);
     if ((size_t)got < sizeof *header || block_check_header(header) != BLOCK_VALID)
         return "the file has changed since it was opened";
-    got = stores_read(stores, store, offset + sizeof *header, buffers->stored, header->stored_size);
+    got = stores_read(stores, store, offset + sizeof *header, stored, header->stored_size);
     if (got < 0)
         return strerror(errno);
     if ((size_t)got < header->stored_size)
         return "it is cut short";
-    if (ut_checksum(buffers->stored, header->stored_size) != header->stored_checksum)
+    if (ut_checksum(stored, header->stored_size) != header->stored_checksum)
         return "its checksum does not match";
-    char *raw = (char *)buffers->raw;
     const int stored_size = (int)header->stored_size, size = (int)MIN(wanted, header->raw_size);
     got = wanted < header->raw_size
-              ? LZ4_decompress_safe_partial(buffers->stored, raw, stored_size, size, size)
-              : LZ4_decompress_safe(buffers->stored, raw, stored_size, size);
+              ? LZ4_decompress_safe_partial(stored, raw, stored_size, size, size)
+              : LZ4_decompress_safe(stored, raw, stored_size, size);
     return got == size ? NULL : "it does not decompress";
 }

@@ -78,27 +78,50 @@ static uint32_t end_of_records(const struct lane_cursor *cursor, const uint8_t *
     return at;
 }
 
-/* Finds the bytes of the next window in the buffers. Returns null, or what is wrong with the block. */
-static const char *load_window(struct lane_cursor *cursor, struct lane_reading *reading,
-                               const struct trace_chunk *chunk, uint32_t *from, uint32_t *to)
+static uint32_t size_max_of(const struct lane_cursor *cursor, const struct trace_chunk *chunk)
 {
-    struct block_buffers *buffers = &reading->buffers;
+    return (uint32_t)MIN(chunk->count * (sizeof(struct ut_record_header) + cursor->payload_size), UT_BLOCK_MAX);
+}
+
+/* Whether there is room for two such blocks. It then goes straight into the window. */
+static bool is_small(const struct lane_cursor *cursor, const struct trace_chunk *chunk)
+{
+    return chunk->count > 0 && size_max_of(cursor, chunk) <= cursor->window_limit / 2;
+}
+
+static void order_next_block(struct lane_cursor *cursor, struct lane_reading *reading, const struct trace_chunk *chunk)
+{
+    const struct trace_lane *lane = cursor->record.lane;
+    const struct trace_chunk *next = chunk, *const end = lane->chunks.items + lane->chunks.count;
+    while (next < end && next->first_sequence + next->count <= chunk->first_sequence + chunk->count)
+        next++;
+    if (next < end && is_small(cursor, next))
+        read_ahead_order(&reading->ahead, cursor->order, next, size_max_of(cursor, next));
+}
+
+/* Finds the bytes of the next window in `*raw`. Returns null, or what is wrong with the block. */
+static const char *load_window(struct lane_cursor *cursor, struct lane_reading *reading,
+                               const struct trace_chunk *chunk, uint8_t **raw, uint32_t *from, uint32_t *to)
+{
     struct ut_block_header block;
     const bool is_first = cursor->block_offset == 0;
     *from = cursor->block_offset;
-    const uint32_t wanted = is_first ? UT_BLOCK_MAX : *from + window_size(cursor, cursor->block_size);
-    const char *fault =
-        block_load_start(reading->trace->stores, chunk->store, chunk->offset, &block, buffers, wanted);
+    const uint32_t wanted = is_first ? size_max_of(cursor, chunk) : *from + window_size(cursor, cursor->block_size);
+    const bool is_loaded = cursor->order && read_ahead_collect(&reading->ahead, cursor->order, chunk, &block, &cursor->window);
+    *raw = is_first && is_small(cursor, chunk) && byte_array_fit(&cursor->window, wanted) ? cursor->window.items : reading->buffers.raw;
+    const char *fault = is_loaded ? NULL : block_load_into(reading->trace->stores, chunk->store, chunk->offset, &block, reading->buffers.stored, *raw, wanted);
     if (fault)
         return fault;
     if (block.lane_id != cursor->record.lane->info.id || block.first_sequence != chunk->first_sequence ||
         block.record_count != chunk->count || (!is_first && block.raw_size != cursor->block_size))
         return "the file has changed since it was opened";
-    if (is_first && !frame_records(cursor, &block, buffers->raw, from))
+    if (is_first && (block.raw_size > wanted || !frame_records(cursor, &block, *raw, from)))
         return "its records are malformed";
+    if (is_first && cursor->order)
+        order_next_block(cursor, reading, chunk);
     cursor->block_size = block.raw_size;
     const uint32_t end = MIN(*from + window_size(cursor, block.raw_size), block.raw_size);
-    *to = is_first && end == block.raw_size ? end : end_of_records(cursor, buffers->raw, *from, end);
+    *to = is_first && end == block.raw_size ? end : end_of_records(cursor, *raw, *from, end);
     return *to > *from ? NULL : "the file has changed since it was opened";
 }
 
@@ -114,7 +137,7 @@ static void report_damage(const struct trace *trace, const struct trace_lane *la
                 lane->info.tid, fault);
 }
 
-static bool refill(struct lane_cursor *cursor, struct lane_reading *reading)
+static __attribute__((noinline)) bool refill(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     const struct trace_lane *lane = cursor->record.lane;
     for (; cursor->chunk < lane->chunks.count; cursor->chunk++, cursor->block_offset = 0) {
@@ -122,16 +145,16 @@ static bool refill(struct lane_cursor *cursor, struct lane_reading *reading)
         if (chunk->first_sequence + chunk->count <= cursor->sequence)
             continue;
         uint32_t from = 0, to = 0;
-        const char *fault = load_window(cursor, reading, chunk, &from, &to);
+        uint8_t *raw;
+        const char *fault = load_window(cursor, reading, chunk, &raw, &from, &to);
         if (fault) {
             report_damage(reading->trace, lane, chunk, fault);
             continue;
         }
-        if (to - from > cursor->window.capacity)
-            cursor->window.capacity = 0; /* So that it grows to fit, rather than doubling. */
-        if (!ARRAY_RESERVE(&cursor->window, to - from))
+        const bool is_in_window = raw == cursor->window.items;
+        if (!is_in_window && !byte_array_fit(&cursor->window, to - from))
             return diag_no_memory(reading->trace->diag);
-        cursor->next = memcpy(cursor->window.items, reading->buffers.raw + from, to - from);
+        cursor->next = is_in_window ? raw + from : memcpy(cursor->window.items, raw + from, to - from);
         cursor->block_offset = to;
         cursor->end = cursor->next + (to - from);
         if (chunk->first_sequence > cursor->sequence)
@@ -173,7 +196,7 @@ static bool join_payload(struct lane_cursor *cursor, struct lane_reading *readin
 }
 
 /* Joins the slots of cursor->record, whose first has been taken. False if any is missing. */
-static bool join_slots(struct lane_cursor *cursor, struct lane_reading *reading)
+static __attribute__((noinline)) bool join_slots(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
     cursor->joined.count = 0;
@@ -302,6 +325,9 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *readin
             (record->lane->info.object.encoding == UT_ENCODING_TRACK_EVENT || ut_record_has_kind(&header)) &&
             !join_slots(cursor, reading))
             continue;
+        /* With many lanes, the processor cannot follow each by itself. */
+        __builtin_prefetch(cursor->next + 64);
+        __builtin_prefetch(cursor->next + 128);
         record->missed = record->sequence - cursor->expected;
         cursor->expected = cursor->sequence;
         describe_record(cursor, reading, &header);

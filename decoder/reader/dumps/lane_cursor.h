@@ -2,12 +2,13 @@
 #ifndef UTRACE_READER_DUMPS_LANE_CURSOR_H
 #define UTRACE_READER_DUMPS_LANE_CURSOR_H
 
-#include "decoder/reader/dumps/dump_block.h"
+#include "decoder/reader/dumps/read_ahead.h"
 #include "decoder/reader/dumps/record.h"
 
 /* What the cursors of one thread share. */
 struct lane_reading {
     const struct trace *trace;
+    struct read_ahead ahead;
     struct block_buffers buffers;
 };
 
@@ -28,7 +29,8 @@ struct lane_cursor {
     uint64_t kept_sequence; /* and its number, or UINT64_MAX. */
     uint32_t block_offset;  /* Where in that block the window ends, or 0 if the block is yet to be read. */
     uint32_t block_size;
-    ARRAY_OF(uint8_t) window;
+    struct block_order *order; /* Null if it does not read ahead. */
+    byte_array window;
     ARRAY_OF(uint8_t) joined; /* A record that spans slots. */
 };
 

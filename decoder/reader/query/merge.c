@@ -26,6 +26,7 @@ enum {
 struct merge {
     struct record_runs *runs; /* In place of the cursors; or null. */
     struct lane_cursor *cursors;
+    struct block_order *orders; /* One for each cursor, once there are helpers; else null. */
     size_t cursor_count;
     merge_heap heap; /* Of the cursors that have a record. */
     bool started;
@@ -92,6 +93,7 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
     if (merge) {
         memset(merge, 0, offsetof(struct merge, reading));
         merge->reading.trace = trace;
+        merge->reading.ahead = (struct read_ahead){.stores = trace->stores};
         if ((merge->runs = merge_groups(trace, lanes, count, filled)))
             return merge;
         merge->cursors = calloc(filled + 1, sizeof *merge->cursors);
@@ -133,6 +135,18 @@ const struct record *merge_next(struct merge *merge)
     return heap->count > 0 ? &merge->cursors[heap_first(heap)].record : NULL;
 }
 
+void merge_expect_help(struct merge *merge)
+{
+    merge->orders = calloc(merge->cursor_count + 1, sizeof *merge->orders);
+    for (size_t i = 0; merge->orders && i < merge->cursor_count; i++)
+        merge->cursors[i].order = &merge->orders[i];
+}
+
+void merge_help(struct merge *merge, char room[MERGE_HELP_ROOM])
+{
+    read_ahead_help(&merge->reading.ahead, room);
+}
+
 void merge_close(struct merge *merge)
 {
     if (!merge)
@@ -140,6 +154,9 @@ void merge_close(struct merge *merge)
     for (size_t i = 0; i < merge->cursor_count; i++)
         lane_cursor_release(&merge->cursors[i]);
     record_runs_free(merge->runs);
+    for (size_t i = 0; merge->orders && i < merge->cursor_count; i++)
+        free(merge->orders[i].raw.items);
+    free(merge->orders);
     free(merge->cursors);
     free(merge->heap.items);
     free(merge);

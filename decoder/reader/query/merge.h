@@ -2,6 +2,7 @@
 #ifndef UTRACE_READER_QUERY_MERGE_H
 #define UTRACE_READER_QUERY_MERGE_H
 
+#include "decoder/reader/dumps/dump_block.h"
 #include "decoder/reader/dumps/record.h"
 
 struct merge;
@@ -24,6 +25,14 @@ void merge_prefetch(struct merge *merge, const void *by_lane, size_t item_size);
 
 /* The next record, valid until the next call, or null at the end. */
 const struct record *merge_next(struct merge *merge);
+
+enum {
+    MERGE_HELP_ROOM = UT_STORED_BLOCK_MAX
+};
+
+/* After the first, any threads may call the second during merge_next, to decompress what that will want. */
+void merge_expect_help(struct merge *merge);
+void merge_help(struct merge *merge, char room[MERGE_HELP_ROOM]);
 
 void merge_close(struct merge *merge);
 

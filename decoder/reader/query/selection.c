@@ -32,6 +32,7 @@ struct selection {
     struct merge *merge;
     struct table remaining; /* For --last: thread -> how many of its matching records are still to come. */
     const char *activity;   /* For the progress line, or null. */
+    bool takes_all;         /* Of its lanes. */
     uint64_t read;
     uint64_t total;
 };
@@ -297,11 +298,17 @@ static bool count_matches(struct selection *selection)
 
 bool selection_start(struct selection *selection, bool shows_progress)
 {
+    selection->takes_all = !filter_looks_at_records(selection->filter) && !selection->filter->has_last;
     return (!selection->filter->has_last || count_matches(selection)) &&
            open_pass(selection, shows_progress ? "decoding" : NULL);
 }
 
-const struct record *selection_next(struct selection *selection)
+struct merge *selection_merge(const struct selection *selection)
+{
+    return selection->merge;
+}
+
+static __attribute__((noinline)) const struct record *next_filtered(struct selection *selection)
 {
     const struct filter *filter = selection->filter;
     for (const struct record *record; (record = next_match(selection));) {
@@ -315,4 +322,12 @@ const struct record *selection_next(struct selection *selection)
     }
     selection_warn_unseen(selection);
     return NULL;
+}
+
+const struct record *selection_next(struct selection *selection)
+{
+    if (!selection->takes_all || (selection->read + 1) % PROGRESS_STEP == 0)
+        return next_filtered(selection);
+    selection->read++;
+    return merge_next(selection->merge);
 }

@@ -52,6 +52,9 @@ bool selection_is_windowed(const struct selection *selection);
 /* For --last this reads all records once, to count them. False after an error. */
 bool selection_start(struct selection *selection, bool shows_progress);
 
+/* Once it has started: what it reads, for merge_help. */
+struct merge *selection_merge(const struct selection *selection);
+
 /* Valid until the next call. Null at the end, or after an error. */
 const struct record *selection_next(struct selection *selection);
 

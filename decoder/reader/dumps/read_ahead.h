@@ -1,0 +1,55 @@
+/* Lets other threads decompress the blocks that the cursors of a merge will want next. */
+#ifndef UTRACE_READER_DUMPS_READ_AHEAD_H
+#define UTRACE_READER_DUMPS_READ_AHEAD_H
+
+#include <pthread.h>
+
+#include "decoder/reader/dumps/dump_block.h"
+#include "decoder/reader/dumps/trace.h"
+
+typedef ARRAY_OF(uint8_t) byte_array;
+
+/* Grows it to fit, rather than doubling. False for want of memory. */
+static inline bool byte_array_fit(byte_array *array, size_t size)
+{
+    if (size > array->capacity)
+        array->capacity = 0;
+    return ARRAY_RESERVE(array, size);
+}
+
+/* One cursor's next block. Zero-initialise it, and free `raw.items` once nobody helps any more. */
+struct block_order {
+    const struct trace_chunk *chunk;
+    uint32_t size_max;
+    enum {
+        ORDER_NONE,
+        ORDER_PLACED,
+        ORDER_BUSY,
+        ORDER_DONE,
+    } state;
+    bool is_queued;
+    struct block_order *next;
+    struct ut_block_header header;
+    byte_array raw;
+};
+
+/* Set `stores`, and zero the rest. */
+struct read_ahead {
+    struct stores *stores;
+    pthread_mutex_t lock;
+    pthread_cond_t order_done;
+    struct block_order *first;
+    struct block_order *last;
+};
+
+/* The order's last block has been collected. */
+void read_ahead_order(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk, uint32_t size_max);
+
+/* Ends the order. True if a helper has loaded that chunk with no fault; `raw` is then swapped for its bytes. */
+bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk,
+                        struct ut_block_header *header, byte_array *raw);
+
+/* For any thread: carries out orders until there are none. */
+void read_ahead_help(struct read_ahead *ahead, char stored[UT_STORED_BLOCK_MAX]);
+
+#endif
