@@ -79,8 +79,7 @@ static bool make_table(struct database *database, const struct data_table *table
     made->bindings = calloc(table->columns.count, sizeof *made->bindings);
     const bool is_made =
         run(database, insertion && made->bindings ? creation : NULL) &&
-                         check(database, sqlite3_prepare_v2(database->handle, insertion, -1,
-                                                            &made->statement, NULL));
+        check(database, sqlite3_prepare_v2(database->handle, insertion, -1, &made->statement, NULL));
     sqlite3_free(creation);
     sqlite3_free(insertion);
     return is_made;
@@ -113,18 +112,23 @@ static int bind(struct database *database, sqlite3_stmt *insert, int place, cons
                       : SQLITE_NOMEM;
 }
 
-/* Also notes the value for the next row. Lists, names and the bits of signed flags depend on more than this. */
+/* Also notes the value for the next row. Lists, names and the bits of signed flags depend on more than this.
+ */
 static bool is_bound(struct binding *binding, const struct table_column *column, const struct value *value)
 {
-    if (column->is_list || column->kind == CELL_NAME || (column->kind == CELL_UINT && value->type == VALUE_INT)) {
+    if (column->is_list || column->kind == CELL_NAME ||
+        (column->kind == CELL_UINT && value->type == VALUE_INT)) {
         binding->size = UINT32_MAX;
         return false;
     }
     const bool is_text = value->type == VALUE_STRING;
-    const uint32_t size = is_text ? value->as_string.size : value->type == VALUE_NONE ? 0 : sizeof value->as_uint;
+    const uint32_t size = is_text                     ? value->as_string.size
+                          : value->type == VALUE_NONE ? 0
+                                                      : sizeof value->as_uint;
     const void *bytes = is_text ? (const void *)value->as_string.bytes : &value->as_uint;
     const bool fits = size <= sizeof binding->bytes;
-    if (fits && binding->type == value->type && binding->size == size && memcmp(binding->bytes, bytes, size) == 0)
+    if (fits && binding->type == value->type && binding->size == size &&
+        memcmp(binding->bytes, bytes, size) == 0)
         return true;
     binding->type = value->type;
     binding->size = size;

@@ -77,7 +77,8 @@ ALWAYS_INLINE char *fast_hex(char *to, uint64_t value)
     typedef uint8_t eight_bytes __attribute__((vector_size(8)));
     typedef uint16_t eight_pairs __attribute__((vector_size(16)));
     const unsigned zero_bits = (unsigned)__builtin_clzll(value | 1) & ~3U;
-    const eight_pairs bytes = __builtin_convertvector((eight_bytes)__builtin_bswap64(value << zero_bits), eight_pairs);
+    const eight_pairs bytes =
+        __builtin_convertvector((eight_bytes)__builtin_bswap64(value << zero_bits), eight_pairs);
     const byte_vector nibbles = (byte_vector)(bytes >> 4 | bytes << 8) & 15;
     const byte_vector digits = nibbles + '0' + ((nibbles > 9) & ('a' - '0' - 10));
     memcpy(mempcpy(to, "0x", 2), &digits, sizeof digits);

@@ -15,7 +15,7 @@ enum syntax {
 
 enum {
     LITERAL_SLACK = 32,
-    LITERAL_STEP = 16, /* Unaligned stores are what printing waits for, so it makes none in vain. */
+    LITERAL_STEP = 16,      /* Unaligned stores are what printing waits for, so it makes none in vain. */
     STRING_MAX = 4096 + 64, /* Any payload, or any name with a suffix. */
     STRING_ROOM = ESCAPE_GROWTH * STRING_MAX + 8,
     NUMBER_ROOM = 96, /* Holds any number, in binary too, with what digits.h scribbles after it. */

@@ -148,7 +148,8 @@ static bool pass_block(struct packer *packer, struct ut_block_header header, con
     const bool is_dropped =
         packer->leaves_out && (!dump || !filter_takes_process(packer->options->filter, dump->process) ||
                                block_load_into(packer->trace->stores, packer->store, packer->offset, &header,
-                                                packer->buffers.stored, packer->buffers.raw, is_rewritten ? UT_BLOCK_MAX : 0) != NULL);
+                                               packer->buffers.stored, packer->buffers.raw,
+                                               is_rewritten ? UT_BLOCK_MAX : 0) != NULL);
     packer->offset += sizeof header;
     const uint64_t end = MIN(packer->offset + header.stored_size, limit);
     if (is_dropped)

@@ -66,6 +66,14 @@ static void compile_shortcuts(struct plan *plan, struct value_printer draft)
     }
     output_literal(draft.output, plan->ending);
     shortcuts_finish(&plan->shortcuts);
+    if (plan->shortcuts.whole_size == UINT32_MAX)
+        return;
+    output_literal(draft.output, plan->shortcuts.ending);
+    output_string(draft.output, draft.syntax == SYNTAX_JSON   ? "}\n"
+                                : draft.syntax == SYNTAX_CELL ? ",\n"
+                                                              : "\n");
+    if (!(plan->line_ending = literal_keep(plan->shortcuts.pool)).text)
+        plan->shortcuts.whole_size = UINT32_MAX;
 }
 
 struct plan *plan_of(struct record_printer *printer, const struct record_view *view)
@@ -75,7 +83,8 @@ struct plan *plan_of(struct record_printer *printer, const struct record_view *v
     struct plan *plan = type ? table_put(&printer->plans, key, sizeof key) : NULL;
     if (!plan || plan->type)
         return plan;
-    *plan = (struct plan){type, .shortcuts = {&printer->pool, view->reading, .whole_size = UINT32_MAX}};
+    *plan = (struct plan){type, type->layout, UINT64_MAX,
+                          .shortcuts = {&printer->pool, view->reading, .whole_size = UINT32_MAX}};
     const struct value_printer draft = {literal_draft(&printer->pool), printer->line.syntax,
                                         printer->line.colour, false};
     if (!compile_columns(printer, plan, draft))

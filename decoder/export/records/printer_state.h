@@ -7,6 +7,7 @@
 
 enum {
     RECENT_PLANS = 64,
+    HEAD_ROOM = 4096, /* Times, and the names of host, thread and object, all escaped. */
 };
 
 struct labelled_column {
@@ -17,6 +18,9 @@ struct labelled_column {
 /* How to print the records of one type and reading. */
 struct plan {
     const struct record_type *type;
+    const struct ut_layout *layout;
+    uint64_t usual_length;      /* Of the last record that took the shortcuts and had no tail. */
+    struct literal line_ending; /* The ending of such a record, with the line's. */
     struct literal title;
     ARRAY_OF(struct labelled_column) columns;
     struct literal ending;

@@ -79,69 +79,11 @@ void record_printer_free(struct record_printer *printer)
     free(printer);
 }
 
-ALWAYS_INLINE struct plan *find_plan(struct record_printer *printer, const struct record_view *view)
-{
-    const struct ut_layout *layout = view->layout;
-    struct plan **recent = &printer->recent[((uintptr_t)layout / 16 + view->reading) % RECENT_PLANS];
-    if (!layout || !*recent || (*recent)->type->layout != layout ||
-        (*recent)->shortcuts.reading != view->reading)
-        *recent = plan_of(printer, view);
-    return *recent;
-}
-
 bool record_printer_prepare(struct record_printer *printer, const struct record *record,
                             const struct track_event **event)
 {
     *event = NULL;
     return !record_is_track_event(record) || (*event = track_event_parse(printer->options.events, record));
-}
-
-ALWAYS_INLINE char *put_head(char *to, struct record_printer *printer, const struct record *record,
-                             struct literal origin)
-{
-    struct time_text *time = &printer->time;
-    if (printer->line.syntax == SYNTAX_TEXT) {
-        if (printer->line.colour)
-            to = PUT_CONSTANT(to, COLOUR_FAINT);
-        return put_literal(put_time(to, time, record->time_ns), origin);
-    }
-    if (printer->line.syntax == SYNTAX_JSON)
-        to = PUT_CONSTANT(to, "{\"time_ns\":");
-    else
-        to = PUT_CONSTANT(put_time(to, time, record->time_ns), ",");
-    to = put_unix_ns(to, time, record->time_ns);
-    if (printer->line.syntax == SYNTAX_JSON && time->style == TIME_STYLE_RELATIVE)
-        to = put_signed(PUT_CONSTANT(to, ",\"relative_ns\":"), record->time_ns - time->origin_ns);
-    return fast_unsigned(put_literal(to, origin), record->sequence);
-}
-
-bool record_printer_line(struct record_printer *printer, const struct record *record,
-                         const struct track_event *event)
-{
-    struct output *output = printer->line.output;
-    struct record_view view;
-    record_view_open(&view, record, event);
-    struct origin *origin = &printer->lanes[record->lane->number];
-    const struct plan *plan = find_plan(printer, &view);
-    if (!plan || ((origin->tid != record->tid || !origin->text) && !compile_origin(printer, &view, origin)))
-        return diag_no_memory(printer->diag);
-    const bool is_whole = record->size >= plan->shortcuts.whole_size;
-    char *to = output_reserve(output, origin->size + 4 * TIME_ROOM +
-                                          (is_whole ? plan->shortcuts.room : plan->title.size));
-    to =
-        put_literal(put_head(to, printer, record, (struct literal){origin->text, origin->size}), plan->title);
-    if (is_whole)
-        to = shortcuts_print(&plan->shortcuts, output, to, &view);
-    if (is_whole && record->length == record->size && !printer->options.raw && !printer->options.call_sites) {
-        *to = printer->line.syntax == SYNTAX_JSON ? '}' : ',';
-        to += printer->line.syntax != SYNTAX_TEXT;
-        output_commit(output, PUT_CONSTANT(to, "\n"));
-        return output->error == 0;
-    }
-    output_commit(output, to);
-    if (!is_whole && !print_content(printer, plan, &view))
-        return diag_no_memory(printer->diag);
-    return print_tail(printer, &view) && output->error == 0;
 }
 
 bool record_printer_print(struct record_printer *printer, const struct record *record)
@@ -157,7 +99,7 @@ bool record_printer_fields(struct record_printer *printer, const struct record *
         return false;
     struct record_view view;
     record_view_open(&view, record, event);
-    const struct plan *plan = find_plan(printer, &view);
+    const struct plan *plan = plan_of(printer, &view);
     if (plan && plan->type == &bare_type)
         value_print_content(printer->line.output, &bare_type, &view);
     return (plan && (plan->type == &bare_type || print_content(printer, plan, &view))) ||

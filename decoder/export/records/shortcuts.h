@@ -1,8 +1,33 @@
-/* The fast way to print a record that holds all of its fields: one flat list of labels and places. */
+/* For whole_lines.c: a struct as one flat list of labels and places. */
 #ifndef UTRACE_EXPORT_RECORDS_SHORTCUTS_H
 #define UTRACE_EXPORT_RECORDS_SHORTCUTS_H
 
 #include "decoder/export/common/value_print.h"
+
+enum form {
+    FORM_UNSIGNED,
+    FORM_SIGNED,
+    FORM_HEX,
+    FORM_STRING,
+    FORM_CELL, /* A string that is a whole cell of CSV. */
+    FORM_OTHER,
+};
+
+struct ready_text {
+    char text[LITERAL_SLACK - 1];
+    uint8_t size;
+};
+
+struct shortcut {
+    struct column_word word;
+    /* Most numbers in records are small, so their text is made beforehand, with label, name and unit. */
+    uint64_t small_count;
+    struct ready_text *small;
+    struct literal label;
+    enum form form;
+    enum syntax syntax;
+    uint32_t string_size;
+};
 
 /* Set `pool` and `reading`, and zero the rest. */
 struct shortcuts {
@@ -21,9 +46,5 @@ void shortcuts_add(struct shortcuts *shortcuts, struct value_printer *printer, c
 /* What the draft holds comes last. */
 void shortcuts_finish(struct shortcuts *shortcuts);
 void shortcuts_release(struct shortcuts *shortcuts);
-
-/* Goes on at `to`, where the output has `room`, and returns the end. */
-char *shortcuts_print(const struct shortcuts *shortcuts, struct output *output, char *to,
-                      struct record_view *view);
 
 #endif

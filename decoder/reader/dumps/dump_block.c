@@ -43,7 +43,9 @@ bool block_is_padding(const uint8_t *bytes, size_t size)
     return size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-const char *block_load_into(struct stores *stores, uint32_t store, uint64_t offset, struct ut_block_header *header, char stored[UT_STORED_BLOCK_MAX], void *raw, uint32_t wanted)
+const char *block_load_into(struct stores *stores, uint32_t store, uint64_t offset,
+                            struct ut_block_header *header, char stored[UT_STORED_BLOCK_MAX], void *raw,
+                            uint32_t wanted)
 {
     ssize_t got = stores_read(stores, store, offset, header, sizeof *header);
     if (got < 0)
@@ -58,8 +60,7 @@ const char *block_load_into(struct stores *stores, uint32_t store, uint64_t offs
     if (ut_checksum(stored, header->stored_size) != header->stored_checksum)
         return "its checksum does not match";
     const int stored_size = (int)header->stored_size, size = (int)MIN(wanted, header->raw_size);
-    got = wanted < header->raw_size
-              ? LZ4_decompress_safe_partial(stored, raw, stored_size, size, size)
-              : LZ4_decompress_safe(stored, raw, stored_size, size);
+    got = wanted < header->raw_size ? LZ4_decompress_safe_partial(stored, raw, stored_size, size, size)
+                                    : LZ4_decompress_safe(stored, raw, stored_size, size);
     return got == size ? NULL : "it does not decompress";
 }

@@ -33,7 +33,9 @@ bool block_is_padding(const uint8_t *bytes, size_t size);
  * Decompresses the block at `offset`, or its first `wanted` bytes, into `raw`. Returns null, or what
  * is wrong with it.
  */
-const char *block_load_into(struct stores *stores, uint32_t store, uint64_t offset, struct ut_block_header *header, char stored[UT_STORED_BLOCK_MAX], void *raw, uint32_t wanted);
+const char *block_load_into(struct stores *stores, uint32_t store, uint64_t offset,
+                            struct ut_block_header *header, char stored[UT_STORED_BLOCK_MAX], void *raw,
+                            uint32_t wanted);
 
 static inline const char *block_load(struct stores *stores, uint32_t store, uint64_t offset,
                                      struct ut_block_header *header, struct block_buffers *buffers)

@@ -80,7 +80,8 @@ static uint32_t end_of_records(const struct lane_cursor *cursor, const uint8_t *
 
 static uint32_t size_max_of(const struct lane_cursor *cursor, const struct trace_chunk *chunk)
 {
-    return (uint32_t)MIN(chunk->count * (sizeof(struct ut_record_header) + cursor->payload_size), UT_BLOCK_MAX);
+    return (uint32_t)MIN(chunk->count * (sizeof(struct ut_record_header) + cursor->payload_size),
+                         UT_BLOCK_MAX);
 }
 
 /* Whether there is room for two such blocks. It then goes straight into the window. */
@@ -89,7 +90,8 @@ static bool is_small(const struct lane_cursor *cursor, const struct trace_chunk 
     return chunk->count > 0 && size_max_of(cursor, chunk) <= cursor->window_limit / 2;
 }
 
-static void order_next_block(struct lane_cursor *cursor, struct lane_reading *reading, const struct trace_chunk *chunk)
+static void order_next_block(struct lane_cursor *cursor, struct lane_reading *reading,
+                             const struct trace_chunk *chunk)
 {
     const struct trace_lane *lane = cursor->record.lane;
     const struct trace_chunk *next = chunk, *const end = lane->chunks.items + lane->chunks.count;
@@ -106,10 +108,16 @@ static const char *load_window(struct lane_cursor *cursor, struct lane_reading *
     struct ut_block_header block;
     const bool is_first = cursor->block_offset == 0;
     *from = cursor->block_offset;
-    const uint32_t wanted = is_first ? size_max_of(cursor, chunk) : *from + window_size(cursor, cursor->block_size);
-    const bool is_loaded = cursor->order && read_ahead_collect(&reading->ahead, cursor->order, chunk, &block, &cursor->window);
-    *raw = is_first && is_small(cursor, chunk) && byte_array_fit(&cursor->window, wanted) ? cursor->window.items : reading->buffers.raw;
-    const char *fault = is_loaded ? NULL : block_load_into(reading->trace->stores, chunk->store, chunk->offset, &block, reading->buffers.stored, *raw, wanted);
+    const uint32_t wanted =
+        is_first ? size_max_of(cursor, chunk) : *from + window_size(cursor, cursor->block_size);
+    const bool is_loaded =
+        cursor->order && read_ahead_collect(&reading->ahead, cursor->order, chunk, &block, &cursor->window);
+    *raw = is_first && is_small(cursor, chunk) && byte_array_fit(&cursor->window, wanted)
+               ? cursor->window.items
+               : reading->buffers.raw;
+    const char *fault = is_loaded ? NULL
+                                  : block_load_into(reading->trace->stores, chunk->store, chunk->offset,
+                                                    &block, reading->buffers.stored, *raw, wanted);
     if (fault)
         return fault;
     if (block.lane_id != cursor->record.lane->info.id || block.first_sequence != chunk->first_sequence ||

@@ -1,6 +1,7 @@
 #include "decoder/reader/dumps/read_ahead.h"
 
-void read_ahead_order(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk, uint32_t size_max)
+void read_ahead_order(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk,
+                      uint32_t size_max)
 {
     pthread_mutex_lock(&ahead->lock);
     order->chunk = chunk;
@@ -45,7 +46,8 @@ void read_ahead_help(struct read_ahead *ahead, char stored[UT_STORED_BLOCK_MAX])
         order->state = ORDER_BUSY;
         pthread_mutex_unlock(&ahead->lock);
         const bool is_loaded = byte_array_fit(&order->raw, order->size_max) &&
-                               !block_load_into(ahead->stores, order->chunk->store, order->chunk->offset, &order->header, stored, order->raw.items, order->size_max);
+                               !block_load_into(ahead->stores, order->chunk->store, order->chunk->offset,
+                                                &order->header, stored, order->raw.items, order->size_max);
         pthread_mutex_lock(&ahead->lock);
         order->state = is_loaded ? ORDER_DONE : ORDER_NONE;
         pthread_cond_signal(&ahead->order_done);

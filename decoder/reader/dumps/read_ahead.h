@@ -43,9 +43,11 @@ struct read_ahead {
 };
 
 /* The order's last block has been collected. */
-void read_ahead_order(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk, uint32_t size_max);
+void read_ahead_order(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk,
+                      uint32_t size_max);
 
-/* Ends the order. True if a helper has loaded that chunk with no fault; `raw` is then swapped for its bytes. */
+/* Ends the order. True if a helper has loaded that chunk with no fault; `raw` is then swapped for its bytes.
+ */
 bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk,
                         struct ut_block_header *header, byte_array *raw);
 

@@ -5,7 +5,7 @@
 
 #include "decoder/reader/dumps/lane_cursor.h"
 #include "decoder/reader/query/record_runs.h"
-#include "decoder/support/heap.h"
+#include "decoder/reader/query/tournament.h"
 #include "decoder/support/progress.h"
 
 /*
@@ -28,8 +28,8 @@ struct merge {
     struct lane_cursor *cursors;
     struct block_order *orders; /* One for each cursor, once there are helpers; else null. */
     size_t cursor_count;
-    merge_heap heap; /* Of the cursors that have a record. */
-    bool started;
+    struct tournament turns;
+    size_t given; /* The cursor whose record was given last, or none. */
     struct lane_reading reading;
 };
 
@@ -84,6 +84,16 @@ static struct record_runs *merge_groups(const struct trace *trace, struct trace_
     return runs;
 }
 
+/* The time of the cursor's next record. */
+static inline uint64_t advance(struct merge *merge, size_t number)
+{
+    struct lane_cursor *cursor = &merge->cursors[number];
+    if (lane_cursor_advance(cursor, &merge->reading))
+        return (uint64_t)cursor->record.time_ns;
+    lane_cursor_release(cursor);
+    return TOURNAMENT_ENDED;
+}
+
 struct merge *merge_open(const struct trace *trace, struct trace_lane *const *lanes, size_t count)
 {
     size_t filled = 0;
@@ -97,8 +107,11 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
         if ((merge->runs = merge_groups(trace, lanes, count, filled)))
             return merge;
         merge->cursors = calloc(filled + 1, sizeof *merge->cursors);
+        merge->turns = (struct tournament){filled, calloc(filled + 1, sizeof(uint64_t)),
+                                           .losers = calloc(filled + 1, sizeof(uint64_t))};
+        merge->given = SIZE_MAX;
     }
-    if (!merge || !merge->cursors || !ARRAY_RESERVE(&merge->heap, filled)) {
+    if (!merge || !merge->cursors || !merge->turns.times || !merge->turns.losers) {
         merge_close(merge);
         diag_no_memory(trace->diag);
         return NULL;
@@ -109,11 +122,9 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
             continue;
         const size_t number = merge->cursor_count++;
         lane_cursor_start(&merge->cursors[number], lanes[i], window_limit);
-        if (lane_cursor_advance(&merge->cursors[number], &merge->reading))
-            merge->heap.items[merge->heap.count++] =
-                heap_key((uint64_t)merge->cursors[number].record.time_ns, number);
+        merge->turns.times[number] = advance(merge, number);
     }
-    heap_order(&merge->heap);
+    tournament_start(&merge->turns);
     return merge;
 }
 
@@ -121,18 +132,10 @@ const struct record *merge_next(struct merge *merge)
 {
     if (merge->runs)
         return record_runs_next(merge->runs);
-    merge_heap *heap = &merge->heap;
-    if (merge->started && heap->count > 0) {
-        struct lane_cursor *cursor = &merge->cursors[heap_first(heap)];
-        if (lane_cursor_advance(cursor, &merge->reading)) {
-            heap_move_first(heap, (uint64_t)cursor->record.time_ns);
-        } else {
-            lane_cursor_release(cursor);
-            heap_drop_first(heap);
-        }
-    }
-    merge->started = true;
-    return heap->count > 0 ? &merge->cursors[heap_first(heap)].record : NULL;
+    if (merge->given < merge->cursor_count)
+        tournament_move_winner(&merge->turns, merge->given, advance(merge, merge->given));
+    merge->given = tournament_winner(&merge->turns);
+    return merge->given < merge->cursor_count ? &merge->cursors[merge->given].record : NULL;
 }
 
 void merge_expect_help(struct merge *merge)
@@ -158,6 +161,7 @@ void merge_close(struct merge *merge)
         free(merge->orders[i].raw.items);
     free(merge->orders);
     free(merge->cursors);
-    free(merge->heap.items);
+    free(merge->turns.times);
+    free(merge->turns.losers);
     free(merge);
 }
