@@ -116,7 +116,8 @@ static int bind(struct database *database, sqlite3_stmt *insert, int place, cons
  */
 static bool is_bound(struct binding *binding, const struct table_column *column, const struct value *value)
 {
-    if (column->is_list || column->kind == CELL_NAME ||
+    if (column->is_list ||
+        (column->kind >= CELL_TEXT && value->type != VALUE_STRING && value->type != VALUE_NONE) ||
         (column->kind == CELL_UINT && value->type == VALUE_INT)) {
         binding->size = UINT32_MAX;
         return false;

@@ -65,7 +65,7 @@ _listening = _Listening()
 
 def _warn(kind: int, message: str) -> None:
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in (__package__, "functools"):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DamageWarning if kind == _DAMAGE else ReadWarning, stacklevel=level)
 

@@ -45,6 +45,15 @@ else
 fi
 
 make_input ten 10
+if [[ -n ${UTRACE_BENCH_BASELINE:-} ]]; then
+    # The last of each three has two cores.
+    for format in text json; do
+        decoding="decode --format $format ten"
+        race 3 "$UTRACE_BENCH_BASELINE/bin/utrace $decoding" "utrace $decoding" "taskset -c 0,1 utrace $decoding"
+        figure "$format against release 0.1.0, on one core" "$(calculate "${BEST[0]} / ${BEST[1]}")x" '1.6x or more'
+        figure "$format against release 0.1.0, on two cores" "$(calculate "${BEST[0]} / ${BEST[2]}")x" '2.5x or more'
+    done
+fi
 race 3 'utrace decode ten'
 figure 'text, ten million records' "$(per_record "${BEST[0]}" 10)" 'as for one million'
 figure 'peak memory, one million records' "$(peak_mib utrace decode one) MiB"

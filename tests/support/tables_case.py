@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import warnings
 from collections import defaultdict
 
 import random_schema
@@ -58,6 +59,7 @@ class TablesCase(unittest.TestCase):
 
     def record_random_structs(self, seed):
         """Leaves `dumps` and `schema.yaml`. Returns the schema's structs, and the decoded records of each."""
+        warnings.filterwarnings("ignore", ".* does not fit the struct")
         schema, script = random_schema.random_trace(random.Random(seed), 30, 25)
         with open("schema.yaml", "w", encoding="utf-8") as file:
             file.write(schema)

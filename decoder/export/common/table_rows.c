@@ -129,7 +129,7 @@ static bool give_record(struct table_cursor *cursor)
     struct value *row = cursor->row, *cell = put_origin(row, view->record);
     if (table->kind == TABLE_TEXT) {
         put_if(put_builtins(cell, BUILTIN_BUFFER_TYPE, BUILTIN_TEXT, view), true, VALUE_BOOL,
-               !record_view_line(view).bytes);
+               column_value(&builtin_columns[BUILTIN_BINARY], view).type != VALUE_NONE);
     } else if (table->kind == TABLE_STRUCT) {
         const struct bound_cell *bound = cursor->last_binding->cells.items;
         const size_t count = cursor->last_binding->cells.count;

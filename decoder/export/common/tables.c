@@ -105,11 +105,25 @@ static struct data_table *add_table(struct tables *tables, enum table_kind kind,
     return table;
 }
 
+static bool is_symbol(const struct column *column)
+{
+    return column->type == VALUE_UINT && column->field->show == UT_SHOW_SYMBOL;
+}
+
+/* Flags and symbols come as words, and again as numbers to compute with. Null for other columns. */
+static const char *number_suffix(const struct column *column)
+{
+    const bool is_flags =
+        column->field->naming == UT_NAMING_FLAGS && table_column_of(column).kind == CELL_NAME;
+    return column->is_list ? NULL : is_symbol(column) ? "_address" : is_flags ? "_bits" : NULL;
+}
+
 struct table_column table_column_of(const struct column *column)
 {
     const bool is_integer = column->type == VALUE_INT || column->type == VALUE_UINT;
-    const bool is_named = is_integer && column->field->naming != UT_NAMING_NONE;
-    const bool is_text = column->type == VALUE_STRING || column->field->type == UT_TYPE_CHAR;
+    const bool is_named = is_integer && column->field->naming != UT_NAMING_NONE && !is_symbol(column);
+    const bool is_text =
+        column->type == VALUE_STRING || column->field->type == UT_TYPE_CHAR || is_symbol(column);
     const enum cell_kind kind = column->members                ? CELL_GROUP
                                 : is_named                     ? CELL_NAME
                                 : is_text                      ? CELL_TEXT
@@ -137,7 +151,7 @@ static bool types_agree(struct table_column a, struct table_column b, bool may_w
     return agree;
 }
 
-/* The key of a field's column is its name; that of the bits of its flags has the NUL too. */
+/* The key of a field's column is its name; that of its number has the NUL too. */
 static const struct column *find_clash(const struct data_table *table, const struct record_type *type)
 {
     for (uint32_t i = 0; i < type->columns.count; i++) {
@@ -150,14 +164,15 @@ static const struct column *find_clash(const struct data_table *table, const str
 }
 
 static bool bind_cell(struct data_table *table, struct table_binding *binding, const struct column *column,
-                      bool is_bits)
+                      bool is_number)
 {
     struct table_column wanted = table_column_of(column);
-    wanted.kind = is_bits ? CELL_UINT : wanted.kind;
-    uint32_t *place = table_put(&table->places, column->name, strlen(column->name) + is_bits);
+    wanted.kind = is_number ? CELL_UINT : wanted.kind;
+    uint32_t *place = table_put(&table->places, column->name, strlen(column->name) + is_number);
     if (place && *place == 0) {
         *place = (uint32_t)table->columns.count;
-        if (!(wanted.name = add_name(&table->names, "", column->name, is_bits ? "_bits" : "")) ||
+        if (!(wanted.name =
+                  add_name(&table->names, "", column->name, is_number ? number_suffix(column) : "")) ||
             !ARRAY_PUSH(&table->columns, wanted))
             return false;
     }
@@ -203,11 +218,8 @@ static bool add_layout(struct tables *tables, const struct ut_layout *layout, st
     /* Fields come first, so that one named `status_bits` keeps its name. */
     for (uint32_t i = 0; i < 2 * type->columns.count; i++) {
         const struct column *column = &type->columns.items[i % type->columns.count];
-        const bool is_bits = i >= type->columns.count;
-        if (is_bits && (column->field->naming != UT_NAMING_FLAGS ||
-                        table_column_of(column).kind != CELL_NAME || column->is_list))
-            continue;
-        if (!bind_cell(table, binding, column, is_bits))
+        const bool is_number = i >= type->columns.count;
+        if ((!is_number || number_suffix(column)) && !bind_cell(table, binding, column, is_number))
             return false;
     }
     return true;

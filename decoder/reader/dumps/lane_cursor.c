@@ -112,7 +112,7 @@ static const char *load_window(struct lane_cursor *cursor, struct lane_reading *
         is_first ? size_max_of(cursor, chunk) : *from + window_size(cursor, cursor->block_size);
     const bool is_loaded =
         cursor->order && read_ahead_collect(&reading->ahead, cursor->order, chunk, &block, &cursor->window);
-    *raw = is_first && is_small(cursor, chunk) && byte_array_fit(&cursor->window, wanted)
+    *raw = is_first && is_small(cursor, chunk) && byte_buffer_fit(&cursor->window, wanted)
                ? cursor->window.items
                : reading->buffers.raw;
     const char *fault = is_loaded ? NULL
@@ -160,7 +160,7 @@ static __attribute__((noinline)) bool refill(struct lane_cursor *cursor, struct 
             continue;
         }
         const bool is_in_window = raw == cursor->window.items;
-        if (!is_in_window && !byte_array_fit(&cursor->window, to - from))
+        if (!is_in_window && !byte_buffer_fit(&cursor->window, to - from))
             return diag_no_memory(reading->trace->diag);
         cursor->next = is_in_window ? raw + from : memcpy(cursor->window.items, raw + from, to - from);
         cursor->block_offset = to;

@@ -30,7 +30,7 @@ struct lane_cursor {
     uint32_t block_offset;  /* Where in that block the window ends, or 0 if the block is yet to be read. */
     uint32_t block_size;
     struct block_order *order; /* Null if it does not read ahead. */
-    byte_array window;
+    byte_buffer window;
     ARRAY_OF(uint8_t) joined; /* A record that spans slots. */
 };
 

@@ -17,7 +17,7 @@ void read_ahead_order(struct read_ahead *ahead, struct block_order *order, const
 }
 
 bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk,
-                        struct ut_block_header *header, byte_array *raw)
+                        struct ut_block_header *header, byte_buffer *raw)
 {
     pthread_mutex_lock(&ahead->lock);
     while (order->state == ORDER_BUSY)
@@ -26,7 +26,7 @@ bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, con
     order->state = ORDER_NONE;
     pthread_mutex_unlock(&ahead->lock);
     if (is_loaded) {
-        const byte_array spare = *raw;
+        const byte_buffer spare = *raw;
         *raw = order->raw;
         order->raw = spare;
         *header = order->header;
@@ -45,7 +45,7 @@ void read_ahead_help(struct read_ahead *ahead, char stored[UT_STORED_BLOCK_MAX])
             continue;
         order->state = ORDER_BUSY;
         pthread_mutex_unlock(&ahead->lock);
-        const bool is_loaded = byte_array_fit(&order->raw, order->size_max) &&
+        const bool is_loaded = byte_buffer_fit(&order->raw, order->size_max) &&
                                !block_load_into(ahead->stores, order->chunk->store, order->chunk->offset,
                                                 &order->header, stored, order->raw.items, order->size_max);
         pthread_mutex_lock(&ahead->lock);

@@ -7,10 +7,10 @@
 #include "decoder/reader/dumps/dump_block.h"
 #include "decoder/reader/dumps/trace.h"
 
-typedef ARRAY_OF(uint8_t) byte_array;
+typedef ARRAY_OF(uint8_t) byte_buffer;
 
 /* Grows it to fit, rather than doubling. False for want of memory. */
-static inline bool byte_array_fit(byte_array *array, size_t size)
+static inline bool byte_buffer_fit(byte_buffer *array, size_t size)
 {
     if (size > array->capacity)
         array->capacity = 0;
@@ -30,7 +30,7 @@ struct block_order {
     bool is_queued;
     struct block_order *next;
     struct ut_block_header header;
-    byte_array raw;
+    byte_buffer raw;
 };
 
 /* Set `stores`, and zero the rest. */
@@ -49,7 +49,7 @@ void read_ahead_order(struct read_ahead *ahead, struct block_order *order, const
 /* Ends the order. True if a helper has loaded that chunk with no fault; `raw` is then swapped for its bytes.
  */
 bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk,
-                        struct ut_block_header *header, byte_array *raw);
+                        struct ut_block_header *header, byte_buffer *raw);
 
 /* For any thread: carries out orders until there are none. */
 void read_ahead_help(struct read_ahead *ahead, char stored[UT_STORED_BLOCK_MAX]);

@@ -67,6 +67,7 @@ static inline void column_load(const struct column *column, struct record_view *
     top <<= spare - column->first_bit;
     value->type = column->type;
     value->column = column;
+    value->record = view->record;
     if (column->type == VALUE_INT)
         value->as_int = (int64_t)top >> spare;
     else
