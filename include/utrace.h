@@ -156,8 +156,7 @@ static inline void UtraceTryEventDestroy(TraEventHandle event)
  */
 #define TRACE_STRUCT_DEFINE_MEMBER(en, type, member, mode)                                                   \
     do {                                                                                                     \
-        UTRACE_CAST_(void,                                                                                   \
-                     sizeof(UTRACE_JUDGE_(UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)))->typeOfMember));    \
+        UTRACE_WARN_UNLESS_KNOWN_(UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)));                            \
         UTRACE_IF_PRESENT_(UtraceStructItemSetAt, &(en), #member,                                            \
                            UTRACE_TYPE_OF_(UTRACE_MEMBER_(type, member)), mode,                              \
                            UtraceLength_(UTRACE_SIZE_OF_(type, member)), offsetof(type, member));            \
@@ -193,6 +192,16 @@ struct UtraceUnrecordable_ {
         __attribute__((deprecated("utrace cannot record a member of this type, and the create will fail")));
 };
 #define UTRACE_IS_KNOWN_(code) ((code) % TRACE_STRUCT_ARRAY_TYPE_CHAR != UTRACE_UNKNOWN_TYPE_)
+
+/* gcc hides that warning where this is a system header, as an installed one is, but not one of an overflow.
+ */
+typedef uint8_t utrace_cannot_record_a_member_of_this_type_;
+#define UTRACE_WARN_UNLESS_KNOWN_(code)                                                                      \
+    do {                                                                                                     \
+        const utrace_cannot_record_a_member_of_this_type_ utraceCheck_ = UTRACE_IS_KNOWN_(code) ? 0 : 256;   \
+        UTRACE_CAST_(void, utraceCheck_);                                                                    \
+        UTRACE_CAST_(void, sizeof(UTRACE_JUDGE_(code)->typeOfMember));                                       \
+    } while (0)
 
 #ifdef __cplusplus
 #define UTRACE_JUDGE_(code)                                                                                  \

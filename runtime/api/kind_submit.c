@@ -244,10 +244,10 @@ static inline __attribute__((always_inline)) void put_word(const UtraceKind *kin
  * The usual format, with few jumps, which are what such short work costs. In both ABIs an integer or a
  * pointer takes a whole word, and the first three come in registers, which can be read even if the call has
  * fewer. Each word is written whole, and what follows it overwrites the surplus. Returns 0 if a string is
- * null or passes `most`.
+ * null or long.
  */
 static inline __attribute__((always_inline)) size_t pack_words(const UtraceKind *kind, uint8_t *record,
-                                                               size_t most, va_list arguments)
+                                                               va_list arguments)
 {
     uint64_t words[UT_KIND_WORDS_MAX];
     put_word(kind, record, words, 0, va_arg(arguments, uint64_t));
@@ -262,7 +262,7 @@ static inline __attribute__((always_inline)) size_t pack_words(const UtraceKind 
         if (__builtin_expect(!text, 0))
             return 0;
         const size_t length = strnlen((const char *)text, UT_QUICK_SIZE_MAX);
-        if (__builtin_expect(size + length > most, 0))
+        if (__builtin_expect(length > UT_QUICK_SIZE_MAX || size + length > UT_QUICK_SIZE_MAX, 0))
             return 0;
         memcpy(record + string->offset, &(uint16_t){(uint16_t)length}, sizeof(uint16_t));
         copy(record + size, text, length);
@@ -278,12 +278,11 @@ void UtraceSitePrintf_(TraHandle handle, UtraceSite_ *site, const char *format, 
         return;
     va_list arguments;
     uint8_t record[UT_QUICK_SIZE_MAX + sizeof(uint64_t)];
-    const size_t most = MIN(ut_object_payload_size((uint64_t)handle), UT_QUICK_SIZE_MAX);
-    if (__builtin_expect(kind->has_only_words && kind->size <= most, 1)) {
+    if (__builtin_expect(kind->has_only_words, 1)) {
         va_start(arguments, format);
-        const size_t size = pack_words(kind, record, most, arguments);
+        const size_t size = pack_words(kind, record, arguments);
         va_end(arguments);
-        if (__builtin_expect(size != 0, 1)) {
+        if (__builtin_expect(size - 1 < ut_object_payload_size((uint64_t)handle), 1)) {
             submit(handle, kind, record, (uint32_t)size);
             return;
         }

@@ -26,7 +26,7 @@ CQE = "uint32_t fence; int16_t tag; uint16_t valid : 1; int16_t queue : 7;"
 def complaints(compiler, statements, *flags, status):
     """As a system header, which is how an installed one is seen, and from which compilers hide many warnings."""
     text = OPENING + "void f(TraHandle h, struct holder *s, TraceStructEntry e) {\n" + ";\n".join(statements) + ";\n}"
-    return compile_text(compiler, text, "-I", f"{SOURCE}/include", "-fsyntax-only", *flags, status=status).stderr
+    return compile_text(compiler, text, "-isystem", f"{SOURCE}/include", "-fsyntax-only", *flags, status=status).stderr
 
 
 def check_macros(compiler):
@@ -38,7 +38,7 @@ def check_macros(compiler):
     assert "at most 16 values" in stderr and "-Wformat" in stderr, stderr
     members = ["pair", "plain", "real", "numbers"]
     stderr = complaints(compiler, [f"TRACE_STRUCT_DEFINE_MEMBER(e, struct holder, {member}, 0)" for member in members], status=0)
-    assert "utrace cannot record a member" in stderr, stderr
+    assert "utrace cannot record a member" in stderr.replace("_", " "), stderr
     assert set(re.findall(r"struct holder, (\w+), 0", stderr)) == {"pair", "real"}, stderr
 
 
