@@ -114,6 +114,7 @@ void ut_field_release(struct ut_field *field)
     free(field->values);
     free(field->name);
     free(field->unit);
+    free(field->clock);
     free(field->enum_name);
     ut_layout_free(field->nested);
     *field = (struct ut_field){0};

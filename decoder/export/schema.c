@@ -20,6 +20,7 @@ struct export_plan {
     ARRAY_OF(struct ut_schema_struct *) structs; /* Nested ones before their holders. */
     struct table enums;                          /* By name: struct ut_schema_enum. */
     struct table objects;                        /* By name: struct object_use. */
+    struct table spans;                          /* By name: struct ut_schema_span. */
     struct table keys;
     struct table label_counts;
     const struct trace_process *last_process; /* Its kinds have been added. */
@@ -148,6 +149,22 @@ static struct ut_schema_struct *add_layout(struct export_plan *plan, const struc
     return describe_struct(plan, *known) ? *known : NULL;
 }
 
+static bool add_spans(struct export_plan *plan, const struct trace_process *process)
+{
+    for (size_t i = 0; process && i < process->entries.count; i++) {
+        const struct trace_entry *entry = &process->entries.items[i];
+        struct ut_span_declaration declared;
+        if (entry->kind != UT_ENTRY_SPAN ||
+            !ut_span_decode((const char *)entry->body, entry->size, &declared))
+            continue;
+        struct ut_schema_span *span = table_put(&plan->spans, declared.name, strlen(declared.name));
+        if (!span)
+            return false;
+        span->declared = declared;
+    }
+    return true;
+}
+
 static bool add_lane(struct export_plan *plan, const struct trace_lane *lane)
 {
     const char *name = lane->info.object.name;
@@ -208,8 +225,9 @@ static char *write_plan(struct export_plan *plan, size_t *size)
         .enums = own(plan, calloc(table_count(&plan->enums) + 1, sizeof *schema.enums)),
         .structs = own(plan, calloc(plan->structs.count + 1, sizeof *schema.structs)),
         .objects = own(plan, calloc(table_count(&plan->objects) + 1, sizeof *schema.objects)),
+        .spans = own(plan, calloc(table_count(&plan->spans) + 1, sizeof *schema.spans)),
     };
-    if (!schema.enums || !schema.structs || !schema.objects)
+    if (!schema.spans || !schema.enums || !schema.structs || !schema.objects)
         return NULL;
     for (uint32_t i = 0; i < table_count(&plan->enums); i++)
         schema.enums[schema.enum_count++] = *(const struct ut_schema_enum *)table_value(&plan->enums, i);
@@ -220,6 +238,8 @@ static char *write_plan(struct export_plan *plan, size_t *size)
         if (is_worth_listing(&use->object))
             schema.objects[schema.object_count++] = use->object;
     }
+    for (uint32_t i = 0; i < table_count(&plan->spans); i++)
+        schema.spans[schema.span_count++] = *(const struct ut_schema_span *)table_value(&plan->spans, i);
     return ut_schema_write(&schema, is_plain_text, size);
 }
 
@@ -231,16 +251,18 @@ static char *export_all(struct trace_lane *const *lanes, size_t count, struct ut
         .by_address = {.value_size = sizeof(struct ut_schema_struct *)},
         .enums = {.value_size = sizeof(struct ut_schema_enum)},
         .objects = {.value_size = sizeof(struct object_use)},
+        .spans = {.value_size = sizeof(struct ut_schema_span)},
         .keys = UNIQUE_NAMES,
         .label_counts = {.value_size = sizeof(uint32_t)},
     };
     bool planned = true;
     for (size_t i = 0; planned && i < count; i++)
-        planned = add_lane(&plan, lanes[i]);
+        planned = add_lane(&plan, lanes[i]) && ((i > 0 && lanes[i]->process == lanes[i - 1]->process) ||
+                                                add_spans(&plan, lanes[i]->process));
     for (size_t i = 0; planned && i < layout_count; i++)
         planned = add_layout(&plan, layouts[i]) != NULL;
     char *text = planned && choose_keys(&plan) ? write_plan(&plan, size) : NULL;
-    struct table *tables[] = {&plan.by_encoding, &plan.by_address, &plan.enums,
+    struct table *tables[] = {&plan.by_encoding, &plan.by_address, &plan.enums,       &plan.spans,
                               &plan.objects,     &plan.keys,       &plan.label_counts};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_release(tables[i]);

@@ -88,7 +88,9 @@ static struct edge edge_of(uint64_t key, uint64_t serial, uint64_t ticks)
 
 static void submit(TraHandle object, uint8_t type, struct edge edge)
 {
-    CHECK(UtraceSubmitByType(object, type, &edge, sizeof edge) == TRACE_SUCCESS);
+    CHECK(UtraceSubmitByType(object, type, &edge,
+                             type == 1 && edge.ticks == 0 ? offsetof(struct edge, ticks) : sizeof edge) ==
+          TRACE_SUCCESS);
 }
 
 static void emit_edge(int type, long track, long time, const char *name)
@@ -137,6 +139,10 @@ static void obey_spans(char *const *words, const long *n)
     const struct edge edge = edge_of(key, (uint64_t)n[3], words[4] ? (uint64_t)n[4] : 0);
     if (IS("launch") || IS("completion")) {
         submit(object, IS("completion"), edge);
+    } else if (IS("keep")) {
+        CHECK(UtraceKeep(object, 0, key, &edge, sizeof edge) == TRACE_SUCCESS);
+    } else if (IS("release")) {
+        CHECK(UtraceRelease(object, key) == TRACE_SUCCESS);
     } else if (IS("ran")) {
         const uint64_t begin_ns = now_ns() - (uint64_t)n[4];
         printf("%lu\n", begin_ns);

@@ -25,6 +25,7 @@ int main(int argc, char **argv)
     memcpy(far->identity.host, "far", sizeof "far");
     memcpy(far->identity.boot_id, "other", sizeof "other");
     far->clock.real_offset_ns -= day_ns;
+    far->boot_started_ns -= day_ns;
     for (size_t index = 0; index < far->clock.anchors.count; index++)
         far->clock.anchors.items[index].boot_ns += day_ns;
 

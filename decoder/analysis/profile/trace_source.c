@@ -130,7 +130,8 @@ static uint32_t context_of(struct trace_source *source, const struct record *rec
                            const struct slice *slice, const struct pair *pair)
 {
     uint32_t named[NAMED_KEYS], values[KEYS_MAX];
-    const char *struct_name = struct_name_of(record->lane, record->buffer_type);
+    const struct ut_layout *layout = record_layout(record);
+    const char *struct_name = layout ? layout->name : struct_name_of(record->lane, record->buffer_type);
     memcpy(named, writer->named, sizeof named);
     named[KEY_STRUCT] = struct_name ? profile_add_string(source->profile, struct_name) : source->no_value;
     named[KEY_SLICE] = slice ? (uint32_t)slice->note : source->no_value;
@@ -287,8 +288,7 @@ static bool choose_weight(struct trace_source *source, const struct report_optio
     struct timeline *timeline = source->timeline;
     const bool has_slices = selection_scope(timeline->selection)->all.has_track_events;
     const char *name = options->weight;
-    if (!name ||
-        (!(options->weighs_time && has_slices) && record_fields_exist(timeline, name, false, NULL))) {
+    if (!name || (!(options->weighs_time && has_slices) && record_fields_exist(timeline, name, true, NULL))) {
         source->fields.weight = name;
         return true;
     }

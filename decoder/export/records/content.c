@@ -149,8 +149,10 @@ static bool print_builtin_text(struct record_printer *printer, const struct valu
         return true;
     case BUILTIN_TRACK:
         return view->event->track->kind == TRACK_THREAD;
+    case BUILTIN_TRACK_ID:
+        return view->event->track->given_id == 0;
     default:
-        return value->column->builtin == BUILTIN_TRACK_ID || value->column->builtin == BUILTIN_BINARY;
+        return value->column->builtin == BUILTIN_BINARY;
     }
 }
 

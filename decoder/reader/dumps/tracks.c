@@ -6,12 +6,13 @@
 #include <string.h>
 
 #include "decoder/reader/dumps/track_descriptor.pb-c.h"
+#include "schema/checksum.h"
 #include "schema/track_event_format.h"
 
 enum {
     /* A process has one uuid for itself and one for each ancestor that it was forked from. */
     PROCESS_UUIDS_MAX = 64,
-    ID_BITS_MAX = 56, /* More, and the uuid was made in some other way. */
+    ID_BITS = 53, /* With more, a uuid was not made from a name and an id. */
     TID_LIMIT = UT_ORIGIN_TID_MASK + 1,
 };
 
@@ -124,6 +125,21 @@ static ProtobufCBinaryData classify(const Perfetto__TrackDescriptor *message, st
     return name;
 }
 
+/* A named track's uuid is its parent's, the FNV-1a hash of its name, and its id, joined by xor. */
+static void find_id(struct track *track, bool is_at_top)
+{
+    uint64_t id = UINT64_C(14695981039346656037);
+    for (const char *next = track->name; *next; next++)
+        id = (id ^ (uint8_t)*next) * UINT64_C(1099511628211);
+    id ^= track->uuid ^ track->parent_uuid;
+    const bool is_named = id >> ID_BITS == 0;
+    const uint64_t both[] = {track->uuid, track->parent_uuid};
+    track->given_id = is_named ? id : 0;
+    track->id = is_named && is_at_top         ? id
+                : track->uuid >> ID_BITS == 0 ? track->uuid
+                                              : ut_hash(both, sizeof both) >> (64 - ID_BITS);
+}
+
 static const struct track *describe(struct tracks *tracks, const struct process_tracks *known,
                                     struct track *wanted)
 {
@@ -145,6 +161,7 @@ static const struct track *describe(struct tracks *tracks, const struct process_
     if (!wanted->name || !first)
         return no_memory(tracks);
 
+    find_id(wanted, wanted->parent_uuid == 0 || tid_of(known, wanted->parent_uuid) == 0);
     const uint32_t tid = tid_of(known, wanted->uuid);
     if (wanted->kind == (tid == 0 ? TRACK_OTHER_PROCESS : TRACK_OTHER_THREAD) && tid < TID_LIMIT)
         return own_track(tracks, wanted->process, tid);
@@ -263,17 +280,13 @@ const struct track *tracks_parent(struct tracks *tracks, const struct track *tra
                    .kind = TRACK_PLAIN, .process = track->process, .uuid = track->parent_uuid, .name = ""});
 }
 
-/* A named track's uuid is its parent's, the FNV-1a hash of its name, and its id, joined by xor. */
 const char *tracks_label(struct tracks *tracks, const struct track *track)
 {
-    uint64_t id = UINT64_C(14695981039346656037);
-    for (const char *next = track->name; *next; next++)
-        id = (id ^ (uint8_t)*next) * UINT64_C(1099511628211);
-    id ^= track->uuid ^ track->parent_uuid;
-    if (track->kind != TRACK_PLAIN || id == 0 || id >> ID_BITS_MAX != 0)
+    if (track->given_id == 0)
         return track->name;
     char label[UT_LAYOUT_TEXT_MAX + 32];
-    const int size = snprintf(label, sizeof label, "%.*s[%" PRIu64 "]", UT_LAYOUT_TEXT_MAX, track->name, id);
+    const int size =
+        snprintf(label, sizeof label, "%.*s[%" PRIu64 "]", UT_LAYOUT_TEXT_MAX, track->name, track->given_id);
     const char *kept = keep(tracks, label, (size_t)size, &(uint32_t){0});
     return kept ? kept : track->name;
 }

@@ -28,6 +28,8 @@ struct track {
     const char *name;
     const uint8_t *descriptor; /* Perfetto's TrackDescriptor, well formed, or null. */
     uint32_t descriptor_size;
+    uint64_t given_id;   /* What the program gave a named track beside its name; else 0. */
+    uint64_t id;         /* Tells it from the namesakes in its process, and fits a double. */
     bool is_incremental; /* A counter whose values are to be summed. */
 };
 

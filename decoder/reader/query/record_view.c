@@ -222,7 +222,7 @@ static struct value event_value(const struct column *column, const struct track_
     case BUILTIN_TRACK:
         return string_value(event->track->name);
     case BUILTIN_TRACK_ID:
-        return number_if(event->track->uuid != 0, column, event->track->uuid);
+        return number_if(event->track->uuid != 0, column, event->track->id);
     case BUILTIN_VALUE:
         return event->value;
     case BUILTIN_ARGS:

@@ -1,6 +1,7 @@
 #include "decoder/reader/query/schema_override.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -241,6 +242,20 @@ static void warn_of_no_effect(const struct application *application)
             source->path);
 }
 
+static bool add_span(const struct schema_source *source, const struct ut_schema_span *span,
+                     struct trace *trace)
+{
+    char body[UT_SPAN_SIZE_MAX];
+    struct trace_schema_span added = {.size = ut_span_encode(&span->declared, body)};
+    if (asprintf(&added.place, "%s:%u:%u", source->path, span->place.line, span->place.column) < 0)
+        return false;
+    if ((added.body = malloc(added.size)) && ARRAY_PUSH(&trace->schema_spans, added))
+        return memcpy(added.body, body, added.size) != NULL;
+    free(added.body);
+    free(added.place);
+    return false;
+}
+
 static bool apply_source(const struct schema_source *source, struct trace *trace,
                          const struct recorded_layouts *recorded)
 {
@@ -257,6 +272,8 @@ static bool apply_source(const struct schema_source *source, struct trace *trace
         applied = apply_to_lane(&application, trace->lanes.items[i], &recorded[i]);
     for (size_t i = 0; applied && i < trace->processes.count; i++)
         applied = apply_to_kinds(&application, trace->processes.items[i]);
+    for (size_t i = 0; applied && i < source->schema->span_count; i++)
+        applied = add_span(source, &source->schema->spans[i], trace);
     if (applied && table_count(&application.used) == 0 && source->schema->struct_count > 0)
         warn_of_no_effect(&application);
     table_release(&application.claims);

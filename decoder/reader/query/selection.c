@@ -5,6 +5,7 @@
 
 #include "decoder/reader/query/unmatched.h"
 #include "decoder/reader/query/where.h"
+#include "decoder/reader/timeline/losses.h"
 #include "decoder/support/progress.h"
 
 enum {
@@ -125,6 +126,29 @@ static bool add_lane(struct selection *selection, struct trace_lane *lane, struc
            ARRAY_PUSH(&selection->scope.lanes, lane);
 }
 
+/* Starts the lanes of each process where the last of them has stopped losing records. */
+static bool start_where_complete(struct selection *selection)
+{
+    const struct trace *trace = selection->trace;
+    loss_set *losses = lane_losses_create(trace);
+    for (size_t i = 0; losses && i < trace->processes.count; i++) {
+        const struct trace_process *process = trace->processes.items[i];
+        struct trace_lane *const *lanes = process->lanes.items;
+        const uint64_t reclaimed = trace_newest_dump(process)->status.reclaimed_counter;
+        int64_t since_ns = reclaimed != 0 ? clock_map_real_ns(&process->clock, reclaimed) + 1 : 0;
+        for (size_t j = 0; j < process->lanes.count; j++) {
+            const int64_t end_ns = losses_end(&losses[lanes[j]->number]);
+            if (selection->rules[lanes[j]->number].types != 0 && end_ns > since_ns)
+                since_ns = end_ns;
+        }
+        for (size_t j = 0; j < process->lanes.count; j++)
+            selection->rules[lanes[j]->number].since_ns = since_ns;
+    }
+    const bool ok = losses != NULL;
+    lane_losses_free(losses, trace);
+    return ok;
+}
+
 struct selection *selection_create(const struct trace *trace, const struct filter *filter,
                                    struct track_event_parser *events)
 {
@@ -142,7 +166,7 @@ struct selection *selection_create(const struct trace *trace, const struct filte
     for (size_t i = 0; ready && i < trace->lanes.count; i++)
         ready = add_lane(selection, trace->lanes.items[i], &listed);
     table_release(&listed);
-    if (ready) {
+    if (ready && (filter->since.kind != BOUND_COMPLETE || start_where_complete(selection))) {
         warn_of_unmatched(trace, filter);
         return selection;
     }

@@ -1,22 +1,5 @@
 #include "decoder/reader/timeline/pairs.h"
 
-#include <stdlib.h>
-
-void *pair_create(size_t size, const struct record *begin, int64_t begin_ns)
-{
-    struct pair *pair = malloc(size + (begin ? begin->size : 0));
-    if (!pair)
-        return NULL;
-    memset(pair, 0, size);
-    pair->begin_ns = begin_ns;
-    pair->end_ns = INT64_MAX;
-    if (begin) {
-        pair->begin = *begin;
-        pair->begin.payload = memcpy((char *)pair + size, begin->payload, begin->size);
-    }
-    return pair;
-}
-
 /* How many began at `time_ns` or before. */
 static size_t count_until(const pair_stack *open, int64_t time_ns)
 {

@@ -14,7 +14,7 @@ struct gathering {
     struct span_kinds *kinds;
     const struct trace *trace;
     bool is_strict;
-    struct table layouts; /* The addresses of all that the trace has. */
+    struct table layouts; /* By address, all that the trace has: whether it was described at run time. */
     bool out_of_memory;
 };
 
@@ -23,10 +23,12 @@ static const struct ut_layout *layout_at(const struct gathering *gathering, uint
     return *(const struct ut_layout *const *)table_key(&gathering->layouts, number, NULL);
 }
 
-static void note_layout(struct gathering *gathering, const struct ut_layout *layout)
+static void note_layout(struct gathering *gathering, const struct ut_layout *layout, bool is_of_kind)
 {
-    gathering->out_of_memory |=
-        layout && table_add(&gathering->layouts, &layout, sizeof layout) == TABLE_NONE;
+    bool *noted = layout ? table_put(&gathering->layouts, &layout, sizeof layout) : NULL;
+    gathering->out_of_memory |= layout && !noted;
+    if (noted)
+        *noted |= is_of_kind;
 }
 
 static void complain(char *complaint, const char *what, const struct ut_guess *guess,
@@ -101,10 +103,18 @@ static bool add_parts(struct gathering *gathering, struct declared_kind *kind, b
               find_field(type, declared->size, true, &part.size, complaint)) &&
             is_begin)
             continue;
+        part.has_device_time = layout_has_device_time(layout);
+        const bool is_integer =
+            !part.key.is_list && (part.key.type == VALUE_UINT || part.key.type == VALUE_INT);
+        const bool has_one_place = part.key.offset[UT_READING_PACKED] == part.key.offset[UT_READING_NATURAL];
+        if (!is_integer || !has_one_place ||
+            !(part.key_word_size = column_word(&part.key, UT_READING_PACKED, &part.key_word)))
+            part.key_word_size = UINT32_MAX;
         span_part_list *parts = table_put(&gathering->kinds->parts, &layout, sizeof layout);
         gathering->out_of_memory = !parts || !ARRAY_PUSH(parts, part);
         if (!part.key.is_list && part.key.type != VALUE_STRING && part.key.type != VALUE_DOUBLE)
             kind->key_mask &= column_mask(&part.key);
+        kind->ends_in_any_lane |= !is_begin && *(const bool *)table_value(&gathering->layouts, i);
         is_found = true;
     }
     if (is_found || *complaint)
@@ -149,13 +159,13 @@ bool span_kinds_gather(struct span_kinds *kinds, const struct trace *trace, bool
 {
     *kinds = (struct span_kinds){.declarations.value_size = sizeof(struct declared_kind),
                                  .parts.value_size = sizeof(span_part_list)};
-    struct gathering gathering = {kinds, trace, .is_strict = is_strict};
+    struct gathering gathering = {kinds, trace, .is_strict = is_strict, .layouts.value_size = sizeof(bool)};
     for (size_t i = 0; i < trace->lanes.count; i++)
         for (size_t type = 0; type < UT_BUFFER_TYPES; type++)
-            note_layout(&gathering, trace->lanes.items[i]->layouts[type]);
+            note_layout(&gathering, trace->lanes.items[i]->layouts[type], false);
     for (size_t i = 0; i < trace->processes.count; i++)
         for (size_t k = 0; k < trace->processes.items[i]->kinds.count; k++)
-            note_layout(&gathering, trace->processes.items[i]->kinds.items[k].layout);
+            note_layout(&gathering, trace->processes.items[i]->kinds.items[k].layout, true);
     /* A later schema wins, and any schema over a process. */
     for (size_t i = trace->schema_spans.count; i-- > 0;) {
         const struct trace_schema_span *span = &trace->schema_spans.items[i];

@@ -2,20 +2,25 @@
 #ifndef UTRACE_READER_TIMELINE_SPAN_KINDS_H
 #define UTRACE_READER_TIMELINE_SPAN_KINDS_H
 
+#include "decoder/reader/timeline/device_clocks.h"
 #include "decoder/reader/timeline/spans.h"
 
 struct declared_kind {
     struct span_kind kind;
     bool is_of_schema;
-    bool is_fit;       /* Its structs and fields exist. */
-    uint64_t key_mask; /* Keys compare by the bits that both structs hold. */
+    bool is_fit;           /* Its structs and fields exist. */
+    bool ends_in_any_lane; /* Its end is a one-line record, which a process describes once it makes one. */
+    uint64_t key_mask;     /* Keys compare by the bits that both structs hold. */
 };
 
 /* A struct begins or ends a kind. A column that it lacks has no `name`. */
 struct span_part {
     const struct declared_kind *kind;
     bool is_begin;
+    bool has_device_time;
     struct column key;
+    struct column_word key_word;
+    uint32_t key_word_size; /* Of a record whose key `key_word` gives; UINT32_MAX if it never does. */
     struct column address;
     struct column size;
 };

@@ -7,7 +7,6 @@
 
 #include <stdlib.h>
 
-#include "decoder/reader/timeline/device_clocks.h"
 #include "decoder/reader/timeline/span_kinds.h"
 #include "schema/checksum.h"
 
@@ -47,6 +46,7 @@ struct spans {
         const struct ut_layout *layout;
         const span_part_list *parts;
     } cache[CACHED_LAYOUTS];
+    const struct record *record; /* The one that is being taken. */
     struct record_view view;
     struct device_clocks clocks;
 
@@ -195,6 +195,7 @@ static void describe(struct spans *spans, const struct span_part *part, struct s
     span->key = &part->key;
     if (!part->address.name)
         return;
+    record_view_open(&spans->view, spans->record, NULL);
     const struct value address = column_value(&part->address, &spans->view);
     const struct value size = part->size.name ? column_value(&part->size, &spans->view) : (struct value){0};
     span->has_range = address.type != VALUE_NONE;
@@ -245,7 +246,7 @@ static bool is_overtaken(const struct kind_state *state, const struct record *en
 
 static bool begin_span(struct spans *spans, const struct span_part *part, uint64_t key, int64_t time_ns)
 {
-    const struct record *record = spans->view.record;
+    const struct record *record = spans->record;
     struct kind_state *state = &spans->states[part->kind->kind.number];
     struct waiting *waiting = pair_create(sizeof *waiting, record, time_ns);
     if (!waiting)
@@ -271,7 +272,7 @@ static bool begin_span(struct spans *spans, const struct span_part *part, uint64
 
 static bool take_lone_end(struct spans *spans, const struct span_part *part, uint64_t key, int64_t time_ns)
 {
-    const struct record *record = spans->view.record;
+    const struct record *record = spans->record;
     struct waiting *waiting = pair_create(sizeof *waiting, record, time_ns);
     if (!waiting)
         return false;
@@ -302,7 +303,7 @@ static bool end_span(struct spans *spans, const struct span_part *part, uint64_t
     if (!waiting || waiting->span.pair.state == PAIR_BEGIN_LOST)
         return (!waiting || give_up(spans, waiting, false)) && take_lone_end(spans, part, key, time_ns);
     struct span *span = &waiting->span;
-    pair_close(&span->pair, spans->view.record, time_ns);
+    pair_close(&span->pair, spans->record, time_ns);
     bool ok = !waiting->early_end || deliver(spans, waiting->early_end);
     const bool has_doubt = is_in_doubt(spans, span);
     if (has_doubt && spans->states[span->kind->number].reuses_keys)
@@ -332,14 +333,23 @@ static bool take_record(struct spans *spans, const struct record *record)
     const span_part_list *parts = parts_of(spans, record_layout(record));
     if (!parts)
         return true;
-    record_view_open(&spans->view, record, NULL);
-    const int64_t time_ns = device_time(&spans->clocks, record);
+    spans->record = record;
     for (const struct span_part *part = parts->items; part < parts->items + parts->count; part++) {
         if (!part->kind->is_fit || !spans->holds[part->kind->kind.number])
             continue;
-        const struct value key = column_value(&part->key, &spans->view);
-        if (key.type != VALUE_NONE && !(part->is_begin ? begin_span : end_span)(
-                                          spans, part, key_of(key) & part->kind->key_mask, time_ns))
+        uint64_t key;
+        if (record->size >= part->key_word_size) {
+            key = column_word_bits(&part->key_word, record->payload);
+        } else {
+            record_view_open(&spans->view, record, NULL);
+            const struct value value = column_value(&part->key, &spans->view);
+            if (value.type == VALUE_NONE)
+                continue;
+            key = key_of(value);
+        }
+        key &= part->kind->key_mask;
+        const int64_t time_ns = part->has_device_time ? device_time(&spans->clocks, record) : record->time_ns;
+        if (!(part->is_begin ? begin_span(spans, part, key, time_ns) : end_span(spans, part, key, time_ns)))
             return false;
     }
     return true;
@@ -382,6 +392,8 @@ static bool read_lanes(struct spans *spans)
 {
     const struct trace_process *process = spans->process;
     ARRAY_OF(struct trace_lane *) lanes = {0};
+    for (size_t i = 0; i < spans->kinds.fit.count; i++)
+        spans->states[i].may_end = spans->kinds.fit.items[i]->ends_in_any_lane;
     bool ok = note_reclaimed(spans);
     for (size_t i = 0; ok && i < process->lanes.count; i++) {
         struct trace_lane *lane = process->lanes.items[i];

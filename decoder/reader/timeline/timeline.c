@@ -48,6 +48,9 @@ static bool has_device_times(const struct trace_lane *lane)
     for (size_t type = 0; type < UT_BUFFER_TYPES; type++)
         if (layout_has_device_time(lane->layouts[type]))
             return true;
+    for (size_t i = 0; i < lane->process->kinds.count; i++)
+        if (layout_has_device_time(lane->process->kinds.items[i].layout))
+            return true;
     return false;
 }
 
