@@ -8,12 +8,13 @@ const MATCH_COLOUR = 0xa000dd;
 
 /** @typedef {{frame: Frame, left: number, width: number, colour: number, element?: HTMLElement}} Box */
 
+const canvas = /** @type {HTMLCanvasElement} */ (document.getElementById("slivers"));
 /** @type {Box[]} What is drawn now, parents first. */
 let boxes = [];
 /** @type {Map<Frame, Box>} Those that are elements. */
 let elementBoxes = new Map();
 /** The others as pixels; and by frame number, which pixels. */
-let slivers = {width: 1, pixels: new Uint32Array(1), start: new Int32Array(), end: new Int32Array()};
+let slivers = {pixels: new Uint32Array(1), start: new Int32Array(), end: new Int32Array()};
 
 /** @param {number} red @param {number} green @param {number} blue @returns {number} */
 const rgb = (red, green, blue) => red << 16 | green << 8 | blue;
@@ -74,8 +75,9 @@ const pixelOf = colour => 0xff000000 | (colour & 0xff) << 16 | colour & 0xff00 |
 /** @param {number} frameCount */
 function paintSlivers(frameCount) {
     const width = Math.max(200, Math.min(innerWidth, 1800) - 60); // No more than is shown, or a pixel could vanish.
-    slivers = {width, pixels: new Uint32Array(width * (boxes[boxes.length - 1].frame.depth + 1)),
-               start: new Int32Array(frameCount), end: new Int32Array(frameCount)};
+    canvas.width = width;
+    canvas.height = boxes[boxes.length - 1].frame.depth + 1;
+    slivers = {pixels: new Uint32Array(width * canvas.height), start: new Int32Array(frameCount), end: new Int32Array(frameCount)};
     for (const box of boxes.filter(({element}) => !element)) {
         const {number, depth} = box.frame;
         const start = Math.min(width - 1, Math.floor(box.left * width));
@@ -134,14 +136,12 @@ function markMatches({tree, frames, frameOfNode}, search) {
             matched[frame.number] = Number(search.matchesValue(frame.key, frame.text));
     }
     elementBoxes.forEach(({element}, frame) => element?.classList.toggle("match", matched[frame.number] === 1));
-    const {width, start, end} = slivers, pixels = slivers.pixels.slice(), matchPixel = pixelOf(MATCH_COLOUR);
+    const {start, end} = slivers, pixels = slivers.pixels.slice(), matchPixel = pixelOf(MATCH_COLOUR);
     for (let frame = 0; !isDiff && frame < matched.length; frame++) {
         for (let at = start[frame]; matched[frame] && at < end[frame]; at++)
             pixels[at] = matchPixel;
     }
-    const canvas = /** @type {HTMLCanvasElement} */ (document.getElementById("slivers"));
-    const image = new ImageData(new Uint8ClampedArray(pixels.buffer), canvas.width = width, canvas.height = pixels.length / width);
-    canvas.getContext("2d")?.putImageData(image, 0, 0);
+    canvas.getContext("2d")?.putImageData(new ImageData(new Uint8ClampedArray(pixels.buffer), canvas.width), 0, 0);
 }
 
 /** @param {Event} event On the picture. @returns {Frame | undefined} */
