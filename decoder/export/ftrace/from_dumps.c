@@ -38,7 +38,8 @@ bool dump_input_open(struct dump_input *input, struct ftrace_job *job, struct tr
         return false;
     input->timeline->needs_one_order = true;
     input->markers = (struct markers){&job->lines, .timeline = input->timeline};
-    if (!(input->lanes = calloc(trace->lanes.count + 1, sizeof *input->lanes)) ||
+    input->labels.value_size = sizeof(struct literal *);
+    if (!(input->pool = calloc(1, sizeof *input->pool)) || !(input->lanes = calloc(trace->lanes.count + 1, sizeof *input->lanes)) ||
         !hosts_init(&input->hosts, trace))
         return diag_no_memory(job->diag);
     if (table_count(&input->hosts.by_boot) > 1)
@@ -63,6 +64,12 @@ void dump_input_release(struct dump_input *input)
     markers_release(&input->markers);
     hosts_release(&input->hosts);
     timeline_close(input->timeline);
+    for (uint32_t i = 0; i < table_count(&input->labels); i++)
+        free(*(struct literal **)table_value(&input->labels, i));
+    table_release(&input->labels);
+    if (input->pool)
+        table_release(&input->pool->kept);
+    free(input->pool);
     free(input->lanes);
 }
 
@@ -101,21 +108,71 @@ static uint64_t text_time(const struct dump_input *input, const struct trace_pro
 }
 
 /* To ftrace's readers an event's name is one word. */
-static bool write_struct(struct dump_input *input, const struct record *record,
-                         const struct ftrace_origin *origin)
+static void write_title(struct output *output, const char *name)
 {
-    const struct record_type *type = timeline_view(input->timeline, record, NULL);
-    if (!type)
-        return false;
-    const char *name = type->layout && *type->name ? type->name : record->lane->info.object.name;
-    struct output *output = &input->job->lines.output;
-    ftrace_start_line(&input->job->lines, origin);
-    char *at = output_reserve(output, ESCAPE_GROWTH * UT_LAYOUT_TEXT_MAX);
-    output_name(output, *name ? name : "record");
+    char *at = output_reserve(output, STRING_ROOM);
+    output_commit(output, put_bare(at, *name ? name : "record"));
     for (; at < output->next; at++)
         *at = (char)(*at == ' ' ? '_' : *at);
     output_char(output, ':');
-    value_print_content(output, type, &input->timeline->view);
+}
+
+/* Of a struct that has a name. Null for want of memory. */
+static const struct literal *labels_of(struct dump_input *input, const struct record_type *type)
+{
+    if (type == input->last_type)
+        return input->last_labels;
+    struct literal **labels = table_put(&input->labels, &type, sizeof type);
+    if (labels && !*labels && (*labels = calloc(type->fields.count + 1, sizeof **labels))) {
+        struct value_printer draft = {literal_draft(input->pool), .syntax = SYNTAX_TEXT};
+        for (uint32_t i = 0; i <= type->fields.count; i++) {
+            if (i == 0)
+                write_title(draft.output, type->name);
+            else
+                value_print_label(&draft, text_from(type->fields.items[i - 1].name));
+            if (!((*labels)[i] = literal_keep(input->pool)).text)
+                return NULL;
+        }
+    }
+    input->last_type = type;
+    return input->last_labels = labels ? *labels : NULL;
+}
+
+static void write_fields(struct output *output, const struct literal *labels, const struct record_type *type,
+                         struct record_view *view)
+{
+    output_literal(output, *labels++);
+    for (uint32_t i = 0; i < type->fields.count; i++) {
+        const struct ut_field *field = type->fields.items[i].field;
+        struct value value;
+        column_load(&type->fields.items[i], view, &value);
+        if (value.type != VALUE_NONE)
+            output_literal(output, labels[i]);
+        if (value.type == VALUE_UINT && field->type != UT_TYPE_CHAR && field->naming == UT_NAMING_NONE && !field->unit &&
+            (field->show == UT_SHOW_DEC || field->show == UT_SHOW_HEX)) {
+            char *to = output_reserve(output, NUMBER_ROOM);
+            output_commit(output, field->show == UT_SHOW_DEC ? fast_unsigned(to, value.as_uint) : fast_hex(to, value.as_uint));
+        } else {
+            value_print(&(struct value_printer){output, .syntax = SYNTAX_TEXT}, &value);
+        }
+    }
+}
+
+static bool write_struct(struct dump_input *input, const struct record *record, const struct ftrace_origin *origin)
+{
+    const struct record_type *type = timeline_view(input->timeline, record, NULL);
+    const bool is_named = type && type->layout && *type->name;
+    const struct literal *labels = is_named ? labels_of(input, type) : NULL;
+    if (!type || (is_named && !labels))
+        return false;
+    struct output *output = &input->job->lines.output;
+    ftrace_start_line(&input->job->lines, origin);
+    if (is_named) {
+        write_fields(output, labels, type, &input->timeline->view);
+    } else {
+        write_title(output, record->lane->info.object.name);
+        value_print_content(output, type, &input->timeline->view);
+    }
     output_char(output, '\n');
     return true;
 }

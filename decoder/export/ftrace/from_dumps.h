@@ -2,6 +2,7 @@
 #ifndef UTRACE_EXPORT_FTRACE_FROM_DUMPS_H
 #define UTRACE_EXPORT_FTRACE_FROM_DUMPS_H
 
+#include "decoder/export/common/literal.h"
 #include "decoder/export/ftrace/markers.h"
 #include "decoder/export/ftrace/streams.h"
 #include "decoder/reader/query/hosts.h"
@@ -13,6 +14,10 @@ struct dump_input {
     struct hosts hosts;
     struct markers markers;
     struct lane_input *lanes;
+    struct table labels; /* By type: its title, and what stands before each field. */
+    const struct record_type *last_type;
+    const struct literal *last_labels;
+    struct literal_pool *pool;
     uint64_t time_ns; /* Of the last line. */
 };
 
