@@ -28,9 +28,11 @@ static bool check_struct(const struct ut_schema *schema, const struct ut_schema_
 bool c_spans_check(const struct ut_schema *schema, const char *path, struct diag *diag)
 {
     bool good = true;
-    for (const struct ut_schema_span *span = schema->spans; span < schema->spans + schema->span_count; span++)
+    for (size_t i = 0; i < schema->span_count; i++) {
+        const struct ut_schema_span *span = &schema->spans[i];
         good &= check_struct(schema, span, span->declared.begin, path, diag) &&
                 check_struct(schema, span, span->declared.end, path, diag);
+    }
     return good;
 }
 

@@ -1,7 +1,7 @@
 /*
- * The track event parser and the Perfetto exporter. The input is wrapped in a dump with valid checksums. It
- * is a run of pieces: an action byte, a length byte and that many bytes, which become a catalog entry or a
- * record.
+ * The track event parser, spans, device time and the Perfetto exporter. The input is wrapped in a dump with
+ * valid checksums. It is a run of pieces: an action byte, a length byte and that many bytes, which become a
+ * catalog entry or a record.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +9,7 @@
 #include "decoder/export/perfetto/export.h"
 #include "decoder/reader/dumps/trace_build.h"
 #include "runtime/snapshot/dump_writer.h"
+#include "schema/span_format.h"
 
 enum {
     STRUCT_LANE = 3,
@@ -57,9 +58,19 @@ static void describe_process(void)
     }
 }
 
+static void add_entry(enum ut_entry_kind kind, uint32_t id, const uint8_t *body, uint32_t size)
+{
+    static struct ut_device_clock clock;
+    memcpy(&clock, body, size);
+    for (size_t i = 0; kind == UT_ENTRY_DEVICE_CLOCK && i < size / sizeof *clock.pairs; i++)
+        clock.pairs[i].check = ut_clock_pair_check(&clock.pairs[i]);
+    ut_dump_writer_entry(&writer, kind, id, &clock, size);
+}
+
 static void wrap(const uint8_t *data, size_t size)
 {
-    static const enum ut_entry_kind kinds[] = {UT_ENTRY_STRING, UT_ENTRY_TRACK, UT_ENTRY_LAYOUT};
+    static const enum ut_entry_kind kinds[] = {UT_ENTRY_STRING, UT_ENTRY_TRACK, UT_ENTRY_LAYOUT,
+                                               UT_ENTRY_SPAN, UT_ENTRY_DEVICE_CLOCK};
     uint64_t sequences[LANES + 1] = {0};
     uint64_t counter = 1000;
     uint32_t last_id = 0;
@@ -67,7 +78,7 @@ static void wrap(const uint8_t *data, size_t size)
     for (size_t at = 0; at + 2 <= size && at + 2 + data[at + 1] <= size; at += 2 + (size_t)data[at + 1]) {
         const uint32_t action = data[at], length = data[at + 1], lane = action & 3, type = action >> 2 & 7;
         if (lane == 0) {
-            ut_dump_writer_entry(&writer, kinds[type % COUNT_OF(kinds)], ++last_id, data + at + 2, length);
+            add_entry(kinds[type % COUNT_OF(kinds)], ++last_id, data + at + 2, length);
             continue;
         }
         counter += !(action & ACTION_SAME_TIME);
@@ -93,7 +104,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct trace *trace = trace_create(&diag);
     trace_add_dump_bytes(trace, "input", dump.items, dump.count);
     struct output output;
-    if (!trace_finish(trace) || !output_open(&output, "/dev/null", &diag) || !perfetto_export(trace, &output))
+    if (!trace_finish(trace) || !output_open(&output, "/dev/null", &diag))
+        abort();
+    perfetto_export(trace, &(struct filter){0}, &output);
+    if (diag.errors > 0)
         abort();
     output_close(&output, &diag);
     trace_free(trace);

@@ -39,7 +39,8 @@ bool dump_input_open(struct dump_input *input, struct ftrace_job *job, struct tr
     input->timeline->needs_one_order = true;
     input->markers = (struct markers){&job->lines, .timeline = input->timeline};
     input->labels.value_size = sizeof(struct literal *);
-    if (!(input->pool = calloc(1, sizeof *input->pool)) || !(input->lanes = calloc(trace->lanes.count + 1, sizeof *input->lanes)) ||
+    if (!(input->pool = calloc(1, sizeof *input->pool)) ||
+        !(input->lanes = calloc(trace->lanes.count + 1, sizeof *input->lanes)) ||
         !hosts_init(&input->hosts, trace))
         return diag_no_memory(job->diag);
     if (table_count(&input->hosts.by_boot) > 1)
@@ -148,17 +149,19 @@ static void write_fields(struct output *output, const struct literal *labels, co
         column_load(&type->fields.items[i], view, &value);
         if (value.type != VALUE_NONE)
             output_literal(output, labels[i]);
-        if (value.type == VALUE_UINT && field->type != UT_TYPE_CHAR && field->naming == UT_NAMING_NONE && !field->unit &&
-            (field->show == UT_SHOW_DEC || field->show == UT_SHOW_HEX)) {
+        if (value.type == VALUE_UINT && field->type != UT_TYPE_CHAR && field->naming == UT_NAMING_NONE &&
+            !field->unit && (field->show == UT_SHOW_DEC || field->show == UT_SHOW_HEX)) {
             char *to = output_reserve(output, NUMBER_ROOM);
-            output_commit(output, field->show == UT_SHOW_DEC ? fast_unsigned(to, value.as_uint) : fast_hex(to, value.as_uint));
+            output_commit(output, field->show == UT_SHOW_DEC ? fast_unsigned(to, value.as_uint)
+                                                             : fast_hex(to, value.as_uint));
         } else {
             value_print(&(struct value_printer){output, .syntax = SYNTAX_TEXT}, &value);
         }
     }
 }
 
-static bool write_struct(struct dump_input *input, const struct record *record, const struct ftrace_origin *origin)
+static bool write_struct(struct dump_input *input, const struct record *record,
+                         const struct ftrace_origin *origin)
 {
     const struct record_type *type = timeline_view(input->timeline, record, NULL);
     const bool is_named = type && type->layout && *type->name;

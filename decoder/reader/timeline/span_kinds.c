@@ -70,12 +70,13 @@ static bool is_described(const struct trace *trace, const char *name)
     const uint16_t length = (uint16_t)strlen(name);
     for (size_t i = 0; i < trace->processes.count; i++) {
         const trace_catalog *entries = &trace->processes.items[i]->entries;
-        for (const struct trace_entry *entry = entries->items; entry < entries->items + entries->count;
-             entry++)
+        for (size_t j = 0; j < entries->count; j++) {
+            const struct trace_entry *entry = &entries->items[j];
             if (entry->kind == UT_ENTRY_LAYOUT && entry->size >= sizeof length + length &&
                 memcmp(entry->body, &length, sizeof length) == 0 &&
                 memcmp(entry->body + sizeof length, name, length) == 0)
                 return true;
+        }
     }
     return false;
 }

@@ -80,8 +80,9 @@ static bool run_pass(struct timeline_state *t, struct trace_lane *const *all, si
     ok = ok && (t->is_sorting || steps_catch_up(t, UINT64_MAX));
     for (size_t i = 0; i < count; i++) {
         const track_state_list *states = &t->survey.by_lane[all[i]->number];
-        for (struct track_state **state = states->items; ok && state < states->items + states->count; state++)
-            ok = edges_finish(t, *state) && (!(*state)->state || steps_end_state(t, *state, NULL, INT64_MAX));
+        for (size_t j = 0; ok && j < states->count; j++)
+            ok = edges_finish(t, states->items[j]) &&
+                 (!states->items[j]->state || steps_end_state(t, states->items[j], NULL, INT64_MAX));
     }
     return ok;
 }
