@@ -40,7 +40,7 @@ class Recording(unittest.TestCase):
         return [json.loads(line) for line in subprocess.check_output(command, text=True).splitlines()]
 
     def place(self, record):
-        site = record["call_site"]
+        site = record["site"]
         return os.path.basename(site["file"]), site["line"], site["function"]
 
     def test_values_keep_their_types_and_their_line(self):

@@ -4,7 +4,6 @@
 . "$UTRACE_SRC/tests/support/common.sh"
 
 [[ ${UTRACE_TEST_PYTHON:-} ]] || skip "UTRACE_TEST_PYTHON does not name a Python with PyTorch"
-! sanitized || skip "Python cannot load a sanitized library"
 need jq
 export GLOO_SOCKET_IFNAME=lo OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1 LD_LIBRARY_PATH=$UTRACE_BUILD/.libs
 job=("$UTRACE_TEST_PYTHON" -W ignore "$UTRACE_SRC/tests/programs/torch_calls.py")
@@ -16,7 +15,7 @@ expect_no_match err utrace
 
 # No launcher set RANK, so the rank comes from torch.distributed.
 utrace decode --format json --call-site --rank 0 "$UTRACE_RING_DIR" >records
-expect_equal "$(jq -r '.call_site.file' records | sort -u)" "${job[-1]}"
+expect_equal "$(jq -r '.site.file' records | sort -u)" "${job[-1]}"
 
 # One line for each operation: its fields, then its phases.
 jq -rs 'map(.fields | select(.phase)) | to_entries | group_by(.value | del(.phase)) | sort_by(.[0].key)[] | map(.value) |
