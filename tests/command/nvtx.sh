@@ -32,6 +32,7 @@ diff - events <<'END'
 ["end","io","io",{"payload":"done"}]
 ["instant","io","","io",true]
 END
+expect_equal "$(jq -r .thread events.json | sort -u | paste -sd,)" 'helper é,main loop'
 
 # A domain is a category, which the usual rules switch off.
 rm "$ring"

@@ -1,6 +1,7 @@
 #include "decoder/reader/dumps/trace_process.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -8,6 +9,7 @@
 #include "decoder/reader/dumps/trace_index.h"
 #include "decoder/reader/dumps/trace_kinds.h"
 #include "schema/layout_codec.h"
+#include "schema/track_event_format.h"
 
 static const struct ut_module *module_of(const struct trace_entry *entry)
 {
@@ -54,6 +56,14 @@ static bool settle_pairs(struct trace_process *process)
             process->pairs.items[number] = pair;
         else
             settled = number != TABLE_NONE && ARRAY_PUSH(&process->pairs, pair);
+    }
+    for (size_t i = 0; settled && i < process->lanes.count; i++) {
+        struct ut_lane_info *lane = &process->lanes.items[i]->info;
+        char key[32];
+        const int length = snprintf(key, sizeof key, UT_THREAD_NAME_KEY "%" PRIu32, lane->tid);
+        const uint32_t number = table_find(&keys, key, (size_t)length);
+        if (number != TABLE_NONE)
+            snprintf(lane->thread_name, sizeof lane->thread_name, "%s", process->pairs.items[number].value);
     }
     table_release(&keys);
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from types import CodeType, FrameType
 from typing import Any
@@ -37,7 +36,8 @@ _COLLECTIVES = {
 _MESSAGES = {"send": SEND, "recv_": RECEIVE, "recv_any_source_": RECEIVE}
 NAMES = [*_COLLECTIVES, *_MESSAGES]
 
-_TORCH_FOLDER = os.path.join(os.path.dirname(torch.__file__), "")
+# PyTorch, and the modules whose decorators it wraps its functions in.
+_NOT_THE_PROGRAM = {"torch", "contextlib", "typing_extensions", "warnings"}
 # By the id of a code object, which the values keep alive: whether it is PyTorch's, and its sites by instruction.
 _codes: dict[int, tuple[bool, dict[int, Site], CodeType]] = {}
 
@@ -48,7 +48,8 @@ def call_site(frame: FrameType | None) -> Site:
         code = frame.f_code
         known = _codes.get(id(code))
         if known is None:
-            is_torch = code.co_filename.startswith(_TORCH_FOLDER) or frame.f_globals.get("__name__") == "contextlib"
+            package = str(frame.f_globals.get("__name__")).partition(".")[0]
+            is_torch = package in _NOT_THE_PROGRAM or code.co_filename.startswith("<eval_with_key>")
             known = _codes[id(code)] = is_torch, {}, code
         if not known[0]:
             return known[1].get(frame.f_lasti) or known[1].setdefault(frame.f_lasti, site_of(frame))
