@@ -36,6 +36,24 @@ for version in 4 5; do
 END
 done
 
+suspects() {
+    utrace diagnose --format json "$UTRACE_RING_DIR" | jq -r '.suspects[] | "\(.rank) \(.reason)"' | sort -u
+}
+
+expect_equal "$(suspects)" ''
+for fault in absent:never_issued frozen:not_started count:mismatch; do
+    play 5 10 "${fault%:*}"
+    expect_equal "$(suspects)" "2 ${fault#*:}"
+    # One process may hold all ranks.
+    rm -r "$UTRACE_RING_DIR"
+    expect_status 137 "$host" 4 10 "${fault%:*}" 0 1 2 3 2>/dev/null
+    expect_equal "$(suspects)" "2 ${fault#*:}"
+done
+for fault in 'absent:2 behind_or_waiting' frozen: 'count:2 mismatch'; do
+    UTRACE_NCCL_KERNELS=0 play 5 10 "${fault%:*}"
+    expect_equal "$(suspects)" "${fault#*:}"
+done
+
 # Without kernel events no end is claimed, and what a graph captured is left out.
 UTRACE_NCCL_KERNELS=0 play 5 10 none
 expect_equal "$(tally | xargs)" '44 AllReduce 1024 queued 40 receive 20480 queued 40 send 20480 queued'

@@ -17,6 +17,12 @@ enum {
     MESSAGE_PART_ALIGNMENT = 4096, /* Of the part of a message that NCCL gives to one channel. */
 };
 
+/* The structs of nccl_records.yaml, in its order. */
+enum buffer_type {
+    COLLECTIVE_TYPE,
+    MESSAGE_TYPE,
+};
+
 /* A handle is an operation's serial number, then these bits. */
 enum handle_kind {
     HANDLE_OPERATION = 1,
@@ -48,14 +54,15 @@ static uint64_t serial_of(const void *handle, enum handle_kind kind)
     return make_handle(serial, kind) == handle ? serial : 0;
 }
 
+/* Records have no call site: ours and NCCL's would tell the user nothing. */
 static void record(struct operation *operation, enum ut_phase phase)
 {
     if (operation->is_message) {
         operation->message.phase = (uint8_t)phase;
-        rec_submit_nccl_message(object, &operation->message);
+        UtraceSubmitFrom(object, MESSAGE_TYPE, &operation->message, sizeof operation->message, NULL);
     } else {
         operation->collective.phase = (uint8_t)phase;
-        rec_submit_nccl_collective(object, &operation->collective);
+        UtraceSubmitFrom(object, COLLECTIVE_TYPE, &operation->collective, sizeof operation->collective, NULL);
     }
 }
 
