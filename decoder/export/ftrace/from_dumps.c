@@ -11,6 +11,7 @@
 struct lane_input {
     uint64_t shown;
     uint64_t written;
+    int64_t clock_zero_ns; /* Unix time, so that a line needs nothing of the process. */
     uint32_t tid;
     struct ftrace_origin origin; /* Of its last line. Its comm is null before the first. */
 };
@@ -48,6 +49,8 @@ bool dump_input_open(struct dump_input *input, struct ftrace_job *job, struct tr
                      "the dumps are of %u hosts or boots; their wall clocks put them on the clock of '%s'",
                      table_count(&input->hosts.by_boot), input->hosts.first->identity.host);
     const struct selection_scope *scope = selection_scope(input->timeline->selection);
+    for (size_t i = 0; i < trace->lanes.count; i++) 
+        input->lanes[i].clock_zero_ns = hosts_zero_ns(&input->hosts, trace->lanes.items[i]->process);
     const uint64_t before = job->totals.written;
     for (size_t i = 0; i < scope->lanes.count; i++) {
         if (!count_records(input, scope->lanes.items[i]))
@@ -96,10 +99,10 @@ static struct ftrace_origin *origin_of(struct dump_input *input, const struct tr
     return &last->origin;
 }
 
-static uint64_t text_time(const struct dump_input *input, const struct trace_process *process,
-                          int64_t unix_ns)
+static uint64_t text_time(const struct dump_input *input, const struct trace_lane *lane, int64_t unix_ns)
 {
-    const int64_t boot_ns = hosts_time(&input->hosts, process, unix_ns);
+    const struct trace_process *process = lane->process;
+    const int64_t boot_ns = clock_clamp((__int128)unix_ns - input->lanes[lane->number].clock_zero_ns);
     if (input->job->options->clock != FTRACE_CLOCK_MONO)
         return (uint64_t)boot_ns;
     const bool is_first_host =
@@ -198,7 +201,7 @@ static bool write_step(void *context, const struct step *step)
         return diag_no_memory(input->job->diag);
     /* Processes measure the monotonic clock's offset a few nanoseconds apart. */
     if (!slice || step->kind == STEP_BEGIN || slice->pair.state != PAIR_OPEN)
-        input->time_ns = MAX(input->time_ns, text_time(input, record->lane->process, step->time_ns));
+        input->time_ns = MAX(input->time_ns, text_time(input, record->lane, step->time_ns));
     origin->time_ns = input->time_ns;
     return ftrace_write_streams(input->job, input->time_ns) &&
            ((track ? markers_write(&input->markers, step, origin) : write_struct(input, record, origin)) ||
@@ -207,6 +210,8 @@ static bool write_step(void *context, const struct step *step)
 
 void dump_input_write(struct dump_input *input)
 {
+    input->timeline->by_lane = input->lanes;
+    input->timeline->by_lane_size = sizeof *input->lanes;
     timeline_run(input->timeline, write_step, input);
 }
 

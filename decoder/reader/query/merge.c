@@ -33,25 +33,9 @@ struct merge {
     struct lane_reading reading;
 };
 
-static size_t group_size(struct trace_lane *const *lanes, size_t count)
-{
-    size_t size = 0;
-    for (size_t filled = 0; size < count && filled < GROUP_LANES; size++)
-        filled += trace_lane_has_records(lanes[size]);
-    return size;
-}
-
-size_t merge_next_processes(struct trace_lane *const *lanes, size_t count)
-{
-    size_t size = group_size(lanes, count);
-    while (size < count && lanes[size]->process == lanes[size - 1]->process)
-        size++;
-    return size;
-}
-
 void merge_prefetch(struct merge *merge, const void *by_lane, size_t item_size)
 {
-    if (merge && merge->runs)
+    if (merge && merge->runs && by_lane)
         record_runs_prefetch(merge->runs, by_lane, item_size);
 }
 
@@ -69,7 +53,8 @@ static struct record_runs *merge_groups(const struct trace *trace, struct trace_
             ? record_runs_create(trace->diag, howmany(count, GROUP_LANES), records, bytes)
             : NULL;
     for (size_t first = 0, end = 0; runs && first < count; first = end) {
-        end += group_size(lanes + first, count - first);
+        for (size_t taken = 0; end < count && taken < GROUP_LANES; end++)
+            taken += trace_lane_has_records(lanes[end]);
         struct merge *group = merge_open(trace, lanes + first, end - first);
         bool is_added = group != NULL;
         for (const struct record *record; is_added && (record = merge_next(group));)

@@ -13,12 +13,6 @@ struct merge;
  */
 struct merge *merge_open(const struct trace *trace, struct trace_lane *const *lanes, size_t count);
 
-/*
- * A large job is read fastest a few processes at a time. For one who needs no order between processes: how
- * many of these lanes, which stand in the trace's order, to merge next.
- */
-size_t merge_next_processes(struct trace_lane *const *lanes, size_t count);
-
 /* Names an array by lane number that the caller uses for each record, so that a large merge fetches it early.
  */
 void merge_prefetch(struct merge *merge, const void *by_lane, size_t item_size);

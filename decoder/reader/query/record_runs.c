@@ -10,6 +10,7 @@ enum {
     WRITE_SIZE = 256 * 1024,
     READ_SIZE = 32 * 1024,
     PREFETCHED_MAX = 4,
+    CACHE_LINE_SIZE = 64,
 };
 
 /* In the file its payload follows it.  */
@@ -92,10 +93,12 @@ static void prefetch(const struct record_runs *runs, const struct stored_record 
     const struct trace_lane *lane = stored->record.lane;
     __builtin_prefetch(&lane->number);
     __builtin_prefetch(&lane->info.object.encoding);
+    __builtin_prefetch(lane->info.thread_name);
     __builtin_prefetch(&lane->layouts[stored->record.buffer_type % UT_BUFFER_TYPES]);
     for (size_t i = 0; i < runs->prefetched_count; i++) {
         const char *item = runs->prefetched[i].items + stored->lane_number * runs->prefetched[i].item_size;
-        __builtin_prefetch(item);
+        for (size_t at = 0; at < runs->prefetched[i].item_size; at += CACHE_LINE_SIZE)
+            __builtin_prefetch(item + at);
         __builtin_prefetch(item + runs->prefetched[i].item_size - 1);
     }
 }

@@ -259,6 +259,11 @@ bool selection_takes_during(struct selection *selection, const struct record *re
     return rule->since_ns <= to_ns && from_ns <= rule->until_ns && takes(selection, record, false);
 }
 
+void selection_prefetch(const struct selection *selection, struct merge *merge)
+{
+    merge_prefetch(merge, selection->rules, sizeof *selection->rules);
+}
+
 bool selection_is_windowed(const struct selection *selection)
 {
     return selection->filter->since.kind != BOUND_NONE || selection->filter->until.kind != BOUND_NONE;
@@ -300,6 +305,7 @@ static bool open_pass(struct selection *selection, const char *activity)
         merge_close(selection->merge);
     selection->merge =
         merge_open(selection->trace, selection->scope.lanes.items, selection->scope.lanes.count);
+    selection_prefetch(selection, selection->merge);
     selection->activity = activity;
     selection->read = 0;
     return selection->merge != NULL;

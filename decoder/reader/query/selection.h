@@ -45,6 +45,7 @@ bool selection_takes(struct selection *selection, const struct record *record);
 bool selection_takes_during(struct selection *selection, const struct record *record, int64_t from_ns,
                             int64_t to_ns);
 void selection_warn_unseen(const struct selection *selection);
+void selection_prefetch(const struct selection *selection, struct merge *merge); /* See merge_prefetch. */
 
 /* Whether it has --since or --until. */
 bool selection_is_windowed(const struct selection *selection);

@@ -70,6 +70,9 @@ static bool run_pass(struct timeline_state *t, struct trace_lane *const *all, si
     struct merge *merge =
         ok && lanes.count > 0 ? merge_open(t->timeline->trace, lanes.items, lanes.count) : NULL;
     ok = ok && (merge || lanes.count == 0);
+    merge_prefetch(merge, t->lanes, sizeof *t->lanes);
+    merge_prefetch(merge, t->timeline->by_lane, t->timeline->by_lane_size);
+    selection_prefetch(t->timeline->selection, merge);
     for (const struct record *record; ok && merge && (record = merge_next(merge));) {
         ok = take_record(t, record);
         if (++t->records % PROGRESS_INTERVAL == 0)

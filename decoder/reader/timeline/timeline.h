@@ -46,6 +46,8 @@ struct timeline {
     bool needs_one_order; /* Else it may give one process after the other, which is quicker. */
     /* Slices whose own times are in order stand where they were recorded, around the records made in them. */
     bool trusts_call_order;
+    const void *by_lane; /* The visitor's array for merge_prefetch, and the size of its items. */
+    size_t by_lane_size;
 
     struct timeline_state *state; /* Private. */
 };
