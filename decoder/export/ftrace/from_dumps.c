@@ -49,7 +49,7 @@ bool dump_input_open(struct dump_input *input, struct ftrace_job *job, struct tr
                      "the dumps are of %u hosts or boots; their wall clocks put them on the clock of '%s'",
                      table_count(&input->hosts.by_boot), input->hosts.first->identity.host);
     const struct selection_scope *scope = selection_scope(input->timeline->selection);
-    for (size_t i = 0; i < trace->lanes.count; i++) 
+    for (size_t i = 0; i < trace->lanes.count; i++)
         input->lanes[i].clock_zero_ns = hosts_zero_ns(&input->hosts, trace->lanes.items[i]->process);
     const uint64_t before = job->totals.written;
     for (size_t i = 0; i < scope->lanes.count; i++) {

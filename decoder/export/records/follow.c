@@ -163,8 +163,13 @@ static bool run_round(struct follower *follower)
 {
     /* Asked first, so that the last round has all that the process wrote. */
     follower->is_last_round = true;
-    for (size_t i = 0; i < follower->rings.count; i++)
-        follower->is_last_round &= ring_file_liveness(&follower->rings.items[i].file) == UT_LIVENESS_DEAD;
+    for (size_t i = 0; i < follower->rings.count; i++) {
+        const struct followed_ring *ring = &follower->rings.items[i];
+        const enum ut_liveness liveness = ring_file_liveness(&ring->file);
+        /* A file from another machine that nobody has locked is a copy, or shows no stores of its owner. */
+        follower->is_last_round &=
+            liveness == UT_LIVENESS_DEAD || (liveness == UT_LIVENESS_UNKNOWN && ring->found->is_foreign);
+    }
 
     bool has_news = false, is_urgent = false;
     for (size_t i = 0; i < follower->rings.count; i++) {

@@ -28,10 +28,12 @@ void hosts_release(struct hosts *hosts);
 /* Where the timeline's clock starts, in the Unix time of that process. */
 static inline int64_t hosts_zero_ns(const struct hosts *hosts, const struct trace_process *process)
 {
-    return (int64_t)((__int128)process->clock.real_offset_ns - process->boot_started_ns + hosts->real_offset_ns);
+    return (int64_t)((__int128)process->clock.real_offset_ns - process->boot_started_ns +
+                     hosts->real_offset_ns);
 }
 
-static inline int64_t hosts_time(const struct hosts *hosts, const struct trace_process *process, int64_t unix_ns)
+static inline int64_t hosts_time(const struct hosts *hosts, const struct trace_process *process,
+                                 int64_t unix_ns)
 {
     return clock_clamp((__int128)unix_ns - hosts_zero_ns(hosts, process));
 }

@@ -87,8 +87,10 @@ void record_runs_prefetch(struct record_runs *runs, const void *by_lane, size_t 
     runs->prefetched[runs->prefetched_count++].item_size = item_size;
 }
 
-/* So many lanes fit no cache. A record's turn comes after about one of each other run. */
-static void prefetch(const struct record_runs *runs, const struct stored_record *stored)
+/* So many lanes fit no cache. A record's turn comes after about one of each other run. GCC drops a call that
+ * only fetches, unless it is inlined first. */
+static inline __attribute__((always_inline)) void prefetch(const struct record_runs *runs,
+                                                           const struct stored_record *stored)
 {
     const struct trace_lane *lane = stored->record.lane;
     __builtin_prefetch(&lane->number);
