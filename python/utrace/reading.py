@@ -93,7 +93,8 @@ def _take_failure(message: str) -> BaseException:
 
 def _call(function: Any, *arguments: object) -> list[tuple[int, str]]:
     """Returns the warnings. After a failure, the damage that led to it is part of the exception."""
-    _listening.held = held = []
+    held: list[tuple[int, str]] = []
+    _listening.held = held
     try:
         status = function(*arguments)
     finally:

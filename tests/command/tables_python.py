@@ -5,6 +5,7 @@ import glob
 import gzip
 import os
 import pathlib
+import subprocess
 import sys
 import unittest
 import warnings
@@ -69,6 +70,33 @@ class Reading(TablesCase):
             for key in "event", "category", "name", "track", "track_id", "value", "flows", "flow_ends":
                 self.assertEqual(row[key], record.get(key))
             self.assertEqual((row["event_time"], row["kernel"]), (record.get("event_time_ns"), record["args"].get("kernel")))
+
+    def test_spans_and_symbols(self):
+        pathlib.Path("schema.yaml").write_text("""version: 1
+structs: {a: {fields: [{name: key, type: uint8}]}, b: {fields: [{name: key, type: uint8}, {name: f, type: uint8, show: hex}]},
+          c: {fields: [{name: callback, type: uint64, show: symbol}]}}
+spans: {work: {begin: a, end: b, key: key}}
+objects: {o: [a, b, c]}
+""")
+        self.record(["object o", "submit 0 01", "submit 0 02", "submit 1 0100", "submit 1 0300", "submit 2 0700000000000000"])
+        trace = utrace.read("dumps", schema="schema.yaml")
+        self.assertEqual(trace.keys(), ["a", "b", "c", "spans"])
+        times = [record["time_ns"] for record in trace]
+        self.assertEqual(sorted((row["key"], row["state"], row["duration_ns"], row["begin_seq"], row["end_time"]) for row in trace["spans"]),
+                         [(1, "closed", times[2] - times[0], 0, times[2]), (2, "open", None, 1, None), (3, "begin_lost", None, None, times[3])])
+        self.assertEqual([row["key"] for row in trace["spans"].where("key == 2")], [2])
+        self.assertEqual([(row["callback"], row["callback_address"]) for row in trace["c"]], [("7", 7)])
+
+    def test_what_python_records_comes_back(self):
+        program = ("import utrace; steps = utrace.Object('steps')\n"
+                   "steps.record('step', number=7, loss=0.25, phase='train', last=False)\n"
+                   "steps.record('step', number=8, last=True, note='é' * 500); utrace.report()")
+        subprocess.run([sys.executable, "-c", program], check=True, env={**os.environ, "UTRACE_DIR": "dumps", "UTRACE_RING_DIR": "rings"})
+        trace = utrace.read("dumps")
+        self.assertEqual(trace.keys(), ["step"])
+        self.assertEqual([{name: row[name] for name in trace["step"].columns[len(ORIGIN):] if row[name] is not None} for row in trace["step"]],
+                         [record["fields"] for record in trace])
+        self.assertEqual([(row["number"], row["last"], row["loss"]) for row in trace["step"]], [(7, False, 0.25), (8, True, None)])
 
     def test_failure_is_an_exception(self):
         self.record(COUNTING)
