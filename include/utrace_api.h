@@ -44,7 +44,7 @@ UTRACE_API void UtraceStructItemSet(TraceStructEntry *entry, const char *name, u
 #ifdef UTRACE_STRONG
 #define UTRACE_HAS_(function) true
 #else
-#define UTRACE_HAS_(function) (function != UTRACE_NULL_)
+#define UTRACE_HAS_(function) ((function) != UTRACE_NULL_)
 #endif
 
 #define UTRACE_IF_PRESENT_(function, ...)                                                                    \

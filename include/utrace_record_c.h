@@ -2,6 +2,7 @@
 #ifndef UTRACE_RECORD_C_H
 #define UTRACE_RECORD_C_H
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
 #define UTRACE_ASSERT_(condition, message) __extension__ _Static_assert(condition, message)
 #define UTRACE_SAME_(a, b) __builtin_types_compatible_p(__typeof__(a), __typeof__(b))
 
@@ -85,5 +86,6 @@ static inline __attribute__((always_inline)) void UtraceSubmitPacked_(TraHandle 
     UTRACE_EACH_(count, UTRACE_PACK_, __VA_ARGS__)                                                           \
     UtraceSubmitPacked_(utraceHandle_, &utraceSite_, utraceBytes_, utraceEnd_,                               \
                         utraceString_ != utraceStrings_ ? utraceStrings_ : NULL, utraceTypes_);
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -269,11 +269,13 @@ bool ut_layout_fits(const struct ut_layout *layout, uint32_t length)
     if (length == size || length == layout->end[UT_READING_PACKED] ||
         length == layout->end[UT_READING_NATURAL])
         return true;
-    /* TRACE_STRUCT_DEFINE_MEMBER gives offsets and no size, and may leave out the last members. */
-    const bool is_open =
-        layout->declared_size == 0 && !layout->readings_differ &&
-        (layout->field_count == 0 || layout->fields[layout->field_count - 1].declared_offset != UT_NO_OFFSET);
-    return (is_open || layout->has_strings) && length > layout->end[UT_READING_PACKED];
+    if (layout->declared_size != 0 || layout->readings_differ)
+        return layout->has_strings && length > size;
+    if (layout->field_count == 0)
+        return true;
+    /* With the macros a closing array may be submitted in part, and TRACE_STRUCT_DEFINE_MEMBER may leave members out. */
+    const struct ut_field *last = &layout->fields[layout->field_count - 1];
+    return length > layout->end[UT_READING_PACKED] ? last->declared_offset != UT_NO_OFFSET : last->is_array && length >= last->offset[UT_READING_PACKED];
 }
 
 const char *ut_field_value_name(const struct ut_field *field, uint64_t value)

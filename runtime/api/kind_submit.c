@@ -140,7 +140,7 @@ static TraStatus refuse_size(uint32_t size, size_t expected)
 
 TraStatus UtraceSubmitKind(TraHandle handle, const UtraceKind *kind, const void *bytes, uint32_t size)
 {
-    if (!kind || (!bytes && size != 0))
+    if (!kind || (!bytes && kind->field_count != 0))
         return ut_fail(TRACE_INVALID_PARAM, 0, "cannot submit a null %s", kind ? "buffer" : "kind");
     if (kind->field_count == 0)
         return size == 0 ? submit(handle, kind, "", 1) : refuse_size(size, 0);
@@ -194,6 +194,7 @@ static __attribute__((noinline)) void submit_arguments(TraHandle handle, const U
     const size_t room = room_for_strings(handle, kind);
     uint8_t record[kind->size + room], *at = record;
     UtraceString_ strings[kind->string_count + 1], *string = strings;
+    memset(strings, 0, sizeof strings);
     record[0] = 0;
     for (const uint8_t *type = kind->argument_types, *end = type + kind->field_count; type < end; type++) {
         if (*type == UT_ARGUMENT_INT) {

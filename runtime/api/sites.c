@@ -49,7 +49,7 @@ static const char *end_of_argument(const char *text)
     char quote = '\0';
     bool in_number = false; /* Where C++14 takes ' to separate digits. */
     for (int depth = 0, before = ' '; *text != '\0' && (quote || depth > 0 || *text != ',');
-         before = *text++) {
+         before = (uint8_t)*text++) {
         if (quote && *text == '\\' && text[1] != '\0')
             text++;
         else if (quote)

@@ -4,11 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "schema/dwarf/plain_type.h"
 #include "schema/yaml/schema.h"
 
 enum {
     STEPS_MAX = 1 << 20, /* Members and enumerators, with nested types written out. */
-    LINKS_MAX = 64, /* Typedefs, qualifiers, dimensions, bases and anonymous members within each other. */
+    LINKS_MAX = 64, /* Bases and anonymous members within each other. */
 };
 
 struct builder {
@@ -24,85 +25,6 @@ struct draft {
     bool is_checkable;       /* A header could name each of its members. */
     const void *last_holder; /* The DIE of the struct that declared the last field. */
 };
-
-/* A type without its typedefs, qualifiers and dimensions. */
-struct plain_type {
-    Dwarf_Die die;
-    Dwarf_Die
-        named; /* The type, or its innermost typedef if it has no name. Its `addr` is null if neither has. */
-    uint64_t count;
-    bool is_array;
-};
-
-static bool read_number(Dwarf_Die *die, unsigned attribute, uint64_t *number)
-{
-    Dwarf_Attribute value;
-    if (!dwarf_attr(die, attribute, &value))
-        return false;
-    const unsigned form = dwarf_whatform(&value);
-    return form == DW_FORM_sdata || form == DW_FORM_implicit_const
-               ? dwarf_formsdata(&value, (Dwarf_Sword *)number) == 0
-               : dwarf_formudata(&value, number) == 0;
-}
-
-static uint64_t number_or(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
-{
-    uint64_t number;
-    return read_number(die, attribute, &number) ? number : otherwise;
-}
-
-/* 0 for a flexible array. */
-static uint64_t count_elements(Dwarf_Die *array, uint64_t count)
-{
-    Dwarf_Die range;
-    for (int end = dwarf_child(array, &range); end == 0; end = dwarf_siblingof(&range, &range)) {
-        const uint64_t length =
-            number_or(&range, DW_AT_count, number_or(&range, DW_AT_upper_bound, UINT64_MAX) + 1);
-        if (dwarf_tag(&range) == DW_TAG_subrange_type && __builtin_mul_overflow(count, length, &count))
-            return UINT64_MAX;
-    }
-    return count;
-}
-
-/* Compilers define a C++ class in just one unit, and declare it in the others. */
-static void find_definition(const struct builder *builder, Dwarf_Die *die)
-{
-    if (!die_is_struct(die) || !dwarf_hasattr(die, DW_AT_declaration) || !dwarf_diename(die))
-        return;
-    struct type_name name;
-    type_name_of(die, &name);
-    const struct indexed_type *type = table_get(builder->index, name.text, strlen(name.text));
-    if (type && !type->is_typedef)
-        *die = type->die;
-}
-
-static bool make_plain(const struct builder *builder, Dwarf_Die die, struct plain_type *type)
-{
-    *type = (struct plain_type){.count = 1};
-    for (unsigned links = 0; links < LINKS_MAX; links++) {
-        const int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_typedef && dwarf_diename(&die)) {
-            type->named = die;
-        } else if (tag == DW_TAG_array_type) {
-            *type = (struct plain_type){.count = count_elements(&die, type->count), .is_array = true};
-        } else if (tag != DW_TAG_const_type && tag != DW_TAG_volatile_type && tag != DW_TAG_restrict_type &&
-                   tag != DW_TAG_atomic_type) {
-            find_definition(builder, &die);
-            type->die = die;
-            type->named = dwarf_diename(&die) ? die : type->named;
-            return true;
-        }
-        if (!die_follow(&die, DW_AT_type, &die))
-            return false;
-    }
-    return false;
-}
-
-static bool follow_plain(const struct builder *builder, Dwarf_Die *die, struct plain_type *type)
-{
-    Dwarf_Die target;
-    return die_follow(die, DW_AT_type, &target) && make_plain(builder, target, type);
-}
 
 /* What no type of ours holds, such as a long double, is kept as its bytes. */
 static void set_number_type(struct ut_field *field, uint64_t encoding, uint64_t size)
@@ -133,7 +55,7 @@ static bool add_enumerators(struct builder *builder, Dwarf_Die *enumeration, str
     for (int end = dwarf_child(enumeration, &item); added && end == 0; end = dwarf_siblingof(&item, &item)) {
         uint64_t value;
         builder->steps++;
-        if (!dwarf_diename(&item) || !read_number(&item, DW_AT_const_value, &value))
+        if (!dwarf_diename(&item) || !die_number(&item, DW_AT_const_value, &value))
             continue;
         value = ut_type_load(field->type, &value);
         if (ut_field_narrow(field, value) != value || table_find(&seen, &value, sizeof value) != TABLE_NONE)
@@ -155,10 +77,10 @@ static bool add_enumerators(struct builder *builder, Dwarf_Die *enumeration, str
 static bool describe_scalar(struct builder *builder, struct plain_type *type, struct ut_field *field)
 {
     struct plain_type target;
-    const bool has_target = follow_plain(builder, &type->die, &target);
+    const bool has_target = follow_plain(builder->index, &type->die, &target);
     const bool is_function = has_target && dwarf_tag(&target.die) == DW_TAG_subroutine_type;
-    const uint64_t size = number_or(&type->die, DW_AT_byte_size, sizeof(void *));
-    const uint64_t encoding = number_or(&type->die, DW_AT_encoding, DW_ATE_unsigned);
+    const uint64_t size = die_number_or(&type->die, DW_AT_byte_size, sizeof(void *));
+    const uint64_t encoding = die_number_or(&type->die, DW_AT_encoding, DW_ATE_unsigned);
     switch (dwarf_tag(&type->die)) {
     case DW_TAG_base_type:
         set_number_type(field, encoding, size);
@@ -168,8 +90,8 @@ static bool describe_scalar(struct builder *builder, struct plain_type *type, st
         return true;
     case DW_TAG_enumeration_type:
         if (has_target)
-            set_number_type(field, number_or(&target.die, DW_AT_encoding, encoding),
-                            number_or(&target.die, DW_AT_byte_size, size));
+            set_number_type(field, die_number_or(&target.die, DW_AT_encoding, encoding),
+                            die_number_or(&target.die, DW_AT_byte_size, size));
         else
             set_number_type(field, encoding, size);
         field->show = UT_SHOW_DEC;
@@ -204,7 +126,7 @@ static bool leave_out(const struct builder *builder, const struct draft *draft, 
 /* In bits, from the start of the struct that declares the member. */
 static bool find_start(Dwarf_Die *member, const struct ut_field *field, uint64_t *start)
 {
-    if (read_number(member, DW_AT_data_bit_offset, start))
+    if (die_number(member, DW_AT_data_bit_offset, start))
         return true;
     Dwarf_Attribute location;
     Dwarf_Op *operations;
@@ -218,8 +140,8 @@ static bool find_start(Dwarf_Die *member, const struct ut_field *field, uint64_t
     }
     *start = 8 * offset;
     /* Before version 4, and in clang, bits count from the top of a unit, and below 0 if they run past it. */
-    if (read_number(member, DW_AT_bit_offset, &from_top))
-        *start += 8 * number_or(member, DW_AT_byte_size, ut_type_size(field->type)) - from_top - field->bits;
+    if (die_number(member, DW_AT_bit_offset, &from_top))
+        *start += 8 * die_number_or(member, DW_AT_byte_size, ut_type_size(field->type)) - from_top - field->bits;
     return true;
 }
 
@@ -280,10 +202,10 @@ static bool add_field(struct builder *builder, struct draft *draft, Dwarf_Die *h
                       struct plain_type *type, uint64_t base)
 {
     const char *name = dwarf_diename(member);
-    const uint64_t bits = number_or(member, DW_AT_bit_size, 0);
+    const uint64_t bits = die_number_or(member, DW_AT_bit_size, 0);
     if (type->count == 0)
         return leave_out(builder, draft, name, "it is an array of no fixed size");
-    if (bits > 0 && (bits > 64 || number_or(&type->die, DW_AT_byte_size, 0) > 8))
+    if (bits > 0 && (bits > 64 || die_number_or(&type->die, DW_AT_byte_size, 0) > 8))
         return leave_out(builder, draft, name, "it is a bit-field of a type wider than 64 bits");
     if (type->count > UT_LAYOUT_SIZE_MAX)
         return refuse(builder, draft, name, "it ends more than 1 MiB into the struct");
@@ -317,7 +239,7 @@ static bool add_member(struct builder *builder, struct draft *draft, Dwarf_Die *
 {
     const bool is_base = dwarf_tag(member) == DW_TAG_inheritance;
     struct plain_type type;
-    const bool has_type = follow_plain(builder, member, &type);
+    const bool has_type = follow_plain(builder->index, member, &type);
     const char *name = dwarf_diename(is_base && has_type ? &type.die : member),
                *shown = name ? name : "(unnamed)";
     if (++builder->steps > STEPS_MAX || links > LINKS_MAX)
@@ -352,7 +274,7 @@ static bool add_members(struct builder *builder, struct draft *draft, Dwarf_Die 
         const int tag = dwarf_tag(&member);
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || dwarf_hasattr(&member, DW_AT_declaration))
             continue;
-        draft->is_checkable &= number_or(&member, DW_AT_accessibility, usual_access) == DW_ACCESS_public;
+        draft->is_checkable &= die_number_or(&member, DW_AT_accessibility, usual_access) == DW_ACCESS_public;
         if (!add_member(builder, draft, holder, &member, base, links))
             return false;
     }
@@ -365,7 +287,7 @@ static bool set_c_type(struct ut_layout *layout, Dwarf_Die *named)
     type_name_of(named, &name);
     const int tag = strchr(name.text, ':') ? DW_TAG_typedef : dwarf_tag(named);
     if (name.is_local || !ut_schema_is_c_type(name.text) ||
-        number_or(named, DW_AT_accessibility, DW_ACCESS_public) != DW_ACCESS_public)
+        die_number_or(named, DW_AT_accessibility, DW_ACCESS_public) != DW_ACCESS_public)
         return true;
     const char *keyword = tag == DW_TAG_structure_type ? "struct " : tag == DW_TAG_union_type ? "union " : "";
     if (asprintf(&layout->c_type, "%s%s", keyword, name.text) < 0)
@@ -379,7 +301,7 @@ static bool build(struct builder *builder, struct plain_type *type, const char *
     *draft = (struct draft){ut_layout_create(name), true, NULL};
     if (!draft->layout)
         return diag_no_memory(builder->diag);
-    const uint64_t size = number_or(&type->die, DW_AT_byte_size, 0);
+    const uint64_t size = die_number_or(&type->die, DW_AT_byte_size, 0);
     if (size > UT_LAYOUT_SIZE_MAX || builder->depth == UT_LAYOUT_DEPTH_MAX)
         return diag_error(builder->diag, "%s: '%.200s' %s", builder->path, name,
                           size > UT_LAYOUT_SIZE_MAX ? "is larger than 1 MiB" : "nests more than 16 deep");
@@ -400,7 +322,7 @@ struct ut_layout *type_layout(const struct table *index, Dwarf_Die *die, const c
     const char *name = dwarf_diename(die);
     struct plain_type type;
     struct draft draft = {0};
-    if (!make_plain(&builder, *die, &type) || dwarf_bytesize(&type.die) < 0) {
+    if (!make_plain(index, *die, &type) || dwarf_bytesize(&type.die) < 0) {
         diag_error(diag,
                    "%s: '%.200s' is declared but not defined; compile a file that defines a variable of it",
                    path, name);

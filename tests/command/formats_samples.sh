@@ -40,6 +40,15 @@ for inputs in formats/ring-2.ring formats/kept-1.utrace 'formats/ring-2.ring for
     expect_match out ' 5 +steps +8 format_sample +2 +1 +0 +1 '
 done
 
+# A one-line record, a struct with bit-fields and a symbol, and a format.
+expect_status 0 utrace decode --call-site formats/kinds-1.utrace
+expect_empty err
+cut -d ' ' -f 4- out | diff - <(
+    echo 'queue launch: fence=41 kernel="gemm" at driver_run (driver.c:22)'
+    echo 'queue hw_cqe: fence=41 valid=1 queue=5 status=HW_FAULT credits=-3 callback=on_completion at on_completion (driver+0x1166)'
+    echo 'queue: fence 41 faulted on queue 5 at on_completion (driver.c:14)'
+)
+
 expect_status 0 utrace schema export formats/dump-1.utrace
 for role in group sequence phase match peer direction; do
     expect_match out "role: $role"

@@ -52,7 +52,7 @@ static void *describe_many(void *thread)
 static void race(void)
 {
     pthread_t threads[THREADS];
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     pthread_barrier_init(&barrier, NULL, THREADS + 1);
     for (uintptr_t i = 0; i < THREADS; i++)
         assert(pthread_create(&threads[i], NULL, describe_many, (void *)i) == 0);
