@@ -273,9 +273,12 @@ bool ut_layout_fits(const struct ut_layout *layout, uint32_t length)
         return layout->has_strings && length > size;
     if (layout->field_count == 0)
         return true;
-    /* With the macros a closing array may be submitted in part, and TRACE_STRUCT_DEFINE_MEMBER may leave members out. */
+    /* With the macros a closing array may be submitted in part, and TRACE_STRUCT_DEFINE_MEMBER may leave
+     * members out. */
     const struct ut_field *last = &layout->fields[layout->field_count - 1];
-    return length > layout->end[UT_READING_PACKED] ? last->declared_offset != UT_NO_OFFSET : last->is_array && length >= last->offset[UT_READING_PACKED];
+    return length > layout->end[UT_READING_PACKED]
+               ? last->declared_offset != UT_NO_OFFSET
+               : last->is_array && length >= last->offset[UT_READING_PACKED];
 }
 
 const char *ut_field_value_name(const struct ut_field *field, uint64_t value)

@@ -22,7 +22,7 @@ static const char help[] =
     "  gen      Writes a C header with the structs, and functions that register and submit them.\n"
     "  export   Writes the layouts of dumps, ring files or core files as a schema. Only this\n"
     "           takes the options for input and records, which choose lanes.\n"
-    "  import   Writes a schema of C or C++ structs, from a binary that was compiled with -g.\n"
+    "  import   Writes a schema of C or C++ structs, from the debug information of a binary.\n"
     "\n"
     "  -o, --output FILE   write to FILE, not to stdout\n"
     "      --prefix NAME   start the header's names with NAME; the default is FILE's base name\n"

@@ -9,7 +9,7 @@
 
 enum {
     STEPS_MAX = 1 << 20, /* Members and enumerators, with nested types written out. */
-    LINKS_MAX = 64, /* Bases and anonymous members within each other. */
+    LINKS_MAX = 64,      /* Bases and anonymous members within each other. */
 };
 
 struct builder {
@@ -141,7 +141,8 @@ static bool find_start(Dwarf_Die *member, const struct ut_field *field, uint64_t
     *start = 8 * offset;
     /* Before version 4, and in clang, bits count from the top of a unit, and below 0 if they run past it. */
     if (die_number(member, DW_AT_bit_offset, &from_top))
-        *start += 8 * die_number_or(member, DW_AT_byte_size, ut_type_size(field->type)) - from_top - field->bits;
+        *start +=
+            8 * die_number_or(member, DW_AT_byte_size, ut_type_size(field->type)) - from_top - field->bits;
     return true;
 }
 

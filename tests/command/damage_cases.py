@@ -61,8 +61,10 @@ def without(lane, steps=range(1000)):
 
 
 def utrace(*arguments, **options):
+    """Without the warning of the sample's one short record, which is no damage."""
     done = subprocess.run(["utrace", *arguments], capture_output=True, **options)
-    return done.returncode, done.stdout, done.stderr.decode()
+    said = [line for line in done.stderr.decode().splitlines(keepends=True) if "a record of 27 bytes does not fit" not in line]
+    return done.returncode, done.stdout, "".join(said)
 
 
 def records(output):

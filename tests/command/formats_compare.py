@@ -12,6 +12,7 @@ TRACK_EVENT_KEYS = {"time_ns", "host", "rank", "pid", "tid", "object", "lane", "
 def comparable(record):
     if "event" in record:
         return {key: value for key, value in record.items() if key in TRACK_EVENT_KEYS}
+    record.get("fields", {}).pop("callback", None)  # The second reader does not name functions.
     return {key: value for key, value in record.items() if key not in ("text", "binary", "thread")}
 
 
@@ -25,4 +26,4 @@ decoded = [comparable(json.loads(line)) for line in lines.splitlines()]
 expected = stranger.read(*(Path(path).read_bytes() for path in paths))
 assert decoded and len(decoded) == len(expected), f"{len(decoded)} records, not {len(expected)}"
 for ours, theirs in zip(in_order(decoded), in_order(expected)):
-    assert ours == theirs, f"\n{ours}\n{theirs}"
+    assert ours == comparable(theirs), f"\n{ours}\n{theirs}"

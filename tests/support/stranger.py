@@ -11,8 +11,9 @@ import xxhash
 DUMP_MAGIC = b"\x89UTRACE\n"
 RING_MAGIC = b"\x89UTRING\n"
 PROCESS, ANCHORS, LANE, LANE_END, END, KEPT, LAYOUT, PAIR = 1, 4, 5, 6, 7, 13, 16, 17
-CODES = {0: "c", 1: "b", 2: "B", 3: "h", 4: "H", 5: "i", 6: "I", 7: "q", 8: "Q", 32: "f", 33: "d"}
-STRUCT = 64
+CODES = {0: "c", 1: "b", 2: "B", 3: "h", 4: "H", 5: "i", 6: "I", 7: "q", 8: "Q", 32: "f", 33: "d", 48: "H"}
+STRING, STRUCT = 48, 64
+KIND = 23
 NO_OFFSET = 0xFFFFFFFF
 
 
@@ -48,6 +49,9 @@ class Field:
         self.nested = Layout(cursor) if self.type == STRUCT else None
         self.element_size = self.nested.size if self.nested else struct.calcsize(CODES[self.type])
         self.alignment = self.nested.alignment if self.nested else self.element_size
+        self.bits, self.lowest_bit = cursor.numbers("2B") if flags & 4 else (0, 0)
+        if self.bits:
+            self.element_size = round_up(self.lowest_bit + self.bits, 8) // 8
 
     def named(self, number):
         bits = number % 2**64
@@ -63,6 +67,9 @@ class Field:
     def element(self, data):
         if self.nested:
             return self.nested.read(data, len(data))
+        if self.bits:
+            value = int.from_bytes(data, "little") >> self.lowest_bit & 2**self.bits - 1
+            return self.named(value - 2**self.bits if self.type % 2 and value >> self.bits - 1 else value)
         (value,) = struct.unpack("<" + CODES[self.type], data)
         return self.named(value) if isinstance(value, int) else value
 
@@ -79,6 +86,12 @@ class Layout:
         self.name = cursor.text()
         self.size, count = cursor.numbers("2I")
         self.fields = [Field(Cursor(cursor.take(*cursor.numbers("I")))) for _ in range(count)]
+        if cursor.data[cursor.at : cursor.at + 4] == b"MORE":
+            cursor.take(4)
+            self.format = cursor.text()
+            for _ in range(*cursor.numbers("I")):
+                place, size = cursor.numbers("2I")
+                self.fields.insert(place, Field(Cursor(cursor.take(size))))
         self.alignment = max((member.alignment for member in self.fields), default=1)
 
     def place(self, natural):
@@ -95,11 +108,17 @@ class Layout:
         natural, natural_size = self.place(natural=True)
         padded_size = self.size or round_up(natural_size, self.alignment)
         offsets = natural if length != packed_size and length in (natural_size, padded_size) else packed
-        return {
+        values = {
             member.name: member.read(payload[offset:])
             for member, offset in zip(self.fields, offsets)
             if offset + member.element_size <= len(payload)
         }
+        strings = Cursor(payload[self.size :])
+        for name in (member.name for member in self.fields if member.type == STRING):
+            word = values.pop(name)
+            if word != 0xFFFF:
+                values[name] = strings.take(word & 0x7FFF).decode() + "\u2026" * (word >> 15)
+        return values
 
 
 @dataclass
@@ -111,15 +130,18 @@ class Lane:
     clock: int
     handle: int
     slots: dict = field(default_factory=dict)  # sequence number -> (counter, thread word, length, payload)
+    keys: dict = field(default_factory=dict)  # sequence number -> the key of its kind
 
     def add_slot(self, sequence, cursor):
-        counter, _, word, length = cursor.numbers("2Q2I")
+        counter, caller, word, length = cursor.numbers("2Q2I")
         self.slots[sequence] = counter, word, length, cursor.take(min(length, self.payload_size))
+        if word >> 24 == 255 and caller >> 63:
+            self.keys[sequence] = caller
 
     def joined(self, sequence):
         """The payload of the record that starts at this slot, or None if a part is missing."""
         _, _, left, payload = self.slots[sequence]
-        while self.encoding == 1 and left > self.payload_size:
+        while (self.encoding == 1 or sequence in self.keys) and left > self.payload_size:
             sequence, left = sequence + 1, left - self.payload_size
             _, word, length, part = self.slots.get(sequence, (0, 0, 0, b""))
             if not word >> 23 & 1 or length != left:
@@ -146,7 +168,7 @@ class Process:
     def add_kept(self, cursor):
         handle, _, lane_id, sequence = cursor.numbers("4Q")
         like = next(lane for lane in self.lanes.values() if lane.handle == handle)
-        self.lanes.setdefault(lane_id, replace(like, slots={})).add_slot(sequence, cursor)
+        self.lanes.setdefault(lane_id, replace(like, slots={}, keys={})).add_slot(sequence, cursor)
 
     def add_entry(self, kind, entry_id, body):
         if kind == ANCHORS and entry_id == 0:
@@ -181,6 +203,7 @@ class Process:
         return base[1] + (counter - base[0]) * rate // 2**40 + offset
 
     def records(self):
+        kinds = {struct.unpack_from("<Q", body)[0]: body[16:] for kind, body in self.catalog.values() if kind == KIND}
         for lane_id, lane in self.lanes.items():
             time = 0
             for sequence, (counter, word, length, _) in sorted(lane.slots.items()):
@@ -194,7 +217,11 @@ class Process:
                     record["rank"] = int(self.pairs()["rank"])
                 if length > len(payload):
                     record["cut_from"] = length
-                if lane.encoding == 0 and lane.layout_ids[word >> 24]:
+                if sequence in lane.keys:
+                    layout = Layout(Cursor(kinds[lane.keys[sequence]]))
+                    values = layout.read(payload, length)
+                    record.update(dict(struct=layout.name, fields=values) if layout.name else dict(buffer_type=0))
+                elif lane.encoding == 0 and lane.layout_ids[word >> 24]:
                     layout = Layout(Cursor(self.catalog[lane.layout_ids[word >> 24]][1]))
                     record.update(struct=layout.name, fields=layout.read(payload, length))
                 elif lane.encoding == 0:

@@ -333,7 +333,8 @@ static struct text symbol_name(const struct value *value)
 struct text value_name(const struct value *value, char room[VALUE_NAME_MAX])
 {
     const struct column *column = value->column;
-    if (value->record && (value->type == VALUE_UINT || value->type == VALUE_INT) && column->field->show == UT_SHOW_SYMBOL)
+    if (value->record && (value->type == VALUE_UINT || value->type == VALUE_INT) &&
+        column->field->show == UT_SHOW_SYMBOL)
         return symbol_name(value);
     if (!column || column->field->naming == UT_NAMING_NONE ||
         (value->type != VALUE_UINT && value->type != VALUE_INT))
