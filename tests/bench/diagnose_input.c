@@ -1,14 +1,14 @@
 /*
- * usage: diagnose_input FOLDER behind|mismatch
- * Writes the dumps of 10,000 ranks with 2,000 records each. They form rows of 8 and 8 columns, and one rank
+ * usage: diagnose_input FOLDER behind|mismatch RANKS
+ * Writes the dumps of so many ranks with 2,000 records each. They form rows of 8 and 8 columns, and one rank
  * hangs them.
  */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/support/fake_rank.h"
 
 enum {
-    RANKS = 10000,
     RECORDS = 2000,
     ROW_SIZE = 8,
     CULPRIT = 4711,
@@ -45,9 +45,10 @@ static void run(struct fake_rank *rank, bool has_mismatch)
 
 int main(int argc, char **argv)
 {
-    for (uint32_t number = 0; argc == 3 && number < RANKS; number++) {
+    const uint32_t count = argc == 4 ? (uint32_t)strtoul(argv[3], NULL, 10) : 0;
+    for (uint32_t number = 0; number < count; number++) {
         struct fake_rank rank = {.rank = number,
-                                 .world_size = RANKS,
+                                 .world_size = count,
                                  .job = "bench",
                                  .host = number / ROW_SIZE,
                                  .pid = 100 + 2 * number,
@@ -58,5 +59,5 @@ int main(int argc, char **argv)
         fake_save(fake_dump(&rank, 600 * FAKE_SECOND, FAKE_ALIVE), path);
         fake_release(&rank);
     }
-    return argc == 3 ? 0 : 2;
+    return count > CULPRIT ? 0 : 2;
 }

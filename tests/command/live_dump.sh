@@ -21,8 +21,8 @@ ring=$(ring_of "$PID")
 expect_equal "$(ps_of "$PID" '[.rank, .alive, .storage, .path, .size]')" \
     "[5,true,\"file\",\"$ring\",$(du -B1 "$ring" | cut -f1)]"
 utrace ps >out 2>err || true
-expect_match out '^ *PID +STATE +RANK +SIZE +AGE +COMMAND +RING$'
-expect_match out "^ *$PID +alive +5 +[0-9.]+[KM] +[0-9.m]+s +puppet +$ring$"
+expect_match out '^ *PID +STATE +(JOB +)?RANK +SIZE +AGE +COMMAND +RING$'
+expect_match out "^ *$PID +alive +(- +)?5 +[0-9.]+[KM] +[0-9.m]+s +puppet +$ring$"
 
 if can_strace; then
     strace -f -o calls -e trace=ptrace,kill,tkill,tgkill,process_vm_readv,socket utrace dump "$PID" >out

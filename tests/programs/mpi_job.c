@@ -63,7 +63,7 @@ static void contend_for_a_lock(bool wants_it)
 {
     int *own;
     MPI_Win window;
-    MPI_Win_allocate(sizeof *own, sizeof *own, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &window);
+    MPI_Win_allocate(16 * sizeof *own, sizeof *own, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &window);
     if (rank == 0)
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
     MPI_Barrier(MPI_COMM_WORLD);

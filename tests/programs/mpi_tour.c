@@ -178,7 +178,7 @@ static void use_a_window_and_a_file(void)
 {
     int *own, got = -1;
     MPI_Win window;
-    MPI_Win_allocate(sizeof *own, sizeof *own, MPI_INFO_NULL, WORLD, &own, &window);
+    MPI_Win_allocate(16 * sizeof *own, sizeof *own, MPI_INFO_NULL, WORLD, &own, &window);
     MPI_Win_fence(0, window), MPI_Put(&rank, 1, MPI_INT, right, 0, 1, MPI_INT, window),
         MPI_Win_fence(0, window);
     EXPECT(*own == left);

@@ -42,9 +42,9 @@ static enum fate fate_of(const struct job *job, uint32_t rank, const struct trac
     if (signal != 0 && signal != SIGABRT && !is_request_to_end(signal))
         return FATE_CRASHED;
     const int64_t excess_ns = silence_ns(coverage) / 2 - coverage->longest_pause_ns;
-    const bool was_waiting = job->ranks[rank].wait_count > 0 || is_request_to_end(signal);
+    const bool may_have_waited = job->ranks[rank].wait_count > 0 || coverage->whole_since_ns != NO_TIME || is_request_to_end(signal);
     if (job->ranks[rank].has_failed ||
-        (was_waiting && excess_ns > (signal ? TIMED_OUT_NS : SEEN_WAITING_NS) / 2))
+        (may_have_waited && excess_ns > (signal ? TIMED_OUT_NS : SEEN_WAITING_NS) / 2))
         return FATE_OUTLIVED;
     if (signal != 0)
         return signal == SIGABRT ? FATE_CRASHED : FATE_TERMINATED;

@@ -9,7 +9,7 @@
 enum {
     /* Steps of operations in flight are put in place. Wilder disorder is left to one sort at the end. */
     INSERTION_MAX = 256,
-    RECENT_STREAMS = 16,
+    RECENT_STREAMS = 64,
 };
 
 static const int64_t POLL_ALLOWANCE_NS = 100000000;
@@ -41,7 +41,7 @@ struct reading {
     struct thread *thread; /* Of the last step. */
 };
 
-static struct stream *add_stream(struct reading *reading, const struct step *step,
+static __attribute__((noinline)) struct stream *add_stream(struct reading *reading, const struct step *step,
                                  const struct stream_key *key)
 {
     char bytes[sizeof *key + UT_PAYLOAD_MAX];
@@ -66,7 +66,7 @@ static struct stream *find_stream(struct reading *reading, const struct step *st
                                    step->group_text.bytes != NULL};
     const uint64_t hash =
         (key.group_number + 31 * key.tag + 2 * key.peer + key.side) * UINT64_C(0x9e3779b97f4a7c15);
-    __auto_type recent = &reading->recent[(hash >> 32) % RECENT_STREAMS];
+    __auto_type recent = &reading->recent[hash / (UINT64_MAX / RECENT_STREAMS + 1)];
     if (!recent->stream || recent->key.group_number != key.group_number || recent->key.tag != key.tag ||
         recent->key.peer != key.peer || recent->key.side != key.side || recent->key.is_text != key.is_text ||
         (key.is_text && !text_equals(step->group_text, text_from(recent->stream->key.group->text)))) {

@@ -40,6 +40,7 @@ static bool add_column(struct roles *roles, char *path, enum ut_role role)
                                   : 0;
         found.size_needed[reading] = size ? size : UINT32_MAX;
     }
+    found.sign_bit = found.column.type == VALUE_INT ? (column_mask(&found.column) >> 1) + 1 : 0;
     if (role == UT_ROLE_MATCH) {
         const char *name = found.column.field->name;
         roles->names_hash = mix(roles->names_hash, ut_hash(name, strlen(name)));
@@ -201,10 +202,7 @@ static inline bool load_word(const struct role_column *from, const struct record
 {
     if (view->record->size < from->size_needed[view->reading])
         return false;
-    const struct column_word *word = &from->word[view->reading];
-    *value = column_word_bits(word, view->record->payload);
-    if (from->column.type == VALUE_INT)
-        *value = (uint64_t)column_word_signed(word, *value);
+    *value = (column_word_bits(&from->word[view->reading], view->record->payload) ^ from->sign_bit) - from->sign_bit;
     return true;
 }
 
@@ -276,12 +274,18 @@ static bool read_phase(struct step *step)
 
 bool step_read(const struct roles *roles, struct record_view *view, uint32_t rank_count, struct step *step)
 {
-    *step = (struct step){.record = view->record,
-                          .roles = roles,
-                          .view = view,
-                          .tag = NO_TAG,
-                          .peer = NO_PEER,
-                          .member = NO_PEER};
+    /* One by one: for an initialiser gcc clears it all with a string instruction, which takes as long as the rest. */
+    step->record = view->record;
+    step->roles = roles;
+    step->view = view;
+    step->group_text = (struct text){0};
+    step->group_number = 0;
+    step->tag = NO_TAG;
+    step->phase = UT_PHASE_ISSUED;
+    step->stage = STAGE_ISSUE;
+    step->side = SIDE_MEMBER;
+    step->peer = step->member = NO_PEER;
+    step->roster = NULL;
     uint64_t member;
     if (roles_have(roles, UT_ROLE_RANK) && load_role(step, UT_ROLE_RANK, &member) && member < RANKS_MAX)
         step->member = (uint32_t)member;

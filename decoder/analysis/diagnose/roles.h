@@ -35,6 +35,7 @@ struct role_column {
     /* For a single number, by reading. */
     struct column_word word[UT_READINGS];
     uint32_t size_needed[UT_READINGS];
+    uint64_t sign_bit; /* 0 if it is unsigned. */
 };
 
 struct roles {

@@ -19,7 +19,7 @@ static bool is_idle(const struct job *job, uint32_t rank)
 {
     const struct trace_process *process = job_main_process(job, rank);
     const struct coverage *coverage = process ? &job->coverage[process->number] : NULL;
-    return coverage && !coverage->is_early && coverage->whole_since_ns != ANY_TIME &&
+    return coverage && !coverage->is_early && coverage->whole_since_ns <= coverage->last_step_ns &&
            job->ranks[rank].wait_count == 0 && job->ranks[rank].entered_ns == 0 &&
            (!job->knows_first_death || job->ranks[rank].died_first || !coverage->is_dead);
 }
@@ -87,7 +87,7 @@ static bool blame_idle(struct inquiry *inquiry, struct wait *wait)
     if (!wait_tally(inquiry->waits, wait, &inquiry->tally) ||
         !tally_list(&inquiry->tally, PROGRESS_POSTED, PROGRESS_POSTED, parties))
         return false;
-    if (tally_waiting(&inquiry->tally) == 0)
+    if (tally_waiting(&inquiry->tally) == 0 || (!strand->is_channel && wait->verdict == VERDICT_UNDECIDED))
         return true;
     if (strand->is_channel && strand->tag != NO_TAG) {
         const uint32_t sender =
