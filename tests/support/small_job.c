@@ -8,6 +8,7 @@ struct fake_rank ranks[RANKS];
 int64_t now_ns[RANKS];
 int64_t dumped_ns[RANKS];
 enum fake_state states[RANKS];
+int64_t killed_ns;
 unsigned lane;
 struct diagnosis_options options;
 char *text;
@@ -25,6 +26,7 @@ void begin(uint32_t count)
         states[rank] = FAKE_ALIVE;
     }
     lane = 1;
+    killed_ns = 0;
     process_count = count;
     options = (struct diagnosis_options){0};
 }
@@ -84,6 +86,8 @@ void expect(const char *expected)
         const int64_t time_ns = dumped_ns[rank] ? dumped_ns[rank] : 100000 * FAKE_SECOND;
         const struct fake_bytes *bytes = time_ns > 0 ? fake_dump(&ranks[rank], time_ns, states[rank]) : NULL;
         if (bytes)
+            trace_add_dump_bytes(trace, "dump", bytes->items, bytes->count);
+        if (killed_ns && (bytes = fake_dump(&ranks[rank], killed_ns, FAKE_DEAD)))
             trace_add_dump_bytes(trace, "dump", bytes->items, bytes->count);
     }
     struct diagnosis *diagnosis = trace_finish(trace) ? diagnosis_make(trace, &options) : NULL;

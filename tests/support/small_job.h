@@ -14,6 +14,7 @@ extern struct fake_rank ranks[RANKS];
 extern int64_t now_ns[RANKS];
 extern int64_t dumped_ns[RANKS]; /* 0 for long after the end; -1 for never. */
 extern enum fake_state states[RANKS];
+extern int64_t killed_ns; /* When all are dumped again, dead; or 0. */
 extern unsigned lane;
 extern struct diagnosis_options options;
 extern char *text; /* All forms of the last diagnosis. */

@@ -58,6 +58,18 @@ static void the_last_sign_of_life_orders_deaths(void)
     expect("stuck");
 }
 
+static void a_dump_between_the_deaths_orders_them(void)
+{
+    hang_all(4);
+    for (uint32_t rank = 0; rank <= 3; rank++) {
+        ranks[rank].host = 0;
+        dumped_ns[rank] = now_ns[rank] + (10 + rank) * FAKE_MS;
+    }
+    end(2, 0, 0);
+    killed_ns = 5 * FAKE_SECOND;
+    expect("stuck: rank 2");
+}
+
 static void a_watchdog_that_fires_first_is_no_cause(void)
 {
     hang_all(4);
@@ -223,6 +235,7 @@ int main(void)
     CU_TestInfo tests[] = {
         TEST(the_first_death_counts),
         TEST(the_last_sign_of_life_orders_deaths),
+        TEST(a_dump_between_the_deaths_orders_them),
         TEST(a_watchdog_that_fires_first_is_no_cause),
         TEST(a_death_decides_nothing_else),
         TEST(slow_is_not_hung),

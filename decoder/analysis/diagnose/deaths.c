@@ -21,6 +21,9 @@ enum fate {
 static const int64_t SEEN_WAITING_NS = 100000000;
 static const int64_t TIMED_OUT_NS = 1000000000;
 
+/* How long it takes to dump the rings of one host. */
+static const int64_t ONE_SWEEP_NS = 200000000;
+
 static bool is_request_to_end(uint32_t signal)
 {
     return signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
@@ -31,18 +34,48 @@ static int64_t silence_ns(const struct coverage *coverage)
     return coverage->last_progress_ns == NO_TIME ? 0 : coverage->seen_ns - coverage->last_progress_ns;
 }
 
+/* Whether it was dumped alive along with the first rank that was found dead, or later. */
+static bool has_survived(const struct job *job, const struct trace_process *process)
+{
+    const struct trace_dump *dead = job->first_found_dead;
+    if (!dead || dead->process == process ||
+        strcmp(dead->process->identity.host, process->identity.host) != 0)
+        return false;
+    for (size_t i = 0; i < process->dumps.count; i++) {
+        const struct ut_cause *cause = &process->dumps.items[i]->cause;
+        if (cause->liveness == UT_LIVENESS_ALIVE &&
+            cause->taken_ns / 2 + ONE_SWEEP_NS / 2 >= dead->cause.taken_ns / 2)
+            return true;
+    }
+    return false;
+}
+
+static void find_first_found_dead(struct job *job)
+{
+    for (uint32_t rank = 0; rank < job->rank_count; rank++) {
+        const struct trace_process *process = job_main_process(job, rank);
+        for (size_t i = 0; process && i < process->dumps.count; i++) {
+            const struct trace_dump *dump = process->dumps.items[i];
+            if (dump->cause.liveness == UT_LIVENESS_DEAD &&
+                (!job->first_found_dead || dump->cause.taken_ns < job->first_found_dead->cause.taken_ns))
+                job->first_found_dead = dump;
+        }
+    }
+}
+
 static enum fate fate_of(const struct job *job, uint32_t rank, const struct trace_process *process)
 {
     const struct coverage *coverage = &job->coverage[process->number];
     const struct ut_status *status = &trace_newest_dump(process)->status;
-    if (!coverage->is_dead)
+    if (!coverage->is_dead || has_survived(job, process))
         return FATE_ALIVE;
     const uint32_t signal = status->exited ? 0 : status->fault_signal;
     /* A watchdog ends a rank with abort(), long after the cause. */
     if (signal != 0 && signal != SIGABRT && !is_request_to_end(signal))
         return FATE_CRASHED;
     const int64_t excess_ns = silence_ns(coverage) / 2 - coverage->longest_pause_ns;
-    const bool may_have_waited = job->ranks[rank].wait_count > 0 || coverage->whole_since_ns != NO_TIME || is_request_to_end(signal);
+    const bool may_have_waited =
+        job->ranks[rank].wait_count > 0 || coverage->whole_since_ns != NO_TIME || is_request_to_end(signal);
     if (job->ranks[rank].has_failed ||
         (may_have_waited && excess_ns > (signal ? TIMED_OUT_NS : SEEN_WAITING_NS) / 2))
         return FATE_OUTLIVED;
@@ -98,6 +131,7 @@ static bool keep_first_crashes(struct job *job)
 bool deaths_order(struct job *job)
 {
     size_t counts[FATES] = {0};
+    find_first_found_dead(job);
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
         const struct trace_process *process = job_main_process(job, rank);
         if (process)

@@ -27,6 +27,11 @@ static bool names_suspects(const struct wait *wait)
            (wait->suspects.count > 0 || wait->links.count == 0 || wait->links.items[0].rank != NO_PEER);
 }
 
+static bool blames_sender(const struct wait *wait)
+{
+    return wait->suspects.count > 0 && wait->suspects.items[0] != wait->strand->receiver;
+}
+
 /* What blocks the group now comes before a mismatch that it got past, and a cause before its effects. */
 static bool tells_more(const struct wait *wait, const struct wait *other)
 {
@@ -40,6 +45,9 @@ static bool tells_more(const struct wait *wait, const struct wait *other)
         return wait->depth < other->depth;
     if (wait->suspects.count > 0 && other->suspects.count > 0 && wait->reason != other->reason)
         return wait->reason < other->reason;
+    /* A send may have ended unseen, and a receive that lacks its send has not. */
+    if (blames_sender(wait) != blames_sender(other) && wait->strand->is_channel && other->strand->is_channel)
+        return blames_sender(wait);
     if ((wait->unseen.count > 0) != (other->unseen.count > 0))
         return wait->unseen.count > 0;
     return wait->links.count < other->links.count;

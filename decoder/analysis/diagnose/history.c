@@ -42,7 +42,7 @@ struct reading {
 };
 
 static __attribute__((noinline)) struct stream *add_stream(struct reading *reading, const struct step *step,
-                                 const struct stream_key *key)
+                                                           const struct stream_key *key)
 {
     char bytes[sizeof *key + UT_PAYLOAD_MAX];
     memcpy(bytes, key, sizeof *key);

@@ -39,8 +39,9 @@ struct job {
     struct coverage *coverage;  /* By process number. */
     struct lane_reading *lanes; /* By lane number. */
     /* Set by deaths_order. */
-    const struct trace_process *first_dead; /* One of those that died first, or null. */
-    bool knows_first_death;                 /* They left word of a fault, or others are alive. */
+    const struct trace_dump *first_found_dead; /* The oldest dump of a dead rank, or null. */
+    const struct trace_process *first_dead;    /* One of those that died first, or null. */
+    bool knows_first_death;                    /* They left word of a fault, or others are alive. */
     bool warned_of_unreadable;
 };
 

@@ -202,7 +202,8 @@ static inline bool load_word(const struct role_column *from, const struct record
 {
     if (view->record->size < from->size_needed[view->reading])
         return false;
-    *value = (column_word_bits(&from->word[view->reading], view->record->payload) ^ from->sign_bit) - from->sign_bit;
+    *value = (column_word_bits(&from->word[view->reading], view->record->payload) ^ from->sign_bit) -
+             from->sign_bit;
     return true;
 }
 
@@ -274,7 +275,8 @@ static bool read_phase(struct step *step)
 
 bool step_read(const struct roles *roles, struct record_view *view, uint32_t rank_count, struct step *step)
 {
-    /* One by one: for an initialiser gcc clears it all with a string instruction, which takes as long as the rest. */
+    /* One by one: for an initialiser gcc clears it all with a string instruction, which takes as long as the
+     * rest. */
     step->record = view->record;
     step->roles = roles;
     step->view = view;
