@@ -4,8 +4,6 @@
 #include <time.h>
 
 enum {
-    PAGE_SHIFT = 21,
-    PAGES = 64,
     NS_PER_BLOCK = 400,
     BYTES_PER_NS = 8,
 };
@@ -16,7 +14,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static pthread_t engine;
 static bool powered;
-static bool page_present[PAGES];
+static uint32_t mapped_bytes[DEVICE_PAGES];
+static uint64_t silent_fence;
 static uint32_t heads[DEVICE_QUEUES];
 static uint32_t tails[DEVICE_QUEUES];
 static bool interrupt_pending;
@@ -34,29 +33,29 @@ static void spend(long ns)
     nanosleep(&(struct timespec){.tv_nsec = ns}, NULL);
 }
 
-static bool *page_of(uint64_t address)
+static uint32_t *page_of(uint64_t address)
 {
-    return &page_present[(address >> PAGE_SHIFT) % PAGES];
+    return &mapped_bytes[address / DEVICE_PAGE_BYTES % DEVICE_PAGES];
 }
 
 static void execute(uint32_t queue)
 {
     struct interrupt result = {.queue = queue, .slot = heads[queue]++ % QUEUE_SLOTS, .start_ns = now_ns()};
     const struct descriptor *work = &device_queues[queue][result.slot];
-    const bool can_read = *page_of(work->input);
-    if (can_read && *page_of(work->output)) {
+    const bool can_read = work->blocks * BLOCK_BYTES <= *page_of(work->input);
+    if (can_read && *page_of(work->output) > 0) {
         pthread_mutex_unlock(&lock);
         spend((long)work->blocks * NS_PER_BLOCK);
         pthread_mutex_lock(&lock);
         result.status = STATUS_DONE;
     } else {
         result.status = STATUS_PAGE_FAULT | STATUS_QUEUE_HALTED;
-        result.fault_address = can_read ? work->output : work->input;
+        result.fault_address = can_read ? work->output : work->input + *page_of(work->input);
         result.fault_on_write = can_read;
     }
     result.end_ns = now_ns();
     interrupt_registers = result;
-    interrupt_pending = true;
+    interrupt_pending = work->fence != silent_fence;
     pthread_cond_broadcast(&changed);
 }
 
@@ -91,10 +90,17 @@ void device_power_off(void)
     pthread_join(engine, NULL);
 }
 
-void device_set_mapping(uint64_t address, bool present)
+void device_set_mapping(uint64_t address, uint32_t bytes)
 {
     pthread_mutex_lock(&lock);
-    *page_of(address) = present;
+    *page_of(address) = bytes;
+    pthread_mutex_unlock(&lock);
+}
+
+void device_lose_interrupt(uint64_t fence)
+{
+    pthread_mutex_lock(&lock);
+    silent_fence = fence;
     pthread_mutex_unlock(&lock);
 }
 

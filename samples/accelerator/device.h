@@ -8,6 +8,9 @@
 enum {
     DEVICE_QUEUES = 2,
     QUEUE_SLOTS = 16,
+    DEVICE_PAGES = 64,
+    DEVICE_PAGE_BYTES = 2 << 20,
+    BLOCK_BYTES = 1024, /* Of input, that each block of a kernel reads. */
 };
 
 /* The status register. */
@@ -39,7 +42,13 @@ extern struct descriptor device_queues[DEVICE_QUEUES][QUEUE_SLOTS];
 
 bool device_power_on(void);
 void device_power_off(void);
-void device_set_mapping(uint64_t address, bool present);
+
+/* Maps the first bytes of the page at `address`; none for 0. */
+void device_set_mapping(uint64_t address, uint32_t bytes);
+
+/* A flaw of the hardware: the work of this fence is done, but raises no interrupt. */
+void device_lose_interrupt(uint64_t fence);
+
 void device_copy(uint32_t bytes);
 void device_ring_doorbell(uint32_t queue, uint32_t tail);
 

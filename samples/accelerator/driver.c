@@ -3,19 +3,24 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <time.h>
 
 #include "device.h"
 #include "driver_trace.h"
 
 enum {
-    FENCES = 64, /* That may be outstanding. */
-    ALIGNMENT = 2 << 20,
+    FENCES = 4096, /* That may be outstanding. */
+    SCRATCH_BYTES = 4096,
+    SCRATCH_PAGES = 8,
+    FREED_REMEMBERED = 16,
 };
 
+static const uint64_t first_address = 0x7f0000000000;
 static const char *const queue_names[DEVICE_QUEUES] = {"compute 0", "compute 1"};
 
 /* The submitting thread's own. */
-static uint64_t next_address = 0x7f0000000000;
+static uint64_t buffers_made;
+static uint64_t scratch_made;
 static uint64_t last_fence;
 static uint32_t tails[DEVICE_QUEUES];
 static uint64_t bytes_mapped;
@@ -69,11 +74,9 @@ static void *run_dma(void *unused)
 
 static void report_fault(const struct interrupt *interrupt, uint64_t fence)
 {
-    const struct fault_record fault = {fence, interrupt->fault_address, interrupt->status,
-                                       interrupt->fault_on_write ? 'W' : 'R', "page not present"};
-    UtraceSubmitByType(queue_trace, RECORD_FAULT, &fault, sizeof fault);
-    if (UtraceEventReport(fault_event) != TRACE_SUCCESS)
-        fprintf(stderr, "accelerator: no dump: %s\n", UtraceLastError());
+    driver_trace_fault(fence, interrupt->fault_address, interrupt->status, interrupt->fault_on_write ? 'W' : 'R',
+                       "page not present");
+    driver_trace_report(fault_event);
 }
 
 /* The device gives the times of a kernel afterwards. One that faulted has no end, so its slice stays open. */
@@ -90,6 +93,7 @@ static void *run_completions(void *unused)
             UTRACE_SLICE_END(device_category, UTRACE_ON_TRACK(track, 0), UTRACE_AT(interrupt.end_ns));
             const struct completion_record completion = {fence, interrupt.status};
             UtraceSubmitByType(queue_trace, RECORD_COMPLETION, &completion, sizeof completion);
+            UtraceRelease(queue_trace, fence);
         } else {
             report_fault(&interrupt, fence);
         }
@@ -124,26 +128,50 @@ void driver_close(void)
     driver_trace_close();
 }
 
-static void change_mapping(const struct buffer *buffer, bool present)
+static struct mapping_record describe(const struct buffer *buffer)
 {
     struct mapping_record record = {.address = buffer->address, .bytes = buffer->bytes};
-    snprintf(record.label, sizeof record.label, "%s", buffer->label);
-    UtraceSubmitByType(memory_trace, present ? RECORD_MAP : RECORD_UNMAP, &record, sizeof record);
-    device_set_mapping(buffer->address, present);
+    for (size_t i = 0; i + 1 < sizeof record.label && buffer->label[i]; i++)
+        record.label[i] = buffer->label[i];
+    return record;
+}
+
+static void change_mapping(const struct buffer *buffer, bool present)
+{
+    device_set_mapping(buffer->address, present ? buffer->bytes : 0);
     bytes_mapped = present ? bytes_mapped + buffer->bytes : bytes_mapped - buffer->bytes;
     UTRACE_COUNTER(device_category, "mapped KiB", bytes_mapped / 1024);
 }
 
+/* The record is kept, so that no number of later ones erases it while the buffer lives. */
 struct buffer driver_allocate(const char *label, uint32_t bytes)
 {
-    const struct buffer buffer = {next_address, bytes, label};
-    next_address += ALIGNMENT;
+    const uint64_t page = bytes > SCRATCH_BYTES ? buffers_made++ % (DEVICE_PAGES - SCRATCH_PAGES)
+                                                : DEVICE_PAGES - 1 - scratch_made++ % SCRATCH_PAGES;
+    const struct buffer buffer = {first_address + page * DEVICE_PAGE_BYTES, bytes, label};
+    const struct mapping_record record = describe(&buffer);
+    UtraceKeep(memory_trace, RECORD_MAP, buffer.address, &record, sizeof record);
     change_mapping(&buffer, true);
     return buffer;
 }
 
+/* A stale pointer may be used long after. So both records of the last few large buffers stay kept. */
 void driver_free(const struct buffer *buffer)
 {
+    static uint64_t freed[FREED_REMEMBERED], freed_count;
+    const struct mapping_record record = describe(buffer);
+    if (buffer->bytes <= SCRATCH_BYTES) {
+        UtraceSubmitByType(memory_trace, RECORD_UNMAP, &record, sizeof record);
+        UtraceRelease(memory_trace, buffer->address);
+    } else {
+        UtraceKeep(memory_trace, RECORD_UNMAP, ~buffer->address, &record, sizeof record);
+        uint64_t *oldest = &freed[freed_count++ % FREED_REMEMBERED];
+        if (*oldest != 0) {
+            UtraceRelease(memory_trace, *oldest);
+            UtraceRelease(memory_trace, ~*oldest);
+        }
+        *oldest = buffer->address;
+    }
     change_mapping(buffer, false);
 }
 
@@ -167,7 +195,7 @@ uint64_t driver_launch(uint32_t queue, const char *kernel, const struct buffer *
     struct launch_record record = {fence,          (uint8_t)queue,  "",
                                    input->address, output->address, {blocks, 1, 1}};
     snprintf(record.kernel, sizeof record.kernel, "%s", kernel);
-    UtraceSubmitByType(queue_trace, RECORD_LAUNCH, &record, sizeof record);
+    UtraceKeep(queue_trace, RECORD_LAUNCH, fence, &record, sizeof record);
     UTRACE_INSTANT(api_category, "enqueue", UTRACE_FLOW(fence));
     return fence;
 }
@@ -179,12 +207,19 @@ void driver_flush(uint32_t queue)
     device_ring_doorbell(queue, tails[queue]);
 }
 
-bool driver_wait(uint64_t fence)
+bool driver_wait(uint64_t fence, long timeout_ms)
 {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    const long ns = deadline.tv_nsec + timeout_ms * 1000000;
+    deadline = (struct timespec){deadline.tv_sec + ns / 1000000000, ns % 1000000000};
+    bool is_late = false;
     pthread_mutex_lock(&lock);
-    while (!faulted && signalled[fence % FENCES] < fence)
-        pthread_cond_wait(&changed, &lock);
-    const bool is_healthy = !faulted;
+    while (!faulted && !is_late && signalled[fence % FENCES] < fence)
+        is_late = pthread_cond_timedwait(&changed, &lock, &deadline) != 0;
+    const bool is_healthy = !faulted && !is_late;
     pthread_mutex_unlock(&lock);
+    if (is_late)
+        driver_trace_report(timeout_event);
     return is_healthy;
 }

@@ -15,6 +15,7 @@ struct buffer {
 bool driver_open(void);
 void driver_close(void);
 
+/* Buffers of up to 4 KiB are scratch, whose addresses are soon used again. */
 struct buffer driver_allocate(const char *label, uint32_t bytes);
 void driver_free(const struct buffer *buffer);
 uint64_t driver_upload(const struct buffer *buffer);
@@ -24,7 +25,7 @@ uint64_t driver_launch(uint32_t queue, const char *kernel, const struct buffer *
                        const struct buffer *output, uint16_t blocks);
 void driver_flush(uint32_t queue);
 
-/* False if the device has faulted. By then the driver has reported that. */
-bool driver_wait(uint64_t fence);
+/* False if the device has faulted, or if the time is up. By then the driver has reported that. */
+bool driver_wait(uint64_t fence, long timeout_ms);
 
 #endif

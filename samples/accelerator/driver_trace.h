@@ -1,4 +1,4 @@
-/* What the driver records: its objects, the structs that go into them, and the event that dumps them. */
+/* What the driver records: its objects, the structs that go into them, its spans, and the events that dump them. */
 #ifndef DRIVER_TRACE_H
 #define DRIVER_TRACE_H
 
@@ -16,7 +16,12 @@ enum queue_record_type {
     RECORD_LAUNCH,
     RECORD_DOORBELL,
     RECORD_COMPLETION,
-    RECORD_FAULT,
+};
+
+enum lock_record_type {
+    RECORD_LOCK_WANTED,
+    RECORD_LOCK_TAKEN,
+    RECORD_LOCK_GIVEN_UP,
 };
 
 struct mapping_record {
@@ -50,22 +55,25 @@ struct completion_record {
     uint32_t status;
 };
 
-struct fault_record {
-    uint64_t fence;
-    uint64_t address;
-    uint32_t status;
-    char access;
-    char cause[19];
+struct lock_record {
+    char lock[16];
 };
 
 extern TraHandle memory_trace;
 extern TraHandle queue_trace;
+extern TraHandle lock_trace;
 extern TraEventHandle fault_event;
+extern TraEventHandle timeout_event;
 extern UtraceCategory api_category;
 extern UtraceCategory device_category;
 
 /* On failure, UtraceLastError() says why. */
 bool driver_trace_open(void);
 void driver_trace_close(void);
+
+void driver_trace_fault(uint64_t fence, uint64_t address, uint32_t status, char access, const char *cause);
+
+/* Writes a dump, or says on stderr why it cannot. */
+void driver_trace_report(TraEventHandle event);
 
 #endif

@@ -16,5 +16,5 @@ for bug in use-after-free:'^Use after free' stale-buffer:'^Use after free' lost-
     { UTRACE_DIR=${bug%%:*} "$UTRACE_BUILD/samples/accelerator/accelerator" "${bug%%:*}" || true; } >/dev/null 2>&1
     time_explain "${bug%%:*}" "${bug#*:}"
 done
-{ UTRACE_DIR=32-busy-threads UTRACE_CRASH=1 "$UTRACE_BUILD/tests/programs/explain_host" busy || true; } >/dev/null 2>&1
+{ UTRACE_DIR=32-busy-threads UTRACE_CRASH=1 WITH_SPANS=1 "$UTRACE_BUILD/tests/programs/explain_host" busy || true; } >/dev/null 2>&1
 time_explain 32-busy-threads '^Use after free'

@@ -95,7 +95,7 @@ check 'lost begin' '(begin lost):0' "select name || ':' || depth from s where ex
 check 'all lies within it' 0 "select count(*) from s where process = 'wrap' and name = 'call' and depth = 0"
 check 'the catalog outlasts wraps' 'device:0' "select parent.name || ':' || (select count(*) from s where name = 'forgotten')
     from track join track parent on parent.id = track.parent_id where track.id = (select track_id from s where name = 'late child')"
-check 'open at the fault' 'accelerator:step accelerator:checksum crash:doomed fork:side structs:submit wrap:stuck wrap:stuck inside' \
+check 'open at the fault' 'accelerator:buffer accelerator:step accelerator:kernel accelerator:checksum crash:doomed fork:side structs:submit wrap:stuck wrap:stuck inside' \
     "select process || ':' || name from s where dur = -1 and track is not 'power' order by process, ts"
 check faults 'accelerator/fault: device_fault crash/fault: signal 6 structs/fault: hang wrap/fault: killed' \
     "select process || '/' || name from s where name like 'fault:%' and process in ('accelerator', 'crash', 'structs', 'wrap') order by 1"

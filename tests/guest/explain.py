@@ -20,10 +20,6 @@ ROLES = """structs:
       - {name: state, type: uint8, role: phase}
       - {name: root, type: int32, role: match}
 """
-SPANS = """spans:
-  buffer: {begin: map, end: unmap, key: address, range: [address, bytes]}
-  job: {begin: start, end: finish, key: job}
-"""
 
 
 class Explaining(Case):
@@ -38,12 +34,56 @@ class Explaining(Case):
         self.gaps = [gap["kind"] for gap in found["gaps"]]
         return found
 
-    def with_spans(self):
-        (self.work / "spans.yaml").write_text(SPANS)
-        return "--schema", self.work / "spans.yaml"
-
     def trouble(self, name, status, **variables):
         return self.play(name, status, program=[HOST], **{"UTRACE_CRASH": 1, **variables})
+
+
+class PlantedBugs(Explaining):
+    def plant(self, bug, status=0):
+        self.play(bug, status, says=None, program=[ACCELERATOR])
+        return self.explain(self.dumps)
+
+    def test_buffer_that_is_unmapped_under_a_queued_kernel(self):
+        found = self.plant("")
+        self.assertRegex(found["summary"], r"^Use after free: the fault's address 0x7f0000400000 lies in buffer \S+ "
+                                           r'"batch", whose unmap came .* while kernel 5 "checksum", .* was open\.$')
+        decoded = [json.loads(line) for line in utrace("decode", "--format", "json", self.dumps).splitlines()]
+        span = self.only(found["address"]["spans"])
+        for record in span["begin"], span["end"], *found["address"]["records"]:
+            self.assertIn(record, decoded)
+        self.assertEqual([record["struct"] for record in found["address"]["records"]],
+                         ["map", "copy", "launch", "launch", "unmap", "fault"])
+        self.assertEqual([(span["span"], span["key"]) for span in found["open"]],
+                         [("kernel", 5), ("buffer", 0x7F0000000000)])
+        self.assertEqual([piece["name"] for piece in found["slices"]], ["step", "checksum"])
+
+    def test_use_after_free_after_a_million_allocations(self):
+        found = self.plant("stale-buffer")
+        self.assertRegex(found["summary"], r'^Use after free: .* "weights", whose unmap came .* kernel 2 "gemm"')
+        span = self.only(found["address"]["spans"])
+        self.assertEqual((span["begin"]["struct"], span["end"]["struct"]), ("map", "unmap"))
+        self.assertIn("overwritten", self.gaps)
+
+    def test_lost_completion(self):
+        found = self.plant("lost-completion")
+        self.assertRegex(found["summary"], r'^Lost completion: kernel 1 "prefetch" has been open')
+        self.assertEqual([span["key"] for span in found["open"] if span["span"] == "kernel"], [1])
+
+    def test_lock_order_deadlock(self):
+        summary = self.plant("deadlock")["summary"]
+        self.assertRegex(summary, "^Deadlock: ")
+        self.assertRegex(summary, r'lock "queues", held by thread \d+ "reset"')
+        self.assertRegex(summary, r'lock "page tables", held by thread \d+ "evict"')
+
+    def test_stack_overflow(self):
+        found = self.plant("stack-overflow", -SIGSEGV)
+        self.assertRegex(found["summary"], "^Stack overflow: thread .* crashed with SIGSEGV in launch_graph")
+        self.assertRegex(self.text, r"\d{3} more times")
+
+    def test_overrun(self):
+        found = self.plant("overrun")
+        self.assertRegex(found["summary"], r'^Overrun: .* just past the end of buffer \S+ "batch", .* "softmax"')
+        self.assertEqual((found["address"]["spans"], found["address"]["verdict"]), ([], "past_end"))
 
 
 class Crashes(Explaining):
@@ -56,20 +96,20 @@ class Crashes(Explaining):
         self.assertIn("UtraceDeclareSpan", self.text)
 
     def test_earlier_tenant_of_the_address_is_left_out(self):
-        address = int(self.trouble("freed", -SIGSEGV).out)
-        found = self.explain(*self.with_spans(), self.dumps)["address"]
+        address = int(self.trouble("freed", -SIGSEGV, WITH_SPANS=1).out)
+        found = self.explain(self.dumps)["address"]
         self.assertEqual((found["verdict"], self.only(found["spans"])["size"], found["user"]["key"]), ("freed", 65536, 2))
         self.assertEqual([record["struct"] for record in found["records"]], ["map", "start", "unmap"])
         for spelling in hex(address - 200), str(address - 200), f"{address - 200:016X}":
-            asked = self.explain("--address", spelling, *self.with_spans(), self.dumps)["address"]
+            asked = self.explain("--address", spelling, self.dumps)["address"]
             self.assertEqual((asked["value"], asked["verdict"]), (address - 200, "in_use"))
             self.assertNotIn("end", self.only(asked["spans"]))
         for wrong in "", "-1", "0xg", "0x" + "f" * 17:
             utrace("explain", "--address", wrong, self.dumps, statuses=(2,))
 
     def test_overrun_into_what_was_freed_is_no_use_after_free(self):
-        self.trouble("overrun", -SIGSEGV)
-        self.assertRegex(self.explain(*self.with_spans(), self.dumps)["summary"], "^Overrun: .* 4 bytes past the end")
+        self.trouble("overrun", -SIGSEGV, WITH_SPANS=1)
+        self.assertRegex(self.explain(self.dumps)["summary"], "^Overrun: .* 4 bytes past the end")
 
     def test_null_pointer_also_when_the_hosts_handler_aborts(self):
         for name, status, crash in self.each(("null", -SIGSEGV, 1), ("abort", -SIGABRT, 0)):
@@ -83,13 +123,13 @@ class Crashes(Explaining):
         self.assertIn("stack", self.gaps)
 
     def test_crowd_fits_the_page_and_a_filter_changes_no_conclusion(self):
-        self.trouble("crowd", -SIGSEGV)
-        found = self.explain(*self.with_spans(), self.dumps)
+        self.trouble("crowd", -SIGSEGV, WITH_SPANS=1)
+        found = self.explain(self.dumps)
         self.assertEqual((len(found["threads"]), len(found["open"])), (101, 502))
         self.assertRegex(self.text, "(?s); crashed.* more threads")
         self.assertNotIn("more threads", utrace("explain", "--all", self.dumps))
         tid = found["threads"][7]["tid"]
-        narrow = self.explain("--tid", str(tid), "--last", "4", *self.with_spans(), self.dumps)
+        narrow = self.explain("--tid", str(tid), "--last", "4", self.dumps)
         self.assertEqual((narrow["summary"], len(narrow["open"])), (found["summary"], 5))
         self.assertEqual(len(self.only(narrow["threads"])["last"]), 4)
 

@@ -156,8 +156,6 @@ static void *work_a_while(void *first_job)
 
 static void crash_when_busy(void)
 {
-    CHECK(UtraceDeclareSpan("job", "start", "finish", "job") == TRACE_SUCCESS &&
-          UtraceDeclareRangeSpan("buffer", "map", "unmap", "address", "address", "bytes") == TRACE_SUCCESS);
     for (uintptr_t i = 1; i <= 32; i++) {
         pthread_t thread;
         CHECK(pthread_create(&thread, NULL, work_a_while, (void *)(i * 2000)) == 0);
@@ -195,6 +193,9 @@ int main(int argc, char **argv)
                     {"busy", crash_when_busy}};
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     object = create_object();
+    CHECK(!getenv("WITH_SPANS") ||
+          (UtraceDeclareRangeSpan("buffer", "map", "unmap", "address", "address", "bytes") == TRACE_SUCCESS &&
+           UtraceDeclareSpan("job", "start", "finish", "job") == TRACE_SUCCESS));
     for (size_t i = 0; argc == 2 && i < sizeof troubles / sizeof *troubles; i++) {
         if (strcmp(troubles[i].name, argv[1]) == 0) {
             troubles[i].happen();

@@ -261,11 +261,12 @@ static void print_open(struct page *page)
     for (size_t i = 0, named = 0; i < kinds; i++) {
         if (findings->tallies[i].open == 0)
             continue;
-        output_format(page->output, "%s %" PRIu64 " ", named++ > 0 ? "," : "", findings->tallies[i].open);
+        output_string(page->output, named++ > 0 ? ", " : " ");
         output_name(page->output, findings->tallies[i].kind->declared.name);
+        output_format(page->output, " (%" PRIu64 ")", findings->tallies[i].open);
     }
     if (findings->slices.count > 0)
-        output_format(page->output, "%s %zu slice", findings->open.count > 0 ? "," : "",
+        output_format(page->output, "%s slices (%zu)", findings->open.count > 0 ? "," : "",
                       findings->slices.count);
     end_line(page);
     size_t printed = 0, of_kind = 0, left_out = 0;

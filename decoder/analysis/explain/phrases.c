@@ -7,6 +7,8 @@
 #include "decoder/export/common/value_print.h"
 #include "decoder/export/info/facts.h"
 
+#define OUTLIVED_NS (UINT64_C(60) * 1000 * 1000 * 1000)
+
 enum {
     LABEL_MAX = 48,
     DEADLOCK_THREADS_NAMED = 6,
@@ -222,6 +224,16 @@ static void say_place_of_address(struct output *output, const struct findings *f
     }
 }
 
+/* A fault record that the process has long outlived is not what went wrong in the end. */
+static bool is_outlived(const struct findings *findings)
+{
+    int64_t last_ns = 0;
+    for (size_t i = 0; i < findings->threads.count; i++)
+        last_ns = MAX(last_ns, findings->threads.items[i]->last_ns);
+    return findings->address.source == ADDRESS_OF_RECORD &&
+           time_between(findings->address.time_ns, last_ns) > OUTLIVED_NS;
+}
+
 static bool say_fault(struct output *output, const struct findings *findings)
 {
     static const char *const titles[] = {[ADDRESS_UNKNOWN] = "Fault",
@@ -233,7 +245,7 @@ static bool say_fault(struct output *output, const struct findings *findings)
                                          [ADDRESS_BEFORE_START] = "Underrun"};
     const struct address_facts *address = &findings->address;
     const bool is_given = address->source == ADDRESS_GIVEN;
-    if (address->source == ADDRESS_NONE || (is_given && !address->subject))
+    if (address->source == ADDRESS_NONE || (is_given && !address->subject) || is_outlived(findings))
         return false;
     output_format(output, "%s: ", is_given ? "As asked" : titles[address->verdict]);
     if (address->subject) {
