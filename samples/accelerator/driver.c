@@ -74,8 +74,8 @@ static void *run_dma(void *unused)
 
 static void report_fault(const struct interrupt *interrupt, uint64_t fence)
 {
-    driver_trace_fault(fence, interrupt->fault_address, interrupt->status, interrupt->fault_on_write ? 'W' : 'R',
-                       "page not present");
+    driver_trace_fault(fence, interrupt->fault_address, interrupt->status,
+                       interrupt->fault_on_write ? 'W' : 'R', "page not present");
     driver_trace_report(fault_event);
 }
 

@@ -162,7 +162,8 @@ bool driver_trace_open(void)
     UtraceCategoryRegister(&device_category);
     fault_event = create_event("device_fault");
     timeout_event = create_event("timeout");
-    return fault_event > 0 && timeout_event > 0 && declare_spans() && UtraceInstallCrashHandler() == TRACE_SUCCESS;
+    return fault_event > 0 && timeout_event > 0 && declare_spans() &&
+           UtraceInstallCrashHandler() == TRACE_SUCCESS;
 }
 
 void driver_trace_close(void)

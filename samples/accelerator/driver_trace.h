@@ -1,4 +1,5 @@
-/* What the driver records: its objects, the structs that go into them, its spans, and the events that dump them. */
+/* What the driver records: its objects, the structs that go into them, its spans, and the events that dump
+ * them. */
 #ifndef DRIVER_TRACE_H
 #define DRIVER_TRACE_H
 

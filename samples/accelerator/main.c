@@ -1,6 +1,6 @@
 /*
- * Programs with bugs, on a driver that records with utrace. Each leaves a dump, and `utrace explain` names the
- * bug from that alone. All but the one that crashes print the dump's path.
+ * Programs with bugs, on a driver that records with utrace. Each leaves a dump, and `utrace explain` names
+ * the bug from that alone. All but the one that crashes print the dump's path.
  *
  *     cc -g -o accelerator *.c -pthread $(pkg-config --cflags --libs utrace-perfetto)
  *     utrace explain "$(./accelerator)"
@@ -132,9 +132,12 @@ static void overrun(void)
 static const struct bug {
     const char *name;
     void (*run)(void);
-} bugs[] = {{"use-after-free", free_too_early},   {"stale-buffer", use_stale_buffer},
-            {"lost-completion", lose_completion}, {"deadlock", deadlock},
-            {"stack-overflow", overflow_stack},   {"overrun", overrun},
+} bugs[] = {{"use-after-free", free_too_early},
+            {"stale-buffer", use_stale_buffer},
+            {"lost-completion", lose_completion},
+            {"deadlock", deadlock},
+            {"stack-overflow", overflow_stack},
+            {"overrun", overrun},
             {NULL, NULL}};
 
 int main(int argc, char **argv)

@@ -94,6 +94,11 @@ class Crashes(Explaining):
         self.assertRegex(found["frames"][0]["function"], "^touch")
         self.assertEqual(self.only(found["threads"])["state"], "crashed")
         self.assertIn("UtraceDeclareSpan", self.text)
+        schema = self.work / "spans.yaml"
+        schema.write_text("spans: {buffer: {begin: map, end: unmap, key: address, range: [address, bytes]}}")
+        self.assertRegex(self.explain("--schema", schema, self.dumps)["summary"], "^Use after free")
+        schema.write_text("spans: {buffer: {begin: mapp, end: unmap, key: address}}")
+        utrace("explain", "--schema", schema, self.dumps, statuses=(1,))
 
     def test_earlier_tenant_of_the_address_is_left_out(self):
         address = int(self.trouble("freed", -SIGSEGV, WITH_SPANS=1).out)
@@ -129,9 +134,9 @@ class Crashes(Explaining):
         self.assertRegex(self.text, "(?s); crashed.* more threads")
         self.assertNotIn("more threads", utrace("explain", "--all", self.dumps))
         tid = found["threads"][7]["tid"]
-        narrow = self.explain("--tid", str(tid), "--last", "4", self.dumps)
+        narrow = self.explain("--tid", str(tid), self.dumps)
         self.assertEqual((narrow["summary"], len(narrow["open"])), (found["summary"], 5))
-        self.assertEqual(len(self.only(narrow["threads"])["last"]), 4)
+        self.assertEqual(len(self.only(narrow["threads"])["last"]), 3)
 
 
 class OtherEnds(Explaining):

@@ -68,7 +68,8 @@ static void survey_spans(struct survey *survey)
     }
     if (count == 0)
         add(survey, "no_spans",
-            "What was open: no spans are declared. Call UtraceDeclareSpan, or give --schema a file such as "
+            "Which work and memory was in flight: no spans are declared. Call UtraceDeclareSpan, or give "
+            "--schema a file such as "
             "'spans: {kernel: {begin: launch, end: completion, key: fence}}'.");
     if (!has_ranges && findings->address.source != ADDRESS_NONE &&
         findings->address.verdict == ADDRESS_UNKNOWN)

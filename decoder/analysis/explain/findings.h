@@ -9,6 +9,10 @@
 #include "decoder/reader/symbols/stacks.h"
 #include "decoder/reader/timeline/spans.h"
 
+enum {
+    LAST_RECORDS = 3 /* Of each thread. */
+};
+
 /* What the findings of all processes share. */
 struct inquiry {
     struct trace *trace;

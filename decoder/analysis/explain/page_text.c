@@ -4,44 +4,21 @@
 #include <time.h>
 
 #include "decoder/analysis/explain/page.h"
+#include "decoder/analysis/explain/page_parts.h"
 #include "decoder/analysis/explain/phrases.h"
 #include "decoder/export/records/record_printer.h"
-#include "decoder/support/columns.h"
 
 enum {
     FRAME_LINES = 10,
     MENTION_LINES = 6,
     OPEN_LINES = 8,
     OPEN_OF_A_KIND = 3,
-    THREAD_LINES_MIN = 6,
-    THREAD_FRAMES = 6,
     RECURSION_PERIOD_MAX = 8,
     RECURSION_FRAMES_MIN = 8,
 };
 
-struct page {
-    const struct findings *findings;
-    struct output *output;
-    struct record_printer *printer;
-    size_t lines; /* So far. */
-    size_t lines_max;
-    bool shows_all;
-    bool has_failed;
-};
-
-static void end_line(struct page *page)
-{
-    output_char(page->output, '\n');
-    page->lines++;
-}
-
-static size_t at_most(const struct page *page, size_t usual)
-{
-    return page->shows_all ? SIZE_MAX : usual;
-}
-
 /* With less of its call site than `decode` gives. */
-static void print_record(struct page *page, const char *indent, const struct record *record)
+void page_print_record(struct page *page, const char *indent, const struct record *record)
 {
     output_string(page->output, indent);
     const struct call_site *site = call_sites_find(page->findings->inquiry->sites, record);
@@ -55,15 +32,15 @@ static void print_record(struct page *page, const char *indent, const struct rec
         output_name(page->output, basename(site->file));
         output_format(page->output, ":%" PRIu32 ")", site->line);
     }
-    end_line(page);
+    page_end_line(page);
 }
 
-static void print_rest(struct page *page, uint64_t count, const char *what)
+void page_print_rest(struct page *page, uint64_t count, const char *what)
 {
     if (count == 0)
         return;
     output_format(page->output, "  ... and %" PRIu64 " %s", count, what);
-    end_line(page);
+    page_end_line(page);
 }
 
 void page_say_process(struct output *output, const struct trace_process *process)
@@ -98,7 +75,7 @@ static void print_ending(struct page *page)
                   : findings->ending.dump->cause.liveness == UT_LIVENESS_ALIVE ? "the dump"
                                                                                : "its last record",
                   when);
-    end_line(page);
+    page_end_line(page);
 }
 
 /* How many frames from `first` on repeat the `period` before it. */
@@ -112,7 +89,7 @@ static size_t count_repeats(const struct unwound_stack *stack, size_t first, siz
 }
 
 /* How a thread or the program was started is the same on every page. */
-static size_t count_telling_frames(const struct page *page, const struct unwound_stack *stack)
+size_t page_count_frames(const struct page *page, const struct unwound_stack *stack)
 {
     size_t count = stack->frames.count;
     if (page->shows_all || stack->end != UT_UNWIND_OUTERMOST)
@@ -126,13 +103,13 @@ static size_t count_telling_frames(const struct page *page, const struct unwound
 static void print_frames(struct page *page)
 {
     const struct unwound_stack *stack = &page->findings->frames;
-    const size_t count = stack->frames.count > 0 ? count_telling_frames(page, stack) : 0;
+    const size_t count = stack->frames.count > 0 ? page_count_frames(page, stack) : 0;
     size_t next = 0;
-    for (size_t printed = 0; next < count && printed < at_most(page, FRAME_LINES); printed++) {
+    for (size_t printed = 0; next < count && printed < page_at_most(page, FRAME_LINES); printed++) {
         output_format(page->output, "  #%-3zu ", next);
         say_frame(page->output, &stack->frames.items[next]);
         output_string(page->output, stack->frames.items[next].flags & UT_FRAME_INLINED ? " (inlined)" : "");
-        end_line(page);
+        page_end_line(page);
         next++;
         for (size_t period = 1; period <= MIN(next, RECURSION_PERIOD_MAX); period++) {
             const size_t repeats = count_repeats(stack, next, period);
@@ -143,19 +120,19 @@ static void print_frames(struct page *page)
             else
                 output_format(page->output, "       those %zu frames %zu more times", period,
                               repeats / period);
-            end_line(page);
+            page_end_line(page);
             next += repeats;
             break;
         }
     }
-    print_rest(page, count - MIN(count, next), "more frames");
+    page_print_rest(page, count - MIN(count, next), "more frames");
     if (stack->frames.count > 0 && stack->end != UT_UNWIND_OUTERMOST) {
         char why[STACK_END_TEXT_SIZE];
         stack_end_text(stack, why);
         output_string(page->output, "  The frames stop here: ");
         output_name(page->output, why);
         output_char(page->output, '.');
-        end_line(page);
+        page_end_line(page);
     }
 }
 
@@ -170,11 +147,11 @@ static void print_memory(struct page *page, const char *relation, const struct s
                                 : span->pair.state == PAIR_OPEN ? "; still open"
                                 : !span->pair.end.lane          ? "; its end may have been overwritten"
                                                                 : "");
-    end_line(page);
+    page_end_line(page);
     if (span->pair.begin.lane)
-        print_record(page, "    ", &span->pair.begin);
+        page_print_record(page, "    ", &span->pair.begin);
     if (span->pair.end.lane)
-        print_record(page, "    ", &span->pair.end);
+        page_print_record(page, "    ", &span->pair.end);
 }
 
 static bool bounds(const struct span *span, const struct record *record)
@@ -194,7 +171,7 @@ static void print_mentions(struct page *page)
     for (size_t i = mentions->list.count; i-- > 0;) {
         if (bounds(address->subject, mentions->list.items[i]))
             continue;
-        if (count++ < at_most(page, MENTION_LINES))
+        if (count++ < page_at_most(page, MENTION_LINES))
             first = i;
         else
             left_out++;
@@ -205,10 +182,10 @@ static void print_mentions(struct page *page)
                   address->subject ? "  records that mention an address in it" : "  records that mention it");
     if (left_out > 0)
         output_format(page->output, ", after %" PRIu64 " more", left_out);
-    end_line(page);
+    page_end_line(page);
     for (size_t i = first; i < mentions->list.count; i++) {
         if (!bounds(address->subject, mentions->list.items[i]))
-            print_record(page, "    ", mentions->list.items[i]);
+            page_print_record(page, "    ", mentions->list.items[i]);
     }
 }
 
@@ -218,16 +195,16 @@ static void print_address(struct page *page)
     if (address->source == ADDRESS_NONE ||
         (!address->subject && address->mentions.total == 0 && address->verdict != ADDRESS_UNKNOWN))
         return;
-    end_line(page);
+    page_end_line(page);
     output_format(page->output, "Address 0x%" PRIx64 ":%s", address->value,
                   address->subject               ? ""
                   : address->mentions.total == 0 ? " no span holds it, and no record mentions it."
                                                  : " no span holds it.");
-    end_line(page);
+    page_end_line(page);
     if (address->subject &&
         (address->verdict == ADDRESS_PAST_END || address->verdict == ADDRESS_BEFORE_START))
         print_memory(page, address->verdict == ADDRESS_PAST_END ? "after" : "before", address->subject);
-    for (size_t i = 0; i < address->holders.count && i < at_most(page, 2); i++) {
+    for (size_t i = 0; i < address->holders.count && i < page_at_most(page, 2); i++) {
         const struct span *holder = address->holders.items[i];
         print_memory(page, span_had_ended(holder, address->time_ns) ? "last in" : "in", holder);
     }
@@ -241,12 +218,12 @@ static void print_slices(struct page *page)
     size_t shown = 0;
     for (size_t i = 0; i < findings->slices.count; i++)
         shown += findings->slices.items[i].is_shown;
-    const size_t left_out = shown - MIN(shown, at_most(page, OPEN_OF_A_KIND));
+    const size_t left_out = shown - MIN(shown, page_at_most(page, OPEN_OF_A_KIND));
     for (size_t i = 0, seen = 0; i < findings->slices.count; i++) {
         if (findings->slices.items[i].is_shown && seen++ >= left_out)
-            print_record(page, "    ", findings->slices.items[i].begin);
+            page_print_record(page, "    ", findings->slices.items[i].begin);
     }
-    print_rest(page, left_out, "older slices");
+    page_print_rest(page, left_out, "older slices");
 }
 
 static void print_open(struct page *page)
@@ -255,7 +232,7 @@ static void print_open(struct page *page)
     const size_t kinds = spans_kind_count(findings->inquiry->spans);
     if (kinds == 0 && findings->slices.count == 0)
         return;
-    end_line(page);
+    page_end_line(page);
     output_string(page->output,
                   findings->open.count + findings->slices.count == 0 ? "Open: nothing" : "Open:");
     for (size_t i = 0, named = 0; i < kinds; i++) {
@@ -268,7 +245,7 @@ static void print_open(struct page *page)
     if (findings->slices.count > 0)
         output_format(page->output, "%s slices (%zu)", findings->open.count > 0 ? "," : "",
                       findings->slices.count);
-    end_line(page);
+    page_end_line(page);
     size_t printed = 0, of_kind = 0, left_out = 0;
     for (size_t i = 0; i < findings->open.count; i++) {
         const struct span *span = findings->open.items[i].span;
@@ -276,159 +253,16 @@ static void print_open(struct page *page)
         if (!findings->open.items[i].is_shown)
             continue;
         if (span != findings->overdue &&
-            (printed >= at_most(page, OPEN_LINES) || of_kind >= at_most(page, OPEN_OF_A_KIND))) {
+            (printed >= page_at_most(page, OPEN_LINES) || of_kind >= page_at_most(page, OPEN_OF_A_KIND))) {
             left_out++;
             continue;
         }
-        print_record(page, "    ", &span->pair.begin);
+        page_print_record(page, "    ", &span->pair.begin);
         printed++;
         of_kind++;
     }
-    print_rest(page, left_out, "more; 'utrace spans --open' lists them");
+    page_print_rest(page, left_out, "more; 'utrace spans --open' lists them");
     print_slices(page);
-}
-
-static void print_thread_state(struct page *page, const struct thread_facts *thread)
-{
-    struct output *output = page->output;
-    const struct ut_thread_note *note = thread->note;
-    const char *state = thread_state_word(page->findings, thread);
-    output_string(output, "  ");
-    say_thread(output, page->findings, thread->tid);
-    if (thread->last_ns != 0)
-        output_format(output, ": silent for %s",
-                      short_duration(time_between(thread->last_ns, page->findings->ending.time_ns)).text);
-    else
-        output_string(output, ": no records");
-    if (strcmp(state, "unknown") != 0 && strcmp(state, "dead") != 0)
-        output_format(output, "; %s", state);
-    if (note && *note->call_name) {
-        output_string(output, " in ");
-        output_escaped(output, note->call_name, strnlen(note->call_name, sizeof note->call_name),
-                       ESCAPE_BARE);
-    } else if (note && note->system_call != UT_NO_SYSTEM_CALL) {
-        output_format(output, " in system call %" PRId32, note->system_call);
-    }
-    if (note && *note->wait_channel) {
-        output_string(output, " (");
-        output_escaped(output, note->wait_channel, strnlen(note->wait_channel, sizeof note->wait_channel),
-                       ESCAPE_BARE);
-        output_char(output, ')');
-    }
-    if (thread->holder != 0) {
-        output_string(output, "; waits for ");
-        say_thread(output, page->findings, thread->holder);
-    }
-    end_line(page);
-}
-
-static bool has_own_frames(const struct thread_facts *thread)
-{
-    return thread->stack.process && !(thread->stack.flags & UT_STACK_OF_FAULT);
-}
-
-static void print_thread_frames(struct page *page, const struct thread_facts *thread)
-{
-    struct unwound_stack stack = {0};
-    if (!stack_unwind(page->findings->inquiry->sites, &thread->stack, &stack)) {
-        page->has_failed = true;
-        stack.frames.count = 0;
-    }
-    /* The C library's own frames on the way to a system call all look alike. */
-    const size_t count = stack.frames.count > 0 ? count_telling_frames(page, &stack) : 0;
-    size_t first = 0;
-    while (!page->shows_all && first + 1 < count && frame_is_of_c_library(&stack.frames.items[first + 1]))
-        first++;
-    for (size_t i = first; i < count; i++) {
-        output_string(page->output, i == first ? "    in " : " < ");
-        if (i - first == at_most(page, THREAD_FRAMES)) {
-            output_string(page->output, "...");
-            break;
-        }
-        say_frame(page->output, &stack.frames.items[i]);
-        if (i + 1 == stack.frames.count && stack.end != UT_UNWIND_OUTERMOST)
-            output_format(page->output, " < ? (%s)", stack_end_name(stack.end));
-    }
-    end_line(page);
-    free(stack.frames.items);
-}
-
-static size_t lines_of(const struct thread_facts *thread, size_t records)
-{
-    return 1 + has_own_frames(thread) + MIN(records, thread->last.list.count);
-}
-
-/* A page that cannot hold all threads gives its room to these in turn. */
-enum thread_tier {
-    TIER_AT_FAULT,
-    TIER_RECORDING,
-    TIER_OTHER,
-    TIERS,
-};
-
-static enum thread_tier tier_of(const struct page *page, const struct thread_facts *thread)
-{
-    const char *state = thread_state_word(page->findings, thread);
-    if (thread->is_in_deadlock || strcmp(state, "crashed") == 0 || strcmp(state, "reporting") == 0 ||
-        strcmp(state, "uninterruptible") == 0)
-        return TIER_AT_FAULT;
-    return thread->has_exited || thread->last_ns == 0 ? TIER_OTHER : TIER_RECORDING;
-}
-
-/* The most records of each thread that fit, and the lines that each tier may then have. */
-static size_t share_lines(const struct page *page, size_t lines, size_t tier_lines[TIERS])
-{
-    const struct findings *findings = page->findings;
-    size_t records = findings->inquiry->options->reading.filter.has_last ? SIZE_MAX : 3;
-    for (;; records--) {
-        memset(tier_lines, 0, TIERS * sizeof *tier_lines);
-        for (size_t i = 0; i < findings->threads.count; i++) {
-            const struct thread_facts *thread = findings->threads.items[i];
-            tier_lines[tier_of(page, thread)] += thread->is_shown ? lines_of(thread, records) : 0;
-        }
-        if (page->shows_all || records == SIZE_MAX)
-            return records;
-        if (records == 1 || tier_lines[TIER_AT_FAULT] + tier_lines[TIER_RECORDING] <= lines)
-            break;
-    }
-    for (size_t tier = 0; tier < TIERS; tier++) {
-        tier_lines[tier] = MIN(tier_lines[tier], lines);
-        lines -= tier_lines[tier];
-    }
-    return records;
-}
-
-static void print_threads(struct page *page)
-{
-    const struct findings *findings = page->findings;
-    end_line(page);
-    output_string(page->output, findings->threads.count > 0 ? "Threads, the longest silent first:"
-                                                            : "Threads: none has a record");
-    end_line(page);
-    const size_t taken =
-        page->lines + 1 + (findings->blind_spots.count > 0 ? findings->blind_spots.count + 2 : 0);
-    size_t tier_lines[TIERS], left_out = 0;
-    const size_t records =
-        share_lines(page, MAX(page->lines_max, taken + THREAD_LINES_MIN) - taken, tier_lines);
-    for (size_t i = 0; i < findings->threads.count; i++) {
-        const struct thread_facts *thread = findings->threads.items[i];
-        size_t *room = &tier_lines[tier_of(page, thread)];
-        if (!thread->is_shown)
-            continue;
-        if (lines_of(thread, records) > *room) {
-            *room = 0;
-            left_out++;
-            continue;
-        }
-        *room -= lines_of(thread, records);
-        print_thread_state(page, thread);
-        if (has_own_frames(thread))
-            print_thread_frames(page, thread);
-        for (size_t k = thread->last.list.count - MIN(records, thread->last.list.count);
-             k < thread->last.list.count; k++)
-            print_record(page, "    ", thread->last.list.items[k]);
-    }
-    print_rest(page, left_out, "more threads; --all shows them");
 }
 
 static void print_blind_spots(struct page *page)
@@ -437,7 +271,7 @@ static void print_blind_spots(struct page *page)
     for (size_t i = 0; i < findings->blind_spots.count; i++) {
         output_string(page->output, i == 0 ? "\nThe dump cannot show:\n  " : "  ");
         output_name(page->output, findings->blind_spots.items[i].text);
-        end_line(page);
+        page_end_line(page);
     }
 }
 
@@ -457,13 +291,13 @@ bool page_print_text(const struct findings *findings, size_t lines, struct outpu
     if (!page.printer)
         return false;
     say_headline(output, findings);
-    end_line(&page);
-    end_line(&page);
+    page_end_line(&page);
+    page_end_line(&page);
     print_ending(&page);
     print_frames(&page);
     print_address(&page);
     print_open(&page);
-    print_threads(&page);
+    page_print_threads(&page);
     print_blind_spots(&page);
     record_printer_free(page.printer);
     return !page.has_failed;

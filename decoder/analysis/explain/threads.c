@@ -5,11 +5,6 @@
 #include "decoder/analysis/explain/findings.h"
 #include "schema/checksum.h"
 
-enum {
-    LAST_RECORDS = 3,
-    LAST_RECORDS_MAX = 1000,
-};
-
 static struct thread_facts *add_thread(struct findings *findings, uint32_t tid)
 {
     const uint32_t known = table_count(&findings->threads_by_id);
@@ -90,10 +85,8 @@ bool threads_note_record(struct findings *findings, const struct record *record)
     if (!thread)
         return false;
     thread->last_ns = MAX(thread->last_ns, record->time_ns);
-    const struct filter *filter = &findings->inquiry->options->reading.filter;
-    const size_t limit = filter->has_last ? MIN(filter->last, LAST_RECORDS_MAX) : LAST_RECORDS;
     return !selection_takes(findings->inquiry->selection, record) ||
-           recent_records_add(&thread->last, record, limit);
+           recent_records_add(&thread->last, record, LAST_RECORDS);
 }
 
 static uint64_t key_of(struct findings *findings, const struct span *span)
@@ -154,13 +147,15 @@ static void find_deadlock(struct findings *findings)
     table_release(&visited_from);
 }
 
-/* Those without records come last. */
+/* Those without records come last, with those of one name together. */
 static int by_silence(const void *left, const void *right)
 {
     const struct thread_facts *a = *(struct thread_facts *const *)left,
                               *b = *(struct thread_facts *const *)right;
-    return a->last_ns != b->last_ns ? COMPARE((uint64_t)a->last_ns - 1, (uint64_t)b->last_ns - 1)
-                                    : COMPARE(a->tid, b->tid);
+    if (a->last_ns != b->last_ns)
+        return COMPARE((uint64_t)a->last_ns - 1, (uint64_t)b->last_ns - 1);
+    const int by_name = strcmp(a->name, b->name);
+    return by_name != 0 ? by_name : COMPARE(a->tid, b->tid);
 }
 
 void threads_conclude(struct findings *findings)
