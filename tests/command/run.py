@@ -172,6 +172,17 @@ class Endings(Case):
         self.assertEqual(sorted(dump["exit_status"] for dump in dumps), [0, 3])
         self.assertEqual(len({dump["identity"]["job"] for dump in dumps}), 1)
 
+    def test_the_living_ranks_are_dumped_when_one_dies(self):
+        script = f"RANK=0 {PUPPET} 'submit a 1' <&3 & read -r _ <go; RANK=1 {PUPPET} 'submit a 1' 'exit 1'; wait; exit $0"
+        os.mkfifo("go")
+        for status in 0, 1:
+            process, _ = self.start_puppet("-o", "out", "sh", "-c", "exec 3<&0; " + script, str(status))
+            Path("go").write_text("\n")
+            wait_until(lambda: list(Path().glob("out/*.utrace")))
+            process.communicate()
+            self.assertEqual(Path("out").exists(), status != 0)
+        self.assertEqual(sorted((dump["rank"], dump["liveness"]) for dump in self.dumps("out")), [(0, "alive"), (0, "dead"), (1, "dead")])
+
     def test_a_command_that_takes_a_signal_calmly(self):
         process, _ = self.start_puppet("-o", "out", "sh", "-c", f"trap '' TERM; exec {PUPPET}")
         process.terminate()

@@ -231,6 +231,37 @@ void evidence_dump(struct evidence *evidence)
     search_release(&search);
 }
 
+bool evidence_note_closing(struct evidence *evidence, const char *name)
+{
+    char path[UT_FILE_PATH_SIZE + NAME_MAX];
+    snprintf(path, sizeof path, "%s/%s", evidence->rings, name);
+    struct found_ring closed;
+    if (!found_ring_read(&closed, path) || closed.liveness != UT_LIVENESS_DEAD || closed.rank < 0 ||
+        closed.status.forked || (closed.status.exited && closed.status.exit_status == 0))
+        return false;
+    struct search search;
+    struct destination destination;
+    bool is_open = false;
+    search_start(&search, evidence->diag);
+    for (size_t i = 0; i < search.rings.count; i++) {
+        const struct found_ring *found = search.rings.items[i];
+        if (found->liveness != UT_LIVENESS_ALIVE || found->rank < 0 || found->is_unfinished)
+            continue;
+        if (!is_open && !(is_open = open_destination(evidence, &destination)))
+            break;
+        const size_t known = evidence->dumps.count;
+        if (destination_dump(&destination, found, true) == DUMP_WHOLE)
+            note_dump(evidence, destination.last_path);
+        if (evidence->dumps.count > known &&
+            !ARRAY_PUSH(&evidence->precautions, evidence->dumps.items[known]))
+            diag_no_memory(evidence->diag);
+    }
+    if (is_open)
+        destination_close(&destination);
+    search_release(&search);
+    return is_open;
+}
+
 void evidence_explain(const struct evidence *evidence, const char *event)
 {
     struct diag *diag = evidence->diag;
@@ -260,7 +291,11 @@ static void remove_dump(struct evidence *evidence, const char *path, bool is_of_
 
 void evidence_close(struct evidence *evidence, bool has_succeeded)
 {
-    if (has_succeeded && evidence->dumps.count == 0) {
+    if (has_succeeded && evidence->dumps.count == evidence->precautions.count) {
+        for (size_t i = 0; i < evidence->precautions.count; i++)
+            unlink(evidence->precautions.items[i]);
+        if (!evidence->folder)
+            rmdir(evidence->dumped_to);
         struct search search;
         struct table pids = {0};
         search_start(&search, evidence->diag);

@@ -20,6 +20,7 @@ struct evidence {
     bool is_saved; /* The last dumps have all that the rings had. */
     char dumped_to[UT_FILE_PATH_SIZE];
     ARRAY_OF(char *) dumps; /* Their paths, which last until the watcher exits. */
+    word_list precautions;  /* Those among them that a success removes. */
 };
 
 /* Makes the ring folder, and sets the variables that send the job's rings there. False after a warning. */
@@ -30,6 +31,12 @@ void evidence_adopt_orphans(const struct evidence *evidence);
 
 /* Dumps each ring, and brings in the dumps that its process wrote. */
 void evidence_dump(struct evidence *evidence);
+
+/*
+ * Call it when a ring file has been closed. If that was the death of a rank, the launcher is about to end the
+ * others, after which nothing tells who died first. So this dumps them while they live, and returns true.
+ */
+bool evidence_note_closing(struct evidence *evidence, const char *name);
 
 /* Says where the dumps are, after `event`, and prints the page of `utrace explain` on stderr. */
 void evidence_explain(const struct evidence *evidence, const char *event);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/inotify.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -19,6 +20,9 @@
 
 /* A kill may follow a request to end, and take the rings with it, as when a pod is deleted. */
 #define ENDING_PATIENCE_NS (2 * SECOND_NS)
+
+/* The deaths that follow the first within this time are the launcher's work. */
+#define TEARDOWN_NS (30 * SECOND_NS)
 
 /* In the -o folder. A node that finds a hang writes new text into it, which makes the other nodes dump too.
  */
@@ -36,8 +40,10 @@ struct watcher {
     struct evidence *evidence;
     int64_t hang_ns;
     int ending_signal;
-    int64_t dump_at_ns; /* These two are on the monotonic clock. */
+    int64_t dump_at_ns; /* These three are on the monotonic clock. */
     int64_t look_at_ns;
+    int64_t teardown_ends_ns;
+    int closings_fd; /* Raises SIGIO when a process lets go of its ring file. */
     bool has_reported;
     int64_t reported_record_ns; /* The newest record at that time. */
     char notice_path[UT_FILE_PATH_SIZE];
@@ -107,25 +113,53 @@ static void look(struct watcher *watcher)
     watcher->look_at_ns = ut_clock_ns(CLOCK_MONOTONIC) + rest_ns;
 }
 
-/* Returns the news, or false if the command's parent has been killed. */
+static int watch_closings(const char *folder)
+{
+    const int fd = inotify_init1(IN_CLOEXEC);
+    inotify_add_watch(fd, folder, IN_CLOSE_WRITE);
+    fcntl(fd, F_SETOWN, getpid());
+    fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK);
+    return fd;
+}
+
+static void take_closings(struct watcher *watcher)
+{
+    _Alignas(struct inotify_event) char events[4096];
+    for (ssize_t size; (size = read(watcher->closings_fd, events, sizeof events)) > 0;) {
+        usleep(1000); /* The kernel tells of a closing just before it drops the owner's lock. */
+        for (const char *next = events; next < events + size;) {
+            const struct inotify_event *event = (const struct inotify_event *)next;
+            const int64_t now_ns = ut_clock_ns(CLOCK_MONOTONIC);
+            if (event->len > 0 && watcher->ending_signal == 0 && now_ns >= watcher->teardown_ends_ns &&
+                evidence_note_closing(watcher->evidence, event->name))
+                watcher->teardown_ends_ns = now_ns + TEARDOWN_NS;
+            next += sizeof *event + event->len;
+        }
+    }
+}
+
+/* False if the command's parent has been killed, and so there is no status. */
 static bool await_end(struct watcher *watcher, pid_t parent, int *status)
 {
     sigset_t news;
     sigemptyset(&news);
     sigaddset(&news, NEWS_SIGNAL);
+    sigaddset(&news, SIGIO);
     for (siginfo_t info;;) {
         const int64_t now_ns = ut_clock_ns(CLOCK_MONOTONIC);
         const int64_t due_ns =
             MIN(MIN(watcher->dump_at_ns, watcher->look_at_ns), watcher->hang_ns ? now_ns + SECOND_NS : NEVER);
         const int64_t wait_ns = getppid() == parent ? MAX(due_ns - now_ns, 0) : 0;
-        const bool is_news =
-            sigtimedwait(&news, &info, &(struct timespec){wait_ns / SECOND_NS, wait_ns % SECOND_NS}) > 0 &&
-            info.si_code == SI_QUEUE && info.si_pid == parent;
+        const int number =
+            sigtimedwait(&news, &info, &(struct timespec){wait_ns / SECOND_NS, wait_ns % SECOND_NS});
+        const bool is_news = number == NEWS_SIGNAL && info.si_code == SI_QUEUE && info.si_pid == parent;
         if (is_news && (*status = info.si_int) >= 0)
             return true;
         if (is_news && watcher->ending_signal == 0) {
             watcher->ending_signal = -info.si_int;
             watcher->dump_at_ns = ut_clock_ns(CLOCK_MONOTONIC) + ENDING_PATIENCE_NS;
+        } else if (number == SIGIO) {
+            take_closings(watcher);
         } else if (!is_news && getppid() != parent) {
             return false;
         } else if (ut_clock_ns(CLOCK_MONOTONIC) >= watcher->dump_at_ns) {
@@ -183,6 +217,7 @@ pid_t watcher_start(struct evidence *evidence, int64_t hang_ns)
     sigemptyset(&faults);
     sigaddset(&faults, SIGBUS);
     sigprocmask(SIG_UNBLOCK, &faults, NULL);
+    watcher.closings_fd = watch_closings(evidence->rings);
     evidence_adopt_orphans(evidence);
     watch(&watcher, parent);
     _exit(0);
