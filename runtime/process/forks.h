@@ -27,8 +27,11 @@ enum ut_settling {
 
 /* What belongs to this process alone. */
 struct ut_life {
+    /* A load waits for a recent store at the same offset of any page, and writers start at multiples of 128.
+     */
+    _Alignas(UT_PAGE_SIZE_MAX) char unaliased[0x940];
     /* See static_tls.h. 0 keeps submits off the inlined path, and so away from the parent's lanes. */
-    _Alignas(UT_PAGE_SIZE_MAX) intptr_t writer_offset;
+    intptr_t writer_offset;
     uint32_t settling; /* enum ut_settling */
     uint32_t pid;
     uint32_t generation; /* One more than the parent's. */

@@ -23,9 +23,9 @@ struct ut_binding {
 /* Not in thread-local storage, and never freed, since other threads read it to see whether a lane is in use.
  */
 struct ut_writer {
-    _Alignas(64) uintptr_t in_flight; /* The stack pointer of the submit that is under way, or 0. */
-    uint64_t handle;                  /* What that submits to. */
-    struct ut_binding *bindings;      /* By object index. */
+    _Alignas(128) uintptr_t in_flight; /* The stack pointer of the submit that is under way, or 0. */
+    uint64_t handle;                   /* What that submits to. */
+    struct ut_binding *bindings;       /* By object index. */
     uint64_t binding_mask;
     uint64_t
         chores_due; /* The counter value past which a submit looks at the clocks and the thread's name. */

@@ -222,10 +222,9 @@ static void measure_first_submit(void)
         times[i] = (uint32_t)(intptr_t)elapsed_ns;
     }
     qsort(times, COUNT_OF(times), sizeof *times, ascending);
-    const uint32_t median = times[COUNT_OF(times) / 2];
+    const uint32_t median = times[COUNT_OF(times) / 2], slow = times[COUNT_OF(times) - COUNT_OF(times) / 10];
     figure("  a thread's first submit: median", "50 us or less", "%6.1f us", median / 1000.0);
-    figure("  the same: 90th percentile", NULL, "%6.1f us",
-           times[COUNT_OF(times) - COUNT_OF(times) / 10] / 1000.0);
+    figure("  the same: 90th percentile", NULL, "%6.1f us", slow / 1000.0);
 }
 
 int main(int argc, char **argv)

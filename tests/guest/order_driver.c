@@ -31,7 +31,8 @@ static void record(uint64_t count)
 static void tear_down(const char *place)
 {
     record(1);
-    if (getenv("FAULT") && strcmp(getenv("FAULT"), place) == 0)
+    const char *fault = getenv("FAULT");
+    if (fault && strcmp(fault, place) == 0)
         raise(SIGSEGV);
 }
 
