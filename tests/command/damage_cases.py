@@ -32,6 +32,7 @@ COMMANDS = (
     ["convert", "--to", "perfetto", "-o", "-", "-i"],
     ["report", "-i"],
     ["diagnose"],
+    ["explain"],
     ["pack", "-o", "-"],
 )
 

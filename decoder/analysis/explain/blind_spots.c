@@ -134,8 +134,13 @@ static void survey_losses(struct survey *survey)
 bool blind_spots_gather(struct findings *findings)
 {
     struct survey survey = {.findings = findings};
-    survey_ending(&survey);
-    survey_spans(&survey);
+    if (process_is_imported(findings->process)) {
+        add(&survey, "imported",
+            "Threads, stacks and spans: this is another recorder's dump. 'utrace run' records them.");
+    } else {
+        survey_ending(&survey);
+        survey_spans(&survey);
+    }
     survey_lanes(&survey);
     survey_losses(&survey);
     return !survey.has_failed;

@@ -164,6 +164,12 @@ static inline struct thread_facts *findings_thread(const struct findings *findin
     return table_get(&findings->threads_by_id, &tid, sizeof tid);
 }
 
+/* As are PyTorch's dumps, which do not say what process they are of. */
+static inline bool process_is_imported(const struct trace_process *process)
+{
+    return process->identity.pid == 0 && process->rank != TRACE_NO_RANK;
+}
+
 static inline bool span_is_memory(const struct span *span)
 {
     return span->kind->declared.address[0] != '\0';

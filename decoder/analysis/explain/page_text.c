@@ -45,6 +45,10 @@ void page_print_rest(struct page *page, uint64_t count, const char *what)
 
 void page_say_process(struct output *output, const struct trace_process *process)
 {
+    if (process_is_imported(process)) {
+        output_format(output, "rank %" PRId64, process->rank);
+        return;
+    }
     output_format(output, "pid %" PRIu32, process->identity.pid);
     if (*process->identity.name) {
         output_string(output, " (");
@@ -68,7 +72,9 @@ static void print_ending(struct page *page)
     strftime(when, sizeof when, is_utc ? "%F %T UTC" : "%F %T %Z", &parts);
     output_string(page->output, "End: ");
     page_say_process(page->output, findings->process);
-    output_string(page->output, findings->process->rank != TRACE_NO_RANK ? ", " : " ");
+    output_string(page->output,
+                  findings->process->rank != TRACE_NO_RANK && !process_is_imported(findings->process) ? ", "
+                                                                                                      : " ");
     say_ending(page->output, &findings->ending);
     output_format(page->output, ". Time 0 is %s, at %s.",
                   findings->ending.crash                                       ? "the crash"
