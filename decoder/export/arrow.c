@@ -136,6 +136,7 @@ static void release_schema(struct ArrowSchema *schema)
     schema->release = NULL;
 }
 
+/* A time has no zone, because DuckDB cuts those that have one to microseconds. */
 static const char *format_of(const struct builder *builder)
 {
     static const char *const integers[][9] = {{[1] = "c", "s", [4] = "i", [8] = "l"},
@@ -145,7 +146,7 @@ static const char *format_of(const struct builder *builder)
     const enum cell_kind kind = builder->column.kind;
     if (builder->shape != SHAPE_INTEGER)
         return others[builder->shape];
-    return kind == CELL_TIME    ? "tsn:UTC"
+    return kind == CELL_TIME    ? "tsn:"
            : kind == CELL_FLOAT ? "g"
                                 : integers[kind == CELL_UINT][builder->width];
 }

@@ -76,7 +76,7 @@ def lend(stream: Stream) -> object:
 
 
 _NUMBERS: dict[bytes, Any] = {
-    b"c": ctypes.c_int8, b"s": ctypes.c_int16, b"i": ctypes.c_int32, b"l": c_int64, b"tsn:UTC": c_int64,
+    b"c": ctypes.c_int8, b"s": ctypes.c_int16, b"i": ctypes.c_int32, b"l": c_int64, b"tsn:": c_int64,
     b"C": ctypes.c_uint8, b"S": ctypes.c_uint16, b"I": ctypes.c_uint32, b"L": ctypes.c_uint64,
     b"f": ctypes.c_float, b"g": ctypes.c_double,
 }

@@ -40,8 +40,7 @@ def from_polars(table):
 
 
 def from_duckdb(table):
-    """Its timestamps with a zone have microseconds only."""
-    result = duckdb.sql("select * replace (epoch_us(time) as time) from query_table('table')")
+    result = duckdb.sql("select * replace (epoch_ns(time) as time) from query_table('table')")
     return [dict(zip(result.columns, row)) for row in result.fetchall()]
 
 
@@ -59,10 +58,9 @@ class Engines(TablesCase):
             trace = utrace.read("dumps", schema="schema.yaml")
             utrace.parquet.write(trace, "set")
             for name, table in trace.items():
-                for rows in from_pyarrow(table), from_polars(table), from_pyarrow(pyarrow.parquet.read_table("set/" + name)):
+                stored = pyarrow.parquet.read_table("set/" + name)
+                for rows in from_pyarrow(table), from_polars(table), from_duckdb(table), from_pyarrow(stored):
                     self.assert_rows_are_records(rows, records[name], structs, as_in_arrow(structs))
-                coarse = [{**record, "time_ns": record["time_ns"] // 1000} for record in records[name]]
-                self.assert_rows_are_records(from_duckdb(table), coarse, structs, as_in_arrow(structs))
 
     def test_types_across_batches(self):
         count, top = 70000, (1 << 64) - 1
@@ -75,7 +73,7 @@ class Engines(TablesCase):
         self.assertGreater(len(batches), 2)
         names = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
         self.assertEqual([batches[0].schema.field(name).type for name in ("time", "op", "status", "status_bits", "dims", "address")],
-                         [pyarrow.timestamp("ns", "UTC"), names, names, pyarrow.uint8(), pyarrow.list_(pyarrow.int16()), pyarrow.uint64()])
+                         [pyarrow.timestamp("ns"), names, names, pyarrow.uint8(), pyarrow.list_(pyarrow.int16()), pyarrow.uint64()])
         frame = polars.DataFrame(task)
         self.assertEqual(frame["op"].to_list(), [["nop", "launch", *map(str, range(2, 251))][n % 251] for n in range(count)] + ["launch"])
         self.assertEqual(duckdb.sql("select count(*), max(address) from task where status_bits & 2 != 0").fetchall(),

@@ -66,14 +66,6 @@ static void compile_shortcuts(struct plan *plan, struct value_printer draft)
     }
     output_literal(draft.output, plan->ending);
     shortcuts_finish(&plan->shortcuts);
-    if (plan->shortcuts.whole_size == UINT32_MAX)
-        return;
-    output_literal(draft.output, plan->shortcuts.ending);
-    output_string(draft.output, draft.syntax == SYNTAX_JSON   ? "}\n"
-                                : draft.syntax == SYNTAX_CELL ? ",\n"
-                                                              : "\n");
-    if (!(plan->line_ending = literal_keep(plan->shortcuts.pool)).text)
-        plan->shortcuts.whole_size = UINT32_MAX;
 }
 
 struct plan *plan_of(struct record_printer *printer, const struct record_view *view)

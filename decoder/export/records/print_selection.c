@@ -80,10 +80,12 @@ static bool read_batch(struct worker *worker)
         const struct track_event **event = &worker->events[worker->count];
         *record = *next;
         record->payload = copy(worker, next->payload, next->size);
-        if (!record_printer_prepare(printing->preparer, record, event))
+        *event = NULL;
+        if (!record_is_track_event(record))
+            continue;
+        if (!(*event = track_event_parse(printing->preparer->options.events, record)))
             return false;
-        if (*event)
-            *event = copy_event(worker, *event);
+        *event = copy_event(worker, *event);
     }
     return true;
 }

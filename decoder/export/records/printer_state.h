@@ -19,8 +19,7 @@ struct labelled_column {
 struct plan {
     const struct record_type *type;
     const struct ut_layout *layout;
-    uint64_t usual_length;      /* Of the last record that took the shortcuts and had no tail. */
-    struct literal line_ending; /* The ending of such a record, with the line's. */
+    uint64_t usual_length; /* Of the last record that took the shortcuts and had no tail. */
     struct literal title;
     ARRAY_OF(struct labelled_column) columns;
     struct literal ending;
@@ -40,6 +39,8 @@ struct record_printer {
     const struct trace *trace;
     struct diag *diag;
     bool shows[BUILTINS]; /* In the head. */
+    char line_end[2];     /* Of a line with no tail. */
+    uint8_t line_end_size;
     struct time_text time;
     struct origin *lanes; /* By lane number. */
     struct table origins; /* Lane number and tid -> struct literal */

@@ -40,6 +40,12 @@ struct record_printer *record_printer_create(const struct trace *trace, const st
     printer->options = *options;
     printer->line = (struct value_printer){output, syntax, options->colour && syntax == SYNTAX_TEXT, false};
     printer->trace = trace;
+    printer->line_end_size = syntax == SYNTAX_TEXT ? 1 : 2;
+    memcpy(printer->line_end,
+           syntax == SYNTAX_JSON   ? "}\n"
+           : syntax == SYNTAX_CELL ? ",\n"
+                                   : "\n",
+           sizeof printer->line_end);
     printer->diag = trace->diag;
     printer->time = (struct time_text){.style = options->time_style, .origin_ns = options->origin_ns};
     printer->types.as_shown = syntax == SYNTAX_TEXT;
@@ -79,29 +85,18 @@ void record_printer_free(struct record_printer *printer)
     free(printer);
 }
 
-bool record_printer_prepare(struct record_printer *printer, const struct record *record,
-                            const struct track_event **event)
-{
-    *event = NULL;
-    return !record_is_track_event(record) || (*event = track_event_parse(printer->options.events, record));
-}
-
 bool record_printer_print(struct record_printer *printer, const struct record *record)
 {
-    const struct track_event *event;
-    return record_printer_prepare(printer, record, &event) && record_printer_line(printer, record, event);
+    if (!record_is_track_event(record))
+        return record_printer_line(printer, record, NULL);
+    const struct track_event *event = track_event_parse(printer->options.events, record);
+    return event && record_printer_line(printer, record, event);
 }
 
 bool record_printer_fields(struct record_printer *printer, const struct record *record)
 {
-    const struct track_event *event;
-    if (!record_printer_prepare(printer, record, &event))
-        return false;
     struct record_view view;
-    record_view_open(&view, record, event);
+    record_view_open(&view, record, NULL);
     const struct plan *plan = plan_of(printer, &view);
-    if (plan && plan->type == &bare_type)
-        value_print_content(printer->line.output, &bare_type, &view);
-    return (plan && (plan->type == &bare_type || print_content(printer, plan, &view))) ||
-           diag_no_memory(printer->diag);
+    return (plan && print_content(printer, plan, &view)) || diag_no_memory(printer->diag);
 }

@@ -53,16 +53,11 @@ void record_printer_free(struct record_printer *printer);
 /* One line. False after an error, or once the output has failed. */
 bool record_printer_print(struct record_printer *printer, const struct record *record);
 
-/*
- * The same in two steps. The first parses a track event and warns of faults, so one printer must do it for
- * all records, in order. Any printer with the same options can do the second.
- */
-bool record_printer_prepare(struct record_printer *printer, const struct record *record,
-                            const struct track_event **event);
+/* The same. `event` is the record parsed, if it is a track event; else null. */
 bool record_printer_line(struct record_printer *printer, const struct record *record,
                          const struct track_event *event);
 
-/* In text, only the fields, each after a space, with no line end: ` id=7 op=launch`. */
+/* Of a struct, in text: only the fields, each after a space, with no line end: ` id=7 op=launch`. */
 bool record_printer_fields(struct record_printer *printer, const struct record *record);
 
 #endif

@@ -79,10 +79,21 @@ void shortcuts_add(struct shortcuts *shortcuts, struct value_printer *printer, c
 
 void shortcuts_finish(struct shortcuts *shortcuts)
 {
-    shortcuts->ending = literal_keep(shortcuts->pool);
-    shortcuts->room += shortcuts->ending.size + NUMBER_ROOM;
-    if (!shortcuts->ending.text || shortcuts->room > OUTPUT_RESERVE_MAX / 2)
+    const struct shortcut end = {.label = literal_keep(shortcuts->pool), .form = FORM_END};
+    shortcuts->room += end.label.size + NUMBER_ROOM;
+    if (!end.label.text || shortcuts->room > OUTPUT_RESERVE_MAX / 2 || !ARRAY_PUSH(&shortcuts->steps, end))
         shortcuts->whole_size = UINT32_MAX;
+    if (shortcuts->whole_size == UINT32_MAX)
+        return;
+    /* Each step loads a word, even the last. */
+    shortcuts->whole_size = MAX(shortcuts->whole_size, sizeof(uint64_t));
+    for (struct shortcut *step = shortcuts->steps.items;
+         step < shortcuts->steps.items + shortcuts->steps.count; step++) {
+        memcpy(step->label_start, step->label.text, sizeof step->label_start);
+        if (step->form == FORM_STRING && step->string_size <= SHORT_STRING_MAX &&
+            step->word.start + SHORT_STRING_MAX <= shortcuts->whole_size)
+            step->form = FORM_SHORT_STRING;
+    }
 }
 
 void shortcuts_release(struct shortcuts *shortcuts)

@@ -24,34 +24,47 @@ ALWAYS_INLINE uint32_t special_bytes(byte_vector part, bool is_cell)
 #endif
 }
 
-/* Copies a string in which nothing needs escaping, 32 bytes at a time. Null for any other. */
-ALWAYS_INLINE char *put_plain_string(char *to, const struct shortcut *step, const struct record *record,
-                                     bool is_cell)
+/* Copies SHORT_STRING_MAX bytes, and gives the index of the first special one, or that number. */
+ALWAYS_INLINE uint32_t copy_part(char *to, const uint8_t *from, bool is_cell)
+{
+    byte_vector low, high;
+    memcpy(&low, from, sizeof low);
+    memcpy(&high, from + sizeof low, sizeof high);
+    memcpy(to, &low, sizeof low);
+    memcpy(to + sizeof low, &high, sizeof high);
+    return (uint32_t)__builtin_ctzll(special_bytes(low, is_cell) | special_bytes(high, is_cell) << 16 |
+                                     UINT64_C(1) << SHORT_STRING_MAX);
+}
+
+/* Both copy a string in which nothing needs escaping, and give null for any other. */
+ALWAYS_INLINE char *put_short_string(char *to, const uint8_t *bytes, uint32_t count)
+{
+    *to++ = '"';
+    const uint32_t special = copy_part(to, bytes, false), stop = MIN(special, count);
+    to[stop] = '"';
+    return stop < count && bytes[stop] != '\0' ? NULL : to + stop + 1;
+}
+
+static char *put_plain_string(char *to, const struct shortcut *step, const struct record *record)
 {
     const uint8_t *bytes = record->payload + step->word.start;
     const uint32_t count = step->string_size, held = record->size - step->word.start;
+    const bool is_cell = step->form == FORM_CELL;
     /* A cell needs no quotes unless it is empty or has a separator, and no guard if it starts as a word. */
     if (is_cell && !(bytes[0] >= 'A' || (bytes[0] >= '0' && bytes[0] <= '9')))
         return NULL;
     *to = '"';
     to += !is_cell;
-    for (uint32_t at = 0;; at += 2 * sizeof(byte_vector)) {
-        uint8_t padded[2 * sizeof(byte_vector)];
-        const uint8_t *from = bytes + at;
-        if (__builtin_expect(held - at < sizeof padded, 0))
-            from = memcpy(memset(padded, 0, sizeof padded), from, held - at);
-        byte_vector low, high;
-        memcpy(&low, from, sizeof low);
-        memcpy(&high, from + sizeof low, sizeof high);
-        memcpy(to + at, &low, sizeof low);
-        memcpy(to + at + sizeof low, &high, sizeof high);
-        const uint64_t marks = special_bytes(low, is_cell) | special_bytes(high, is_cell) << 16;
-        const uint32_t stop = MIN(at + (uint32_t)__builtin_ctzll(marks | UINT64_C(1) << 32), count);
-        if (marks == 0 && stop < count)
-            continue;
-        to[stop] = '"';
-        return stop < count && bytes[stop] != '\0' ? NULL : to + stop + !is_cell;
+    uint32_t stop = 0;
+    for (uint32_t plain = SHORT_STRING_MAX; plain == SHORT_STRING_MAX && stop < count; stop += plain) {
+        uint8_t padded[SHORT_STRING_MAX] = {0};
+        plain = copy_part(
+            to + stop, held - stop < sizeof padded ? memcpy(padded, bytes + stop, held - stop) : bytes + stop,
+            is_cell);
     }
+    stop = MIN(stop, count);
+    to[stop] = '"';
+    return stop < count && bytes[stop] != '\0' ? NULL : to + stop + !is_cell;
 }
 
 /* Apart, so that the loop over the steps keeps its registers. */
@@ -60,6 +73,10 @@ static __attribute__((noinline)) char *print_other(struct record_printer *printe
                                                    const struct shortcut *step, char *to,
                                                    const struct record *record)
 {
+    char *end =
+        step->form == FORM_STRING || step->form == FORM_CELL ? put_plain_string(to, step, record) : NULL;
+    if (end)
+        return end;
     struct output *output = printer->line.output;
     struct record_view view;
     record_view_open(&view, record, NULL);
@@ -73,8 +90,7 @@ ALWAYS_INLINE char *put_fields(char *to, struct record_printer *printer, const s
                                const struct record *record)
 {
     const uint8_t *const bytes = record->payload;
-    const struct shortcut *step = shortcuts->steps.items;
-    for (size_t left = shortcuts->steps.count; left > 0; left--, step++) {
+    for (const struct shortcut *step = shortcuts->steps.items;; step++) {
         const uint64_t bits = column_word_bits(&step->word, bytes);
         if (bits < step->small_count) {
             const struct ready_text *ready = &step->small[bits];
@@ -82,22 +98,26 @@ ALWAYS_INLINE char *put_fields(char *to, struct record_printer *printer, const s
             to = (char *)memcpy(to, ready, sizeof *ready) + size;
             continue;
         }
-        to = put_literal(to, step->label);
+        const uint32_t size = step->label.size;
+        const enum form form = step->form;
+        memcpy(to, step->label_start, sizeof step->label_start);
+        to = __builtin_expect(size > sizeof step->label_start, false) ? put_literal(to, step->label)
+                                                                      : to + size;
         char *end;
-        if (step->form == FORM_UNSIGNED)
+        if (form == FORM_UNSIGNED)
             to = fast_unsigned(to, bits);
-        else if (step->form == FORM_HEX)
+        else if (form == FORM_END)
+            return to;
+        else if (form == FORM_HEX)
             to = fast_hex(to, bits);
-        else if (step->form == FORM_STRING && (end = put_plain_string(to, step, record, false)))
+        else if (form == FORM_SHORT_STRING &&
+                 (end = put_short_string(to, bytes + step->word.start, step->string_size)))
             to = end;
-        else if (step->form == FORM_SIGNED)
+        else if (form == FORM_SIGNED)
             to = fast_signed(to, column_word_signed(&step->word, bits));
         else
-            to = step->form == FORM_CELL && (end = put_plain_string(to, step, record, true))
-                     ? end
-                     : print_other(printer, shortcuts, step, to, record);
+            to = print_other(printer, shortcuts, step, to, record);
     }
-    return to;
 }
 
 ALWAYS_INLINE char *put_head(char *to, struct record_printer *printer, const struct record *record,
@@ -121,14 +141,13 @@ ALWAYS_INLINE char *put_head(char *to, struct record_printer *printer, const str
 }
 
 ALWAYS_INLINE bool print_whole(struct record_printer *printer, const struct plan *plan,
-                               const struct record *record, const struct origin *origin,
-                               struct literal ending)
+                               const struct record *record, const struct origin *origin, bool ends_line)
 {
     struct output *output = printer->line.output;
     char *to = put_head(output_reserve(output, HEAD_ROOM + plan->shortcuts.room), printer, record, origin);
-    output_commit(
-        output,
-        put_literal(put_fields(put_literal(to, plan->title), printer, &plan->shortcuts, record), ending));
+    to = put_fields(put_literal(to, plan->title), printer, &plan->shortcuts, record);
+    memcpy(to, printer->line_end, sizeof printer->line_end);
+    output_commit(output, to + (ends_line ? printer->line_end_size : 0));
     return output->error == 0;
 }
 
@@ -152,7 +171,7 @@ static __attribute__((noinline)) bool print_any(struct record_printer *printer, 
     if (record->size >= plan->shortcuts.whole_size) {
         if (record->length == record->size && !printer->options.raw && !printer->options.call_sites)
             plan->usual_length = record->length;
-        print_whole(printer, plan, record, origin, plan->shortcuts.ending);
+        print_whole(printer, plan, record, origin, false);
     } else {
         output_commit(output, put_head(output_reserve(output, HEAD_ROOM), printer, record, origin));
         output_literal(output, plan->title);
@@ -170,6 +189,6 @@ bool record_printer_line(struct record_printer *printer, const struct record *re
     const struct origin *origin = &printer->lanes[record->lane->number];
     if (plan && plan->layout == layout && record->length == plan->usual_length &&
         record->size == record->length && origin->tid == record->tid && origin->text)
-        return print_whole(printer, plan, record, origin, plan->line_ending);
+        return print_whole(printer, plan, record, origin, true);
     return print_any(printer, record, event);
 }
