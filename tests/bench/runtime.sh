@@ -48,6 +48,7 @@ status=0
 "$UTRACE_BUILD/tests/bench/submit" "${peers[@]}" || status=$?
 if [[ $daemon ]]; then stop_lttng; fi
 ((status == 0)) || exit "$status"
+"$UTRACE_BUILD/tests/bench/submit" --first
 
 # instructions FUNCTION: for each record, with all that it calls.
 instructions() {

@@ -1,5 +1,6 @@
 /*
  * usage: submit [PEER.so...]   what a submit costs, against the floor and against other tracers
+ *        submit --first        what a thread's first submit costs, in the default budget
  *        submit --count N      only submits N records singly and N in batches, for callgrind
  */
 #include <dlfcn.h>
@@ -235,6 +236,10 @@ int main(int argc, char **argv)
         run_submit_many(&task, (uint32_t)strtoul(argv[2], NULL, 10));
         return EXIT_SUCCESS;
     }
+    if (argc == 2 && strcmp(argv[1], "--first") == 0) {
+        measure_first_submit();
+        return EXIT_SUCCESS;
+    }
     setenv("UTRACE_BUDGET", "256M", 1);
     race_peers(1, argv + 1, argc - 1);
     race_peers(2, argv + 1, argc - 1);
@@ -242,6 +247,5 @@ int main(int argc, char **argv)
     race_keeping(2);
     race_variants();
     measure_percentiles();
-    measure_first_submit();
     return EXIT_SUCCESS;
 }
