@@ -96,6 +96,7 @@ class Slices(Case):
     def test_ends_that_another_thread_has_lost(self):
         self.record("begin 0 -1 job;begin 1 5 timed;begin -1 -1 hung;thread 1;end 0 -1;end 1 9;instants 20000")
         self.assertEqual(list(self.own_times(says="2 slices are left out, whose ends may have been overwritten")), ["hung"])
+        self.utrace("convert", "-o", "text", "dumps", says="the true ends of 2 slices may have been overwritten")
 
     def test_more_than_is_sorted_in_memory(self):
         order = list(range(30000))

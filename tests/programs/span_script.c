@@ -82,7 +82,7 @@ static void create_object(long number, long records)
 static struct edge edge_of(uint64_t key, uint64_t serial, uint64_t ticks)
 {
     struct edge edge = {key, serial, ticks, (uint32_t)(serial % 3), ""};
-    strcpy(edge.kernel, serial % 2 ? "gemm" : "soft\nmax");
+    strncpy(edge.kernel, serial % 2 ? "gemm" : "soft\nmax", sizeof edge.kernel);
     return edge;
 }
 

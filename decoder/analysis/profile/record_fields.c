@@ -61,7 +61,7 @@ static const struct column *columns_of(struct record_fields *fields, const struc
     const uint32_t known = table_count(&fields->columns);
     struct column *columns = type ? table_put(&fields->columns, &type, sizeof type) : NULL;
     fields->profile->failed |= !columns;
-    for (size_t i = 0; table_count(&fields->columns) > known && i < COUNT_OF(fields->paths); i++)
+    for (size_t i = 0; columns && table_count(&fields->columns) > known && i < COUNT_OF(fields->paths); i++)
         if (!fields->paths[i] || type == &bare_type || !column_find(type, fields->paths[i], &columns[i]))
             columns[i].name = NULL;
     return columns;

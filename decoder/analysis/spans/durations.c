@@ -26,7 +26,7 @@ static bool widen(struct durations *durations, uint32_t bucket)
     const uint32_t old_first = durations->size > 0 ? durations->first : bucket;
     const uint32_t first = MIN(old_first, bucket),
                    size = MAX(old_first + durations->size, bucket + 1) - first;
-    uint64_t *buckets = calloc(size, sizeof *buckets);
+    uint64_t *buckets = calloc((size_t)size + 1, sizeof *buckets);
     if (!buckets)
         return false;
     if (durations->size > 0)

@@ -139,7 +139,7 @@ static const struct column *columns_of(struct span_groups *groups, const struct 
     const struct record_type *type = record_type_of(&groups->types, record);
     const uint32_t known = table_count(&groups->columns);
     struct column *columns = type ? table_put(&groups->columns, &type, sizeof type) : NULL;
-    for (size_t i = 0; table_count(&groups->columns) > known && i < groups->options->by.count; i++)
+    for (size_t i = 0; columns && table_count(&groups->columns) > known && i < groups->options->by.count; i++)
         if (!column_find(type, groups->options->by.items[i], &columns[i]))
             columns[i].name = NULL;
     groups->last_types[side] = type;

@@ -212,7 +212,11 @@ void dump_input_write(struct dump_input *input)
 {
     input->timeline->by_lane = input->lanes;
     input->timeline->by_lane_size = sizeof *input->lanes;
-    timeline_run(input->timeline, write_step, input);
+    if (timeline_run(input->timeline, write_step, input) && input->markers.unknown_ends > 0)
+        diag_warning(input->job->diag,
+                     "the true ends of %" PRIu64
+                     " slices may have been overwritten; --to perfetto marks which",
+                     input->markers.unknown_ends);
 }
 
 void dump_input_print_stats(const struct dump_input *input, struct output *output)

@@ -135,6 +135,7 @@ bool markers_write(struct markers *markers, const struct step *step, const struc
     const struct pair *pair = step->slice ? &step->slice->pair : NULL;
     if (pair && (step->kind == STEP_BEGIN ? !pair->begin.lane : pair->state == PAIR_OPEN))
         return true;
+    markers->unknown_ends += pair && step->kind == STEP_END && pair->state == PAIR_UNKNOWN;
     bool ok = true;
     if (pair && pair->begin.lane) {
         ok = write_edge(markers, step, origin);

@@ -10,6 +10,7 @@ struct markers {
     struct ftrace_lines *lines;
     struct timeline *timeline;
     uint64_t cookies;
+    uint64_t unknown_ends;
     ARRAY_OF(const char *) labels; /* Of counters, by track number. */
     struct table namesakes;        /* How many counters of a process have each name. */
     struct table taken_labels;

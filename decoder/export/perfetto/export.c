@@ -18,8 +18,7 @@ static bool start_event(struct exporter *exporter, const struct step *step, enum
 {
     if (!row || (!row->is_described && !rows_describe(&exporter->rows, row, &exporter->packets)))
         return false;
-    const struct trace_process *process =
-        step->record ? step->record->lane->process : step->slice->track->process;
+    const struct trace_process *process = step->record ? step->record->lane->process : row->track->process;
     packet_start_event(&exporter->packets, type, row->uuid,
                        hosts_time(&exporter->rows.hosts, process, step->time_ns));
     return true;
@@ -111,9 +110,9 @@ static bool write_step(void *context, const struct step *step)
     if (step->kind == STEP_RECORD && step->event && step->event->type == UT_EVENT_STATE &&
         step->event->track->kind == TRACK_STATE)
         return true;
-    const bool ok = (is_edge                            ? write_edge
-                     : step->counter.type != VALUE_NONE ? write_counter
-                                                        : write_instant)(exporter, step);
+    const bool ok = is_edge                                           ? write_edge(exporter, step)
+                    : step->event && step->counter.type != VALUE_NONE ? write_counter(exporter, step)
+                                                                      : write_instant(exporter, step);
     if (ok)
         packet_finish_event(&exporter->packets);
     if (!ok || exporter->packets.writer.failed)

@@ -201,7 +201,7 @@ int64_t device_time(struct device_clocks *clocks, const struct record *record)
         look_up(clocks, use);
     }
     struct device_clock *clock = use->clock;
-    if (!clock)
+    if (!clock || !use->column)
         return record->time_ns;
     record_view_open(&clocks->view, record, NULL);
     const struct value value = column_value(use->column, &clocks->view);

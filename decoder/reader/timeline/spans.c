@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "decoder/reader/timeline/span_kinds.h"
+#include "decoder/reader/timeline/waiting_spans.h"
 #include "schema/checksum.h"
 
 enum {
@@ -19,13 +20,6 @@ enum {
     /* How much later than its end another thread may record a begin. */
     LATE_BEGIN_NS = 1000 * 1000 * 1000,
     CLOCK_ERROR_NS = 20 * 1000, /* Between the time of a record and that of a dump. */
-};
-
-struct waiting {
-    struct span span; /* With no begin if it is an end that waits for one. */
-    uint64_t key;
-    struct waiting *next;
-    struct span *early_end; /* It counts if no other comes. */
 };
 
 /* A kind in the process that is being read. */
@@ -56,10 +50,7 @@ struct spans {
     bool has_stopped; /* By the visitor. */
     bool *holds;
     struct kind_state *states;
-    struct waiting **buckets;
-    unsigned bucket_bits;
-    size_t waiting_count;
-    size_t lone_ends;
+    struct waiting_table waiting;
     struct waiting *superseded; /* Their keys have begun anew. */
     ARRAY_OF(struct span *) in_doubt;
 };
@@ -123,56 +114,6 @@ static bool deliver(struct spans *spans, const struct span *span)
 {
     spans->has_stopped = spans->has_stopped || !spans->visit(spans->context, span);
     return !spans->has_stopped;
-}
-
-static uint64_t scatter(uint64_t key, unsigned bits)
-{
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
-}
-
-static struct waiting **find(const struct spans *spans, const struct span_kind *kind, uint64_t key)
-{
-    struct waiting **link = &spans->buckets[scatter(key, spans->bucket_bits)];
-    while (*link && ((*link)->key != key || (*link)->span.kind != kind))
-        link = &(*link)->next;
-    return link;
-}
-
-static struct waiting *take(struct spans *spans, const struct span_kind *kind, uint64_t key)
-{
-    struct waiting **link = find(spans, kind, key), *waiting = *link;
-    if (waiting) {
-        *link = waiting->next;
-        spans->waiting_count--;
-        spans->lone_ends -= waiting->span.pair.state == PAIR_BEGIN_LOST;
-    }
-    return waiting;
-}
-
-static void link_in(struct spans *spans, struct waiting *waiting)
-{
-    struct waiting **bucket = &spans->buckets[scatter(waiting->key, spans->bucket_bits)];
-    waiting->next = *bucket;
-    *bucket = waiting;
-}
-
-/* A table that cannot grow gets slower, and stays right. */
-static void put(struct spans *spans, struct waiting *waiting)
-{
-    link_in(spans, waiting);
-    const size_t count = (size_t)1 << spans->bucket_bits;
-    struct waiting **old = spans->buckets;
-    struct waiting **more = ++spans->waiting_count > count / 2 ? calloc(2 * count, sizeof *more) : NULL;
-    if (!more)
-        return;
-    spans->buckets = more;
-    spans->bucket_bits++;
-    for (size_t i = 0; i < count; i++)
-        for (struct waiting *next, *moved = old[i]; moved; moved = next) {
-            next = moved->next;
-            link_in(spans, moved);
-        }
-    free(old);
 }
 
 /* Keys other than numbers are compared by a 64-bit hash. */
@@ -253,8 +194,8 @@ static bool begin_span(struct spans *spans, const struct span_part *part, uint64
         return false;
     describe(spans, part, &waiting->span);
     waiting->key = key;
-    struct waiting *older = take(spans, waiting->span.kind, key);
-    put(spans, waiting);
+    struct waiting *older = waiting_take(&spans->waiting, waiting->span.kind, key);
+    waiting_put(&spans->waiting, waiting);
     if (!older)
         return notice_reuse(state, key);
     if (older->span.pair.state == PAIR_BEGIN_LOST && is_overtaken(state, &older->span.pair.end, record)) {
@@ -281,11 +222,11 @@ static bool take_lone_end(struct spans *spans, const struct span_part *part, uin
     pair_close(&waiting->span.pair, &copy, time_ns);
     describe(spans, part, &waiting->span);
     waiting->key = key;
-    if (spans->lone_ends == HELD_MAX || losses_between(&spans->states[waiting->span.kind->number].lost_begins,
-                                                       record->time_ns, record->time_ns + 1))
+    if (spans->waiting.lone_ends == HELD_MAX ||
+        losses_between(&spans->states[waiting->span.kind->number].lost_begins, record->time_ns,
+                       record->time_ns + 1))
         return give_up(spans, waiting, false);
-    spans->lone_ends++;
-    put(spans, waiting);
+    waiting_put(&spans->waiting, waiting);
     return true;
 }
 
@@ -297,9 +238,18 @@ static bool is_in_doubt(const struct spans *spans, const struct span *span)
            losses_between(&spans->states[span->kind->number].lost_begins, span->pair.begin.time_ns, end_ns);
 }
 
+static bool hold_in_doubt(struct spans *spans, const struct span *span)
+{
+    struct span *copy = span_copy(span);
+    if (copy && ARRAY_PUSH(&spans->in_doubt, copy))
+        return true;
+    free(copy);
+    return false;
+}
+
 static bool end_span(struct spans *spans, const struct span_part *part, uint64_t key, int64_t time_ns)
 {
-    struct waiting *waiting = take(spans, &part->kind->kind, key);
+    struct waiting *waiting = waiting_take(&spans->waiting, &part->kind->kind, key);
     if (!waiting || waiting->span.pair.state == PAIR_BEGIN_LOST)
         return (!waiting || give_up(spans, waiting, false)) && take_lone_end(spans, part, key, time_ns);
     struct span *span = &waiting->span;
@@ -311,8 +261,7 @@ static bool end_span(struct spans *spans, const struct span_part *part, uint64_t
     if (!has_doubt || span->pair.state == PAIR_UNKNOWN || spans->in_doubt.count == HELD_MAX)
         ok = ok && deliver(spans, span);
     else
-        ok = ok && ARRAY_RESERVE(&spans->in_doubt, spans->in_doubt.count + 1) && (span = span_copy(span)) &&
-             ARRAY_PUSH(&spans->in_doubt, span);
+        ok = ok && hold_in_doubt(spans, span);
     free(waiting->early_end);
     free(waiting);
     return ok;
@@ -429,8 +378,8 @@ static void finish(struct spans *spans)
     /* A live process goes on while its lanes are copied, one after the other. */
     const struct ut_cause *cause = &trace_newest_dump(spans->process)->cause;
     const bool is_running = cause->liveness != UT_LIVENESS_DEAD || cause->reason == UT_REASON_CRASH;
-    for (size_t i = 0; i < (size_t)1 << spans->bucket_bits; i++) {
-        for (struct waiting *next, *waiting = spans->buckets[i]; waiting; waiting = next) {
+    for (size_t i = 0; i < (size_t)1 << spans->waiting.bits; i++) {
+        for (struct waiting *next, *waiting = spans->waiting.buckets[i]; waiting; waiting = next) {
             const struct span *span = &waiting->span;
             const bool is_late = is_running && span->pair.begin.tid != cause->tid &&
                                  span->pair.begin.time_ns > cause->taken_ns + CLOCK_ERROR_NS;
@@ -458,7 +407,7 @@ static void finish(struct spans *spans)
         free(state->sampled_keys);
         *state = (struct kind_state){0};
     }
-    free(spans->buckets);
+    free(spans->waiting.buckets);
 }
 
 bool spans_read(struct spans *spans, const struct trace_process *process, span_visitor *visit, void *context)
@@ -471,9 +420,9 @@ bool spans_read(struct spans *spans, const struct trace_process *process, span_v
     spans->visit = visit;
     spans->context = context;
     spans->has_stopped = false;
-    spans->waiting_count = spans->lone_ends = spans->in_doubt.count = 0;
-    spans->bucket_bits = FIRST_BUCKET_BITS;
-    if (!(spans->buckets = calloc(1 << FIRST_BUCKET_BITS, sizeof *spans->buckets)))
+    spans->in_doubt.count = 0;
+    spans->waiting = (struct waiting_table){.bits = FIRST_BUCKET_BITS};
+    if (!(spans->waiting.buckets = calloc(1 << FIRST_BUCKET_BITS, sizeof *spans->waiting.buckets)))
         return diag_no_memory(diag);
     if (!(span_kinds_of_process(&spans->kinds, process, spans->holds) && read_lanes(spans)) &&
         !spans->has_stopped) {
