@@ -87,7 +87,7 @@ static void trap(void)
         __builtin_trap();
 #endif
     }
-    CHECK(!"ran on");
+    _exit(CHECK_FAILED);
 }
 
 static void on_probe(int number)
