@@ -93,7 +93,7 @@ submit_measured(TraHandle handle, const UtraceKind *kind, uint8_t *record, const
     const size_t share = __builtin_expect(total <= room, 1) ? room : fair_length(strings, count, room);
     size_t size = kind->size;
     for (uint32_t i = 0; i < count; i++) {
-        size_t length = strings[i].length;
+        size_t length = strings[i].bytes ? strings[i].length : 0;
         uint16_t word = strings[i].bytes ? (uint16_t)length : UT_STRING_NULL;
         if (__builtin_expect(length > share, 0)) {
             length = cut_length(strings[i].bytes, share);
@@ -263,7 +263,7 @@ static inline __attribute__((always_inline)) size_t pack_words(const UtraceKind 
         if (__builtin_expect(!text, 0))
             return 0;
         const size_t length = strnlen((const char *)text, UT_QUICK_SIZE_MAX);
-        if (__builtin_expect(length > UT_QUICK_SIZE_MAX || size + length > UT_QUICK_SIZE_MAX, 0))
+        if (__builtin_expect(length > UT_QUICK_SIZE_MAX - size, 0))
             return 0;
         memcpy(record + string->offset, &(uint16_t){(uint16_t)length}, sizeof(uint16_t));
         copy(record + size, text, length);

@@ -73,6 +73,17 @@ static bool add_enumerators(struct builder *builder, Dwarf_Die *enumeration, str
     return added;
 }
 
+/* DWARF 2 does not say whether an enum is signed. */
+static bool has_negative_value(Dwarf_Die *enumeration)
+{
+    Dwarf_Die item;
+    for (int end = dwarf_child(enumeration, &item); end == 0; end = dwarf_siblingof(&item, &item)) {
+        if ((int64_t)die_number_or(&item, DW_AT_const_value, 0) < 0)
+            return true;
+    }
+    return false;
+}
+
 /* False for want of memory. */
 static bool describe_scalar(struct builder *builder, struct plain_type *type, struct ut_field *field)
 {
@@ -93,7 +104,7 @@ static bool describe_scalar(struct builder *builder, struct plain_type *type, st
             set_number_type(field, die_number_or(&target.die, DW_AT_encoding, encoding),
                             die_number_or(&target.die, DW_AT_byte_size, size));
         else
-            set_number_type(field, encoding, size);
+            set_number_type(field, has_negative_value(&type->die) ? DW_ATE_signed : encoding, size);
         field->show = UT_SHOW_DEC;
         return (!type->named.addr ||
                 (field->enum_name = strndup(dwarf_diename(&type->named), UT_LAYOUT_TEXT_MAX))) &&

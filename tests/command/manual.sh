@@ -53,7 +53,7 @@ expect_equal "$(offers decode --s)" '--schema --since --struct --symbol-dir'
 expect_equal "$(offers decode --format '')" 'csv json text'
 expect_equal "$(offers decode --format =)" 'csv json text'
 expect_equal "$(offers decode --color = a)" 'always auto'
-expect_equal "$(offers convert --to '')" 'ftrace perfetto'
+expect_equal "$(offers convert --to '')" 'ftrace perfetto sqlite'
 expect_equal "$(offers decode --last '')" ''
 expect_equal "$(offers decode --symbol-dir f)" folder
 expect_equal "$(offers decode --schema 'file o')" 'file one'

@@ -142,6 +142,8 @@ def random_format(rng):
     is_positional = rng.random() < 0.15
     for _ in range(rng.randint(0, 6)):
         conversion, its_arguments = random_conversion(rng)
+        if is_positional and "*" in conversion:
+            conversion = conversion.replace("0", "")  # There glibc pads a negative width with zeros on the right.
         places = [f"{len(arguments) + i + 1}$" if is_positional else "" for i in range(len(its_arguments))] or [""]
         text += rng.choice(["", " ", "x=", "\u00e9\n"]) + conversion.format(*places, last=places[-1])
         arguments += its_arguments

@@ -50,7 +50,7 @@ def random_members(rng, names, earlier, depth=0):
             text += f"{rng.choice([c_type, c_type, 'void *', 'const struct absent *'])} {name};\n"
             paths.append(name)
         else:
-            text += f"{c_type} : {rng.choice([0, 3])};\n" if form == "gap" else ""
+            text += f"{c_type.removeprefix('volatile ')} : {rng.choice([0, 3])};\n" if form == "gap" else ""
             c_type, width = rng.choice([(c_type, rng.randint(1, width - 1))] * 4 + [("enum mode", 2), ("level_t", 2), ("bool", 1)])
             text += f"{c_type} {name} : {width};\n"
             paths.append(name)
@@ -104,7 +104,7 @@ def compare(compiler, header, types, debug_flags):
     compile_text(compiler, f"{opening} {submits} return UtraceSave(TRACER_TYPE_SCHEDULE, false); }}", *WARNINGS)
     link_and_run(compiler)
     decoded = [leaves(record["fields"]) for record in decode()]
-    assert len(decoded) == len(types)
+    assert len(decoded) == len(types), f"{compiler}: a create failed, so some bit-fields differ"
 
     checks = ""
     for i, (block, values) in enumerate(zip(blocks, decoded)):
@@ -125,7 +125,7 @@ def main():
         rng = random.Random(seed)
         for index, compiler in enumerate(compilers):
             header, structs = random_header(rng)
-            version = ["-gdwarf-5", "-gdwarf-4", "-gdwarf-2", "-gdwarf-5"][(seed + index) % 4]
+            version = ["-gdwarf-5", "-gdwarf-2", "-gdwarf-4", "-gdwarf-5"][(seed + index) % 4]
             paths = compare(compiler, header, [c_type for c_type, _ in structs], [version])
             assert paths == [expected for _, expected in structs]
 
