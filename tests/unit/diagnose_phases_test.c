@@ -115,6 +115,25 @@ static void polls_count_while_they_go_on(void)
     CU_ASSERT(hangs);
 }
 
+/* All were killed in the end. That some went on polling does not make the others the first to die. */
+static void polls_order_no_deaths(void)
+{
+    begin(4);
+    for (uint32_t rank = 0; rank <= 3; rank++) {
+        ranks[rank].host = 0;
+        states[rank] = FAKE_DEAD;
+        step(rank, 0, 0, UT_PHASE_POSTED);
+    }
+    step(1, 0, 0, UT_PHASE_WAITING);
+    for (uint32_t rank = 2; rank <= 3; rank++) {
+        step(rank, 0, 0, UT_PHASE_POLLING);
+        now_ns[rank] = 100 * FAKE_SECOND;
+        step(rank, 0, 0, UT_PHASE_POLLING);
+    }
+    expect("stuck: rank 0");
+    SAYS("\"reason\":\"idle\"");
+}
+
 static void a_failure_is_no_end(void)
 {
     begin(3);
@@ -207,6 +226,7 @@ int main(void)
         TEST(tags_and_wildcards),
         TEST(a_wait_for_any_has_a_way_out),
         TEST(polls_count_while_they_go_on),
+        TEST(polls_order_no_deaths),
         TEST(a_failure_is_no_end),
         TEST(a_size_is_compared_after_one_end_has_finished),
         TEST(a_device_that_never_started),

@@ -31,7 +31,7 @@ static bool is_request_to_end(uint32_t signal)
 
 static int64_t silence_ns(const struct coverage *coverage)
 {
-    return coverage->last_progress_ns == NO_TIME ? 0 : coverage->seen_ns - coverage->last_progress_ns;
+    return coverage->last_step_ns == NO_TIME ? 0 : coverage->seen_ns - coverage->last_step_ns;
 }
 
 /* Whether it was dumped alive along with the first rank that was found dead, or later. */
@@ -163,7 +163,7 @@ bool was_cut_short(const struct job *job, uint32_t rank)
         return silence_ns(coverage) / 2 <= coverage->longest_pause_ns;
     const struct coverage *first = &job->coverage[job->first_dead->number];
     return first->knows_silence && strcmp(process->identity.host, job->first_dead->identity.host) == 0 &&
-           first->seen_ns / 2 - coverage->last_progress_ns / 2 <= coverage->longest_pause_ns;
+           first->seen_ns / 2 - coverage->last_step_ns / 2 <= coverage->longest_pause_ns;
 }
 
 /* Each measures from its own entry into the operation, so no two clocks are compared. */
@@ -177,7 +177,8 @@ uint32_t deaths_first_in(const struct job *job, const struct strand *strand)
         first = later == part ? first : part;
         next_ns = later && later->waited_ns < next_ns ? later->waited_ns : next_ns;
     }
-    if (!first || next_ns == INT64_MAX || fate_of(job, first->rank, first->process) == FATE_ALIVE ||
+    /* A rank that polls leaves signs of life where one that blocks does not. */
+    if (!first || strand->has_posts || next_ns == INT64_MAX || fate_of(job, first->rank, first->process) == FATE_ALIVE ||
         job->ranks[first->rank].has_failed || job->coverage[first->process->number].knows_silence)
         return NO_PEER;
     const int64_t own_ns = MAX(first->waited_ns, job->coverage[first->process->number].longest_pause_ns);
