@@ -50,13 +50,13 @@ struct fake_rank {
     uint32_t host;
     uint32_t pid; /* Unique among all. */
     uint32_t parent_pid;
+    uint32_t signal;  /* That it died of, if it is dumped dead; or 0. */
     int64_t start_ns; /* By its host's wall clock, from an arbitrary date. */
     uint32_t slot_count;
     bool is_forked;
     bool has_all_roles;
-    uint32_t signal; /* That it died of, if it is dumped dead; or 0. */
-    int64_t signal_ns;
     uint16_t exit_status; /* Or 0 if it did not exit. */
+    int64_t signal_ns;
     uint64_t dropped_records;
     ARRAY_OF(struct fake_group) groups;
     struct ut_membership memberships[4]; /* Up to one of size 0. */

@@ -178,8 +178,9 @@ uint32_t deaths_first_in(const struct job *job, const struct strand *strand)
         next_ns = later && later->waited_ns < next_ns ? later->waited_ns : next_ns;
     }
     /* A rank that polls leaves signs of life where one that blocks does not. */
-    if (!first || strand->has_posts || next_ns == INT64_MAX || fate_of(job, first->rank, first->process) == FATE_ALIVE ||
-        job->ranks[first->rank].has_failed || job->coverage[first->process->number].knows_silence)
+    if (!first || strand->has_posts || next_ns == INT64_MAX ||
+        fate_of(job, first->rank, first->process) == FATE_ALIVE || job->ranks[first->rank].has_failed ||
+        job->coverage[first->process->number].knows_silence)
         return NO_PEER;
     const int64_t own_ns = MAX(first->waited_ns, job->coverage[first->process->number].longest_pause_ns);
     return (next_ns - SEEN_WAITING_NS) / 2 > own_ns ? first->rank : NO_PEER;

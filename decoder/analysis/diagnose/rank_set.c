@@ -53,7 +53,7 @@ const char *rank_set_text(const struct rank_set *all, char text[RANK_TEXT_SIZE])
     while (named.count > 0 && named.items[named.count - 1] >= RANKS_MAX)
         named.count--;
     if (named.count == 0 && all->count > 0)
-        return strcpy(text, "a rank that no dump names");
+        return "a rank that no dump names";
     char *end = stpcpy(text, set->count == 1 ? "rank " : "ranks ");
     for (size_t first = 0, last; first < set->count; first = last + 1) {
         if (end > text + RANK_TEXT_SIZE - ROOM_FOR_THE_END) {

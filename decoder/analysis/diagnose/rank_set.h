@@ -24,7 +24,8 @@ bool rank_set_has(const struct rank_set *set, uint32_t rank);
 /* Leaves `set` unsorted. False for want of memory. */
 bool rank_set_append(struct rank_set *set, const struct rank_set *more);
 
-/* "rank 3", "ranks 0-2,4" or "ranks 0,8,...,1016". A list that does not fit ends in a count. Returns `text`.
+/* "rank 3", "ranks 0-2,4" or "ranks 0,8,...,1016". A list that does not fit ends in a count. `text` is room
+ * for it.
  */
 const char *rank_set_text(const struct rank_set *all, char text[RANK_TEXT_SIZE]);
 

@@ -282,10 +282,13 @@ void diagnosis_print_stragglers(struct diagnosis *diagnosis, bool as_json, struc
                             .pages = {.value_size = PAGE_OPERATIONS * sizeof(struct arrival)}};
     const uint32_t count = diagnosis->job.rank_count;
     bool good = true;
-    for (uint32_t i = 0; good && i < 2 * count; i++) {
-        progress_show("comparing ranks", i, 2 * (uint64_t)count);
-        good = (i >= count && !diagnosis_shows(diagnosis, i % count)) ||
-               read_rank(&survey, i % count, i >= count);
+    for (uint32_t rank = 0; good && rank < count; rank++) {
+        progress_show("adding up waits", rank, count);
+        good = read_rank(&survey, rank, false);
+    }
+    for (uint32_t rank = 0; good && rank < count; rank++) {
+        progress_show("comparing ranks", rank, count);
+        good = !diagnosis_shows(diagnosis, rank) || read_rank(&survey, rank, true);
     }
     ARRAY_SORT(&survey.stragglers, compare_stragglers);
     if (good && survey.stragglers.count == 0)

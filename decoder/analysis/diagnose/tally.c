@@ -237,7 +237,7 @@ static bool count_sender_of_any_tag(struct tally *tally, const struct ledger *le
     if (process && job_rank(ledger->job, strand->receiver)->wait_count != 1)
         return true;
     const enum gap gap = gap_without_part(ledger, strand, strand->sender);
-    const bool has_only_wrapped = gap == GAP_OVERWRITTEN &&
+    const bool has_only_wrapped = process && gap == GAP_OVERWRITTEN &&
                                   !ledger->job->coverage[process->number].is_early &&
                                   ledger->job->coverage[process->number].whole_since_ns != ANY_TIME;
     return ARRAY_PUSH(gap == GAPS || has_only_wrapped ? &tally->behind : &tally->unknown[gap],

@@ -21,6 +21,7 @@ bool tree_fail(struct tree *tree, const char *format, ...)
 
 bool tree_add(struct tree *tree, struct node node, node_id *id)
 {
+    *id = 0;
     if (tree->nodes.count == TREE_NODES_MAX)
         return tree_fail(tree, "it holds more than %d values", TREE_NODES_MAX);
     if ((tree->nodes.count == 0 && !ARRAY_PUSH(&tree->nodes, (struct node){0})) ||
@@ -43,7 +44,7 @@ static bool add_text(struct tree *tree, const char *text, size_t size, node_id *
 /* json-c bounds the depth. */
 static bool add_json(struct tree *tree, struct json_object *value, node_id *id)
 {
-    node_id key, item;
+    node_id key = 0, item = 0;
     bool good;
     switch (json_object_get_type(value)) {
     case json_type_string:

@@ -149,7 +149,7 @@ static int follow_persistent(const struct call *call, struct operation *making, 
     {                                                                                                        \
         DESCRIBE(kind, FORM_BLOCKING, agreed, sizes)                                                         \
         begin_collective(call, &operation);                                                                  \
-        return end_collective(call, &operation, NEXT(name) arguments);                                       \
+        return end_collective(call, &operation, NEXT(name)(UNWRAP arguments));                               \
     }                                                                                                        \
     RECORDER(nonblocking_name, UNWRAP parameters, MPI_Request *request)                                      \
     {                                                                                                        \

@@ -1,7 +1,6 @@
 /* Windows, files and other jobs. Of these calls only the group matters, so their arguments stay words. */
 #include "runtime/adapters/mpi/recorder.h"
 
-/* NOLINTBEGIN(performance-no-int-to-ptr): the words are the program's pointers and handles. */
 #define KEY_IN(type, word) KEY_OF((type)(word))
 #define KEY_AT(type, word) ((word) ? KEY_OF(*(const type *)(word)) : 0)
 
@@ -99,4 +98,3 @@ ENTERED(Comm_disconnect, DISCONNECT)
 COUNTED(ENTERED, Mrecv, MESSAGE)
 COUNTED(ENTERED, Buffer_detach, MESSAGE)
     /* clang-format on */
-    /* NOLINTEND(performance-no-int-to-ptr) */

@@ -85,7 +85,7 @@ static inline void begin(struct batch *batch, const struct call *call, enum mann
     batch->has_entered = false;
     bool needs_statuses = false, knows_all = true;
     lock();
-    for (int i = 0; i < batch->count; i++) {
+    for (int i = 0; handles && i < batch->count; i++) {
         struct request *request = map_get(&recorder.requests, KEY_OF(handles[i]));
         batch->requests[i] = request && !request->is_claimed ? request : NULL;
         knows_all &= request || handles[i] == MPI_REQUEST_NULL;
