@@ -58,7 +58,7 @@ expect_equal "$(offers decode --last '')" ''
 expect_equal "$(offers decode --symbol-dir f)" folder
 expect_equal "$(offers decode --schema 'file o')" 'file one'
 expect_equal "$(offers decode --raw f)" "file one file\$(touch run) folder"
-expect_equal "$(offers schema '')" 'check export gen'
+expect_equal "$(offers schema '')" 'check export gen import'
 expect_equal "$(offers schema gen fo)" folder
 [[ ! -e run ]] || fail "a file's name was run"
 
