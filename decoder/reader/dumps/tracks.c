@@ -19,7 +19,6 @@ enum {
 struct process_tracks {
     uint64_t uuids[PROCESS_UUIDS_MAX];
     uint64_t uuid_count; /* Past the limit, the oldest are replaced. */
-    struct table tids;   /* Of threads known to exist. */
 };
 
 void tracks_init(struct tracks *tracks)
@@ -39,11 +38,8 @@ void tracks_release(struct tracks *tracks)
     table_release(&tracks->by_entry);
     table_release(&tracks->by_bytes);
     table_release(&tracks->names);
-    for (size_t index = 0; index < tracks->processes.count; index++) {
-        if (tracks->processes.items[index])
-            table_release(&tracks->processes.items[index]->tids);
+    for (size_t index = 0; index < tracks->processes.count; index++)
         free(tracks->processes.items[index]);
-    }
     free(tracks->processes.items);
     tracks_init(tracks);
 }
@@ -199,11 +195,6 @@ static const struct track *parse(struct tracks *tracks, struct process_tracks *k
 static bool load_catalog(struct tracks *tracks, struct process_tracks *known,
                          const struct trace_process *process)
 {
-    for (size_t index = 0; index < process->lanes.count; index++) {
-        const uint32_t tid = process->lanes.items[index]->info.tid;
-        if (!table_put(&known->tids, &tid, sizeof tid))
-            return false;
-    }
     for (size_t index = 0; index < process->entries.count; index++) {
         const struct trace_entry *entry = &process->entries.items[index];
         if (entry->kind != UT_ENTRY_TRACK)
@@ -255,6 +246,15 @@ const struct track *tracks_inline(struct tracks *tracks, const struct trace_proc
     return *slot;
 }
 
+static bool is_own_thread(const struct trace_process *process, uint32_t tid)
+{
+    for (size_t index = 0; index < process->lanes.count; index++) {
+        if (process->lanes.items[index]->info.tid == tid)
+            return true;
+    }
+    return tid == 0;
+}
+
 const struct track *tracks_parent(struct tracks *tracks, const struct track *track)
 {
     if (track->kind == TRACK_THREAD)
@@ -270,8 +270,7 @@ const struct track *tracks_parent(struct tracks *tracks, const struct track *tra
     const uint32_t tid = tid_of(known, track->parent_uuid);
     const uint64_t key[] = {track->process->number, track->parent_uuid};
     const struct track *const *described = table_get(&tracks->by_uuid, key, sizeof key);
-    const bool is_own = tid == 0 || table_find(&known->tids, &tid, sizeof tid) != TABLE_NONE;
-    if (described && *described && !(tid < TID_LIMIT && is_own))
+    if (described && *described && !(tid < TID_LIMIT && is_own_thread(track->process, tid)))
         return *described;
     if (tid < TID_LIMIT)
         return own_track(tracks, track->process, tid);
