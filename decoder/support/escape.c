@@ -93,7 +93,10 @@ char *escape_copy(const char *text, enum escape_style style)
 bool is_plain_text(const void *text, size_t size)
 {
     const uint8_t *bytes = text;
-    for (size_t at = 0, length; at < size; at += length) {
+    size_t at = 0;
+    while (at < size && bytes[at] >= 0x20 && bytes[at] < 0x7f)
+        at++;
+    for (size_t length; at < size; at += length) {
         uint32_t code = bytes[at];
         length = code < 0x80 ? 1 : decode_utf8(bytes + at, size - at, &code);
         if (length == 0 || (is_control(code) && code != '\n' && code != '\t' && code != '\r'))

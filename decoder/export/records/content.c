@@ -121,12 +121,6 @@ static bool print_builtin_text(struct record_printer *printer, const struct valu
 {
     struct output *output = printer->line.output;
     switch (value->column->builtin) {
-    case BUILTIN_BUFFER_TYPE:
-        output_format(output, value->as_int != 0 ? " [%d]:" : ":", (int)value->as_int);
-        return true;
-    case BUILTIN_TEXT:
-        value_print_content(output, &bare_type, view);
-        return true;
     case BUILTIN_EVENT:
         print_title(&printer->line, value->as_string.bytes);
         return true;
@@ -144,18 +138,29 @@ static bool print_builtin_text(struct record_printer *printer, const struct valu
     case BUILTIN_TRACK_ID:
         return view->event->track->given_id == 0;
     default:
-        return value->column->builtin == BUILTIN_BINARY;
+        return false;
     }
 }
 
 bool print_content(struct record_printer *printer, const struct plan *plan, struct record_view *view)
 {
     struct value_printer *line = &printer->line;
+    if (plan->type == &bare_type && line->syntax == SYNTAX_TEXT) {
+        const int64_t type = column_value(&builtin_columns[BUILTIN_BUFFER_TYPE], view).as_int;
+        if (type != 0)
+            output_format(line->output, " [%d]", (int)type);
+        output_char(line->output, ':');
+        value_print_content(line->output, &bare_type, view);
+        return true;
+    }
+    const uint32_t skipped = line->syntax == SYNTAX_CELL ? 0 : record_view_lacks(view);
     bool opens = plan->type->layout && line->syntax == SYNTAX_JSON;
     for (size_t i = 0; i < plan->columns.count; i++) {
         const struct labelled_column *next = &plan->columns.items[i];
-        const struct value value = column_value(&next->column, view);
         const enum builtin builtin = next->column.builtin;
+        if (skipped >> builtin & 1)
+            continue;
+        const struct value value = column_value(&next->column, view);
         if (value.type == VALUE_NONE
                 ? line->syntax != SYNTAX_CELL
                 : line->syntax == SYNTAX_TEXT && print_builtin_text(printer, &value, view))

@@ -164,7 +164,8 @@ static __attribute__((noinline)) bool print_any(struct record_printer *printer, 
     record_view_open(&view, record, event);
     struct origin *origin = &printer->lanes[record->lane->number];
     struct plan *plan = *recent_plan(printer, view.layout);
-    if (!plan || !view.layout || plan->layout != view.layout || plan->shortcuts.reading != view.reading)
+    if (!plan || plan->layout != view.layout || (plan->type == &event_type) != (event != NULL) ||
+        plan->shortcuts.reading != view.reading)
         plan = *recent_plan(printer, view.layout) = plan_of(printer, &view);
     if (!plan || ((origin->tid != record->tid || !origin->text) && !compile_origin(printer, &view, origin)))
         return diag_no_memory(printer->diag);

@@ -8,11 +8,9 @@
 
 static struct value number_at(const struct record *record, const struct column *column, const uint8_t *bytes)
 {
-    struct value value = {column->type, .column = column, record};
-    if (column->type == VALUE_DOUBLE) {
-        value.as_double = ut_type_load_float(column->field->type, bytes);
-        return value;
-    }
+    if (column->type == VALUE_DOUBLE)
+        return (struct value){VALUE_DOUBLE, .as_double = ut_type_load_float(column->field->type, bytes),
+                              column, record};
     /* A packed bit-field can touch nine bytes. */
     unsigned __int128 stored = 0;
     for (uint32_t i = column->size; i-- > 0;)
@@ -20,10 +18,9 @@ static struct value number_at(const struct record *record, const struct column *
     const unsigned spare = 64U - column->bits;
     const uint64_t top = (uint64_t)(stored >> column->first_bit) << spare;
     if (column->type == VALUE_INT)
-        value.as_int = (int64_t)top >> spare;
-    else
-        value.as_uint = column->type == VALUE_BOOL ? top != 0 : top >> spare;
-    return value;
+        return (struct value){VALUE_INT, .as_int = (int64_t)top >> spare, column, record};
+    return (struct value){column->type, .as_uint = column->type == VALUE_BOOL ? top != 0 : top >> spare,
+                          column, record};
 }
 
 /* What lies at `offset` of `size` bytes: the whole column, or one element of it. */
@@ -158,14 +155,26 @@ const char *record_thread_name(const struct record *record)
     return lane->info.tid == record->tid && lane->info.thread_name[0] ? lane->info.thread_name : NULL;
 }
 
-static struct value number_if(bool is_present, const struct column *column, uint64_t bits)
+/* Each value is made whole in one place: copying one that was just changed in part stalls the processor. */
+static struct value number_value(const struct column *column, enum value_type type, uint64_t bits)
 {
-    return value_from_bits(is_present ? column->type : VALUE_NONE, bits);
+    return (struct value){type, .as_uint = bits, .column = column};
 }
 
-static struct value string_value(const char *string)
+static struct value number_if(bool is_present, const struct column *column, uint64_t bits)
 {
-    return value_from_text(text_from(string));
+    return number_value(column, is_present ? column->type : VALUE_NONE, bits);
+}
+
+static struct value text_value(const struct column *column, struct text text)
+{
+    return (struct value){text.bytes ? VALUE_STRING : VALUE_NONE, .as_string = {text.bytes, text.size},
+                          .column = column};
+}
+
+static struct value string_value(const struct column *column, const char *string)
+{
+    return text_value(column, text_from(string));
 }
 
 static struct value record_value(const struct column *column, struct record_view *view)
@@ -178,7 +187,7 @@ static struct value record_value(const struct column *column, struct record_view
     case BUILTIN_TIME:
         return number_if(true, column, (uint64_t)record->time_ns);
     case BUILTIN_HOST:
-        return string_value(process->identity.host);
+        return string_value(column, process->identity.host);
     case BUILTIN_RANK:
         return number_if(process->rank != TRACE_NO_RANK, column, (uint64_t)process->rank);
     case BUILTIN_PID:
@@ -186,17 +195,17 @@ static struct value record_value(const struct column *column, struct record_view
     case BUILTIN_TID:
         return number_if(true, column, record->tid);
     case BUILTIN_THREAD:
-        return string_value(record_thread_name(record));
+        return string_value(column, record_thread_name(record));
     case BUILTIN_OBJECT:
-        return string_value(record->lane->info.object.name);
+        return string_value(column, record->lane->info.object.name);
     case BUILTIN_LANE:
         return number_if(true, column, record->lane->info.id);
     case BUILTIN_SEQ:
         return number_if(true, column, record->sequence);
     case BUILTIN_STRUCT:
-        return string_value(view->event ? track_event_type_name(view->event->type)
-                            : layout    ? layout->name
-                                        : NULL);
+        return string_value(column, view->event ? track_event_type_name(view->event->type)
+                                    : layout    ? layout->name
+                                                : NULL);
     case BUILTIN_CUT_FROM:
         return number_if(record->length > record->size, column, record->length);
     case BUILTIN_BUFFER_TYPE:
@@ -205,7 +214,7 @@ static struct value record_value(const struct column *column, struct record_view
         return number_if(is_bare && !record->kind && !bare_text(view).bytes, column, true);
     default: {
         const struct text text = is_bare ? bare_text(view) : (struct text){0};
-        return value_from_text(is_bare && !text.bytes ? hex_text(view) : text);
+        return text_value(column, is_bare && !text.bytes ? hex_text(view) : text);
     }
     }
 }
@@ -214,27 +223,29 @@ static struct value event_value(const struct column *column, const struct track_
 {
     switch (column->builtin) {
     case BUILTIN_EVENT:
-        return string_value(track_event_type_name(event->type));
+        return string_value(column, track_event_type_name(event->type));
     case BUILTIN_CATEGORY:
-        return value_from_text(event->category);
+        return text_value(column, event->category);
     case BUILTIN_NAME:
-        return value_from_text(event->name);
+        return text_value(column, event->name);
     case BUILTIN_TRACK:
-        return string_value(event->track->name);
+        return string_value(column, event->track->name);
     case BUILTIN_TRACK_ID:
         return number_if(event->track->uuid != 0, column, event->track->id);
     case BUILTIN_VALUE:
-        return event->value;
+        return number_value(column, event->value.type, event->value.as_uint);
     case BUILTIN_ARGS:
-        return (struct value){VALUE_GROUP, .items.source = event};
+        return (struct value){VALUE_GROUP, .items.source = event, .column = column};
     case BUILTIN_FLOWS:
     case BUILTIN_FLOW_ENDS: {
         const struct value flows = {VALUE_LIST, .items.source = event, .column = column};
         struct value rest = flows;
-        return value_next(&rest, &(struct value_item){0}) ? flows : (struct value){0};
+        return value_next(&rest, &(struct value_item){0}) ? flows : number_if(false, column, 0);
     }
     case BUILTIN_CORRELATION:
-        return event->correlation;
+        return event->correlation.type == VALUE_STRING
+                   ? text_value(column, event->correlation.as_string)
+                   : number_value(column, event->correlation.type, event->correlation.as_uint);
     case BUILTIN_EVENT_TIME:
         return number_if(event->stamp == TRACK_STAMP_CONVERTED, column, (uint64_t)event->time_ns);
     case BUILTIN_CLOCK_ID:
@@ -252,17 +263,16 @@ static struct value trailing_string(const struct column *column, struct record_v
     const struct record *record = view->record;
     struct ut_string string = {0};
     ut_layout_string(view->layout, column->field, record->payload, record->size, &string);
-    struct value value = value_from_text((struct text){string.bytes, MIN(string.length, UT_PAYLOAD_MAX)});
-    value.column = column;
+    struct text text = {string.bytes, MIN(string.length, UT_PAYLOAD_MAX)};
     if (!string.is_cut)
-        return value;
+        return text_value(column, text);
     const size_t mark_size = strlen(CUT_MARK), index = (size_t)(column->field - view->layout->fields);
     const size_t at = (size_t)(string.bytes - (const char *)record->payload) + index * mark_size;
     if (at + string.length + mark_size <= sizeof view->made && string.length <= UT_PAYLOAD_MAX) {
         memcpy(mempcpy(view->made + at, string.bytes, string.length), CUT_MARK, mark_size);
-        value.as_string = (struct text){view->made + at, string.length + (uint32_t)mark_size};
+        text = (struct text){view->made + at, string.length + (uint32_t)mark_size};
     }
-    return value;
+    return text_value(column, text);
 }
 
 struct value column_value(const struct column *column, struct record_view *view)
@@ -277,13 +287,9 @@ struct value column_value(const struct column *column, struct record_view *view)
         if (text_equals(event->args.items[i].name, text_from(column->name)))
             return event->args.items[i].value;
     }
-    struct value value = {0};
     if (column->builtin != BUILTIN_NONE && column->builtin < BUILTIN_EVENT)
-        value = record_value(column, view);
-    else if (event)
-        value = event_value(column, event);
-    value.column = column;
-    return value;
+        return record_value(column, view);
+    return event ? event_value(column, event) : number_if(false, column, 0);
 }
 
 static struct text enum_name(const struct column *column, uint64_t bits)

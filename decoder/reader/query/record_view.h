@@ -53,7 +53,26 @@ static inline void record_view_open(struct record_view *view, const struct recor
  */
 struct value column_value(const struct column *column, struct record_view *view);
 
-/* The same, for loops: a plain integer costs no call. */
+/* A bit for each builtin column that a track event lacks, which most are. Nothing for other records. */
+static inline uint32_t record_view_lacks(const struct record_view *view)
+{
+    _Static_assert(BUILTINS <= 32, "each has a bit");
+    const struct track_event *event = view->event;
+    if (!event)
+        return 0;
+    return (uint32_t)(!event->category.bytes << BUILTIN_CATEGORY | !event->name.bytes << BUILTIN_NAME |
+                      (event->track->uuid == 0) << BUILTIN_TRACK_ID |
+                      (event->value.type == VALUE_NONE) << BUILTIN_VALUE |
+                      (event->flows.count == 0) << BUILTIN_FLOWS |
+                      (event->flows.count == 0) << BUILTIN_FLOW_ENDS |
+                      (event->correlation.type == VALUE_NONE) << BUILTIN_CORRELATION |
+                      (event->stamp != TRACK_STAMP_CONVERTED) << BUILTIN_EVENT_TIME |
+                      (event->stamp != TRACK_STAMP_FOREIGN) << BUILTIN_CLOCK_ID |
+                      (event->stamp != TRACK_STAMP_FOREIGN) << BUILTIN_TIMESTAMP |
+                      !event->trimmed << BUILTIN_TRIMMED);
+}
+
+/* column_value for loops: a plain integer costs no call. */
 static inline void column_load(const struct column *column, struct record_view *view, struct value *value)
 {
     const uint32_t offset = column->offset[view->reading], spare = 64U - column->bits;
