@@ -20,7 +20,7 @@ struct ut_build_id ut_build_id_in_notes(const void *notes, size_t size, uint64_t
     return (struct ut_build_id){0};
 }
 
-void build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size)
+void ut_build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size)
 {
     static const char digits[] = "0123456789abcdef";
     const uint8_t *bytes = id;

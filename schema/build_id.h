@@ -22,6 +22,6 @@ struct ut_build_id {
 struct ut_build_id ut_build_id_in_notes(const void *notes, size_t size, uint64_t alignment);
 
 /* Lower-case hex. Ids longer than BUILD_ID_MAX are cut. */
-void build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size);
+void ut_build_id_format(char text[BUILD_ID_TEXT_SIZE], const void *id, size_t size);
 
 #endif

@@ -23,7 +23,8 @@ bool ut_stub_is_empty(int fd)
     if (fstat(fd, &status) != 0 || ut_read_at(fd, &magic, sizeof magic, 0) < 0 || magic != 0)
         return false;
     /* The header's texts and times could pass for a lane. */
-    for (off_t at = roundup((off_t)sizeof(struct ut_ring_header), UT_UNIT_SIZE_MIN);; at += UT_UNIT_SIZE_MIN) {
+    for (off_t at = roundup((off_t)sizeof(struct ut_ring_header), UT_UNIT_SIZE_MIN);;
+         at += UT_UNIT_SIZE_MIN) {
         if ((at = lseek(fd, at, SEEK_DATA)) < 0)
             return errno == ENXIO;
         at -= at % UT_UNIT_SIZE_MIN;

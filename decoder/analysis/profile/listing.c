@@ -193,8 +193,8 @@ static bool add_modules(struct table *files, const struct trace_process *process
         if (entry->kind != UT_ENTRY_MODULE || entry->size <= sizeof *module)
             continue;
         char build_id[BUILD_ID_TEXT_SIZE];
-        build_id_format(build_id, module->build_id,
-                        module->build_id_size < UT_BUILD_ID_MAX ? module->build_id_size : UT_BUILD_ID_MAX);
+        ut_build_id_format(build_id, module->build_id,
+                           module->build_id_size < UT_BUILD_ID_MAX ? module->build_id_size : UT_BUILD_ID_MAX);
         if (!add_symbol_file(files, (const char *)(module + 1), build_id))
             return false;
     }

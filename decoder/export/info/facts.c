@@ -91,7 +91,7 @@ static enum gathering gather_module(struct catalog_facts *facts, const struct tr
     if (entry->size < sizeof *module || module->build_id_size > UT_BUILD_ID_MAX)
         return MALFORMED;
     struct module_facts item = {.module = module, .path = (const char *)(module + 1)};
-    build_id_format(item.build_id, module->build_id, module->build_id_size);
+    ut_build_id_format(item.build_id, module->build_id, module->build_id_size);
     return ARRAY_PUSH(&facts->modules, item) ? GATHERED : NO_MEMORY;
 }
 

@@ -47,7 +47,7 @@ const char *perf_keep_string(struct perf_recording *recording, const char *strin
 const char *perf_keep_build_id(struct perf_recording *recording, const void *id, size_t size)
 {
     char text[BUILD_ID_TEXT_SIZE];
-    build_id_format(text, id, size);
+    ut_build_id_format(text, id, size);
     return perf_keep_string(recording, text[strspn(text, "0")] == '\0' ? "" : text);
 }
 

@@ -97,7 +97,7 @@ struct elf_file *binaries_find(struct binaries *binaries, const struct trace_pro
                    : NULL;
     }
     char build_id[BUILD_ID_TEXT_SIZE];
-    build_id_format(build_id, module->build_id, module->build_id_size);
+    ut_build_id_format(build_id, module->build_id, module->build_id_size);
     struct elf_file *file = elf_finder_find(binaries->finder, path, build_id, ELF_SEARCH_ALL);
     if (!file && is_needed && is_first_warning(binaries, path))
         diag_warning(binaries->diag, "no binary for %s (build id %s); name its folder with --symbol-dir",

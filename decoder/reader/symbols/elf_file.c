@@ -45,7 +45,7 @@ static void take_build_id(struct elf_file *file, const Elf_Data *notes, uint64_t
     if (!notes || !notes->d_buf)
         return;
     const struct ut_build_id id = ut_build_id_in_notes(notes->d_buf, notes->d_size, alignment);
-    build_id_format(file->build_id, id.bytes, id.size);
+    ut_build_id_format(file->build_id, id.bytes, id.size);
 }
 
 /* A debug file's segments may point at nothing, and a stripped file may have no sections. */
@@ -149,7 +149,7 @@ void elf_file_supplement_id(const struct elf_file *file, char build_id[BUILD_ID_
     const size_t start = link && link->d_buf ? strnlen(link->d_buf, link->d_size) + 1 : SIZE_MAX;
     *build_id = '\0';
     if (link && start < link->d_size)
-        build_id_format(build_id, (const char *)link->d_buf + start, link->d_size - start);
+        ut_build_id_format(build_id, (const char *)link->d_buf + start, link->d_size - start);
 }
 
 void elf_file_attach_supplement(struct elf_file *file, struct elf_file *supplement)

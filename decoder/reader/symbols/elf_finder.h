@@ -35,7 +35,8 @@ void elf_finder_free(struct elf_finder *finder);
  */
 bool elf_finder_add_folders(struct elf_finder *finder, const char *list);
 
-/* `build_id` is hex (see build_id_format), or "". The finder owns and remembers the file. Null if none fits.
+/* `build_id` is hex (see ut_build_id_format), or "". The finder owns and remembers the file. Null if none
+ * fits.
  */
 struct elf_file *elf_finder_find(struct elf_finder *finder, const char *path, const char *build_id,
                                  enum elf_search search);

@@ -27,7 +27,7 @@ void running_kernel_build_id(char build_id[BUILD_ID_TEXT_SIZE])
     uint8_t notes[NOTES_MAX];
     const struct ut_build_id id =
         ut_build_id_in_notes(notes, read_start("/sys/kernel/notes", notes, sizeof notes), 4);
-    build_id_format(build_id, id.bytes, id.size);
+    ut_build_id_format(build_id, id.bytes, id.size);
 }
 
 bool running_kernel_has_boot_id(const char *boot_id)
