@@ -37,6 +37,11 @@ expect_equal "$status" 137
 expect_match <(sed '1,/exited with status 137/d' said | grep -i -m1 'rank') '[Rr]ank 2'
 expect_equal "$(suspects silent)" 2
 
+# Rank 2 is killed inside a collective. mpirun waits a second, and then ends the others, which leaves no trace either.
+OMPI_MCA_odls_base_sigkill_timeout=1 expect_status 137 utrace run -o killed -- "${launch[@]}" "$program" killed 2
+expect_match err 'rank 2 .* died in operation'
+expect_equal "$(suspects killed)" 2
+
 # Each rank stands for a node, with a run of its own. The silent one has nothing open, and dumps all the same.
 "${launch[@]}" utrace run -o nodes --hang-after 1 -- "$program" silent 2 >pids 2>said &
 job=$!

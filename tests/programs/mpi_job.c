@@ -1,7 +1,8 @@
 /*
  * usage: mpi_job FAULT RANK
  * A plain MPI program on a grid of two rows, in which RANK commits FAULT in the middle: skip, stop, silent,
- * uneven or lock. Each rank prints its pid just before. With `slow`, RANK takes longer over every round.
+ * uneven, lock or killed. Each rank prints its pid just before. With `slow`, RANK takes longer over every
+ * round.
  */
 #include <mpi.h>
 #include <signal.h>
@@ -19,6 +20,7 @@ enum {
 };
 
 static int rank, size;
+static bool is_doomed;
 static MPI_Comm row, column;
 static int large[LARGE], received[LARGE];
 
@@ -75,6 +77,24 @@ static void contend_for_a_lock(bool wants_it)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void reduce_or_die(void *from, void *to, int *count, MPI_Datatype *type)
+{
+    (void)from, (void)to, (void)count, (void)type;
+    if (!is_doomed)
+        return;
+    /* Until the others, which wait for its result, have all come. */
+    usleep(500 * 1000);
+    raise(SIGKILL);
+}
+
+static void die_in_a_reduction(bool dies)
+{
+    MPI_Op op;
+    is_doomed = dies;
+    MPI_Op_create(reduce_or_die, 1, &op);
+    MPI_Allreduce(large, received, LARGE, MPI_INT, op, MPI_COMM_WORLD);
+}
+
 static void run_round(const char *fault)
 {
     int sum = 0;
@@ -106,6 +126,8 @@ int main(int argc, char **argv)
         }
         if (round == FAULTY_ROUND && strcmp(argv[1], "lock") == 0)
             contend_for_a_lock(is_faulty);
+        if (round == FAULTY_ROUND && strcmp(argv[1], "killed") == 0)
+            die_in_a_reduction(is_faulty);
         if (is_faulty && strcmp(argv[1], "slow") == 0)
             usleep(300 * 1000);
         run_round(is_faulty && round == FAULTY_ROUND ? argv[1] : "none");

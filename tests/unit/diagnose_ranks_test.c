@@ -68,6 +68,10 @@ static void a_dump_between_the_deaths_orders_them(void)
     end(2, 0, 0);
     killed_ns = 5 * FAKE_SECOND;
     expect("stuck: rank 2");
+    /* Another node is dumped only once the launcher has ended its ranks. */
+    ranks[3].host = 1;
+    dumped_ns[3] = -1;
+    expect("stuck: rank 2");
 }
 
 static void a_watchdog_that_fires_first_is_no_cause(void)

@@ -131,17 +131,22 @@ static bool keep_first_crashes(struct job *job)
 bool deaths_order(struct job *job)
 {
     size_t counts[FATES] = {0};
+    const char *first_host = NULL; /* Where some are known to have died only later. */
     find_first_found_dead(job);
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
         const struct trace_process *process = job_main_process(job, rank);
         if (process)
             counts[fate_of(job, rank, process)]++;
+        if (process && job->coverage[process->number].is_dead && has_survived(job, process))
+            first_host = process->identity.host;
     }
     const enum fate first = first_fate(counts);
     job->knows_first_death = first != FATES && (first != FATE_VANISHED || counts[FATE_ALIVE] > 0);
     for (uint32_t rank = 0; first != FATES && rank < job->rank_count; rank++) {
         const struct trace_process *process = job_main_process(job, rank);
-        job->ranks[rank].died_first = process && fate_of(job, rank, process) == first;
+        job->ranks[rank].died_first =
+            process && fate_of(job, rank, process) == first &&
+            (!first_host || first == FATE_CRASHED || strcmp(process->identity.host, first_host) == 0);
     }
     if (first == FATE_CRASHED && !keep_first_crashes(job))
         return false;

@@ -231,6 +231,20 @@ void evidence_dump(struct evidence *evidence)
     search_release(&search);
 }
 
+static void dump_as_precaution(struct evidence *evidence, struct destination *destination,
+                               const struct search *search, uint64_t ring_id)
+{
+    for (size_t i = 0; i < search->rings.count; i++) {
+        const struct found_ring *found = search->rings.items[i];
+        const size_t known = evidence->dumps.count;
+        if (found->identity.ring_id == ring_id && destination_dump(destination, found, true) == DUMP_WHOLE)
+            note_dump(evidence, destination->last_path);
+        if (evidence->dumps.count > known &&
+            !ARRAY_PUSH(&evidence->precautions, evidence->dumps.items[known]))
+            diag_no_memory(evidence->diag);
+    }
+}
+
 bool evidence_note_closing(struct evidence *evidence, const char *name)
 {
     char path[UT_FILE_PATH_SIZE + NAME_MAX];
@@ -247,14 +261,13 @@ bool evidence_note_closing(struct evidence *evidence, const char *name)
         const struct found_ring *found = search.rings.items[i];
         if (found->liveness != UT_LIVENESS_ALIVE || found->rank < 0 || found->is_unfinished)
             continue;
-        if (!is_open && !(is_open = open_destination(evidence, &destination)))
+        if (!is_open && open_destination(evidence, &destination)) {
+            is_open = true;
+            dump_as_precaution(evidence, &destination, &search, closed.identity.ring_id);
+        }
+        if (!is_open)
             break;
-        const size_t known = evidence->dumps.count;
-        if (destination_dump(&destination, found, true) == DUMP_WHOLE)
-            note_dump(evidence, destination.last_path);
-        if (evidence->dumps.count > known &&
-            !ARRAY_PUSH(&evidence->precautions, evidence->dumps.items[known]))
-            diag_no_memory(evidence->diag);
+        dump_as_precaution(evidence, &destination, &search, found->identity.ring_id);
     }
     if (is_open)
         destination_close(&destination);

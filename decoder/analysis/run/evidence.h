@@ -34,7 +34,8 @@ void evidence_dump(struct evidence *evidence);
 
 /*
  * Call it when a ring file has been closed. If that was the death of a rank, the launcher is about to end the
- * others, after which nothing tells who died first. So this dumps them while they live, and returns true.
+ * others, after which nothing tells who died first. So this dumps it, and them while they live, and returns
+ * true.
  */
 bool evidence_note_closing(struct evidence *evidence, const char *name);
 
