@@ -181,7 +181,7 @@ class Endings(Case):
             wait_until(lambda: list(Path().glob("out/*.utrace")))
             process.communicate()
             self.assertEqual(Path("out").exists(), status != 0)
-        self.assertEqual(sorted((dump["rank"], dump["liveness"]) for dump in self.dumps("out")), [(0, "alive"), (0, "dead"), (1, "dead")])
+        self.assertEqual(sorted((dump["rank"], dump["liveness"]) for dump in self.dumps("out")), [(0, "alive"), (0, "dead"), (1, "dead"), (1, "dead")])
 
     def test_a_command_that_takes_a_signal_calmly(self):
         process, _ = self.start_puppet("-o", "out", "sh", "-c", f"trap '' TERM; exec {PUPPET}")
