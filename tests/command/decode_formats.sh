@@ -78,7 +78,7 @@ sizes padded: a=1 b=2 c=[3, 4] [cut to 12 of 16 bytes]
 offsets explicit: late=4 early=1
 offsets explicit: early=1
 cut: abc\xc3 [cut to 4 of 6 bytes]'
-expect_equal "$(grep -c 'read as packed' err) $(wc -l <err)" '1 1'
+expect_equal "$(grep -c 'read as packed' err) $(grep -c "'explicit': a record of .* does not fit" err) $(wc -l <err)" '1 1 2'
 expect_equal "$(json '[.fields, .cut_from]' --object offsets,cut dumps)" \
     '[{"late":4,"early":1},null] [{"early":1},null] [null,6]'
 
