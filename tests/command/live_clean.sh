@@ -61,11 +61,11 @@ leave_ring 1
 mv rings/*-*.ring rings/newer.ring
 overwrite rings/newer.ring 8 '\x09'
 touch -d '1 hour ago' rings/{old,wiped,newer}.ring
-expect_status 1 "$PUPPET" "submit queue 2" "create big 60000" "submit big 1" "exit 1"
+expect_status 1 "$PUPPET" "submit queue 2" "create big 60000" "submit big 60000" "exit 1"
 mv rings/*-*.ring rings/cut.ring
 truncate -s 1M rings/cut.ring
 expect_status 3 utrace clean -o partial
 expect_equal "$(cd rings && echo *)" "cut.ring newer.ring wiped.ring young.ring"
 expect_match err 'newer.ring: .*newer format.*left in place'
 expect_match err 'cut.ring: left in place'
-expect_equal "$({ utrace decode --format json partial 2>/dev/null || true; } | json_ticks)" "0 0 1 0"
+expect_equal "$({ utrace decode --format json --object queue partial 2>/dev/null || true; } | json_ticks)" "0 0 1"
