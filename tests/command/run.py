@@ -178,7 +178,7 @@ class Endings(Case):
         for status in 0, 1:
             process, _ = self.start_puppet("-o", "out", "sh", "-c", "exec 3<&0; " + script, str(status))
             Path("go").write_text("\n")
-            wait_until(lambda: list(Path().glob("out/*.utrace")))
+            wait_until(lambda: len(list(Path().glob("out/*.utrace"))) == 2)
             process.communicate()
             self.assertEqual(Path("out").exists(), status != 0)
         self.assertEqual(sorted((dump["rank"], dump["liveness"]) for dump in self.dumps("out")), [(0, "alive"), (0, "dead"), (1, "dead"), (1, "dead")])
