@@ -78,10 +78,10 @@ mount -t tmpfs -o size=2m none small
 start env UTRACE_RING_DIR="$WORK/small"
 tell "submit early 1"
 cat /dev/zero >small/filler 2>/dev/null || true
-tell "submit late 3"
+tell "submit late 1000"
 expect_status 0 utrace dump "$PID"
 expect_equal "$(info '[.lanes[] | select(.kept > 0) | [.object, .kept, .survives_kill]]' "$(<out)")" \
-    '[["early",1,true],["late",3,false]]'
+    '[["early",1,true],["late",1000,false]]'
 kill_puppet
 UTRACE_RING_DIR=$WORK/small expect_status 3 utrace clean -o spilled
 expect_match err 'ring folder was full'

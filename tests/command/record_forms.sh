@@ -25,13 +25,13 @@ queue order: first=1 second=2 evaluations=2
 queue: plain
 queue: reset of gpu0 failed: -5, abc  99.2% 0xff
 track_events begin: name="outer" leave=0
-track_events begin: name="inner" track="engine" track_id=1
+track_events begin: name="inner" track="engine"
 track_events instant: name="stayed"
-track_events end: track="engine" track_id=1
+track_events end: track="engine"
 track_events end:
 track_events begin: name="outer" leave=1
-track_events begin: name="inner" track="engine" track_id=1
-track_events end: track="engine" track_id=1
+track_events begin: name="inner" track="engine"
+track_events end: track="engine"
 track_events end:
 END
 cat c.expected - >c++.expected <<'END'

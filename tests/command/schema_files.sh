@@ -12,7 +12,7 @@ expect_empty err
 # The examples in the help and the manual are valid.
 utrace schema --help | sed '1,/^Example:/d; /^$/,$d' | utrace schema check -
 awk '/^```/ { file = /yaml/ ? "example" ++n ".yaml" : ""; next } file { print >file }' "$UTRACE_SRC/docs/schemas.md"
-utrace schema check example1.yaml example3.yaml
+utrace schema check example1.yaml example4.yaml
 
 sed 's/uint8/unit8/' example1.yaml >bad.yaml
 printf 'structs: {"\\e[2J": {}}\n' >escape.yaml

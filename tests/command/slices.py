@@ -85,7 +85,6 @@ class Slices(Case):
         self.assertEqual([row.split()[0::len(row.split()) - 1] for row in self.rows(None, "dumps", "--weight", "duration", "--sort", "track")],
                          [["600", "stream[1]"], ["100", "stream"]])
         self.assertEqual([record["track_id"] for record in self.json("decode")], [0, 0, 1, 1, 1, 1])
-        self.assertEqual(self.utrace("decode", "dumps").count('track="stream" track_id=1 '), 4)
 
     def test_a_window_shows_the_slices_that_reach_into_it(self):
         self.record("begin -1 -1 hung;begin -1 -1 early;end -1 -1;begin -1 -1 across;sleep 1000;instants 1;end -1 -1")

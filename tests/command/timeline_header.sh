@@ -17,7 +17,7 @@ for standard in "${standards[@]}"; do
     LD_LIBRARY_PATH=$libraries ./macros word
     utrace decode dumps >events
     expect_equal "$(cut -d' ' -f5 events | xargs)" 'begin: instant: counter: counter: end:'
-    expect_match events 'name="all" track="queue" track_id=2 b=true i=-2 u=2 h=0xff d=2(\.0)? s="word" flows=\[0x1\]'
+    expect_match events 'name="all" track="queue" b=true i=-2 u=2 h=0xff d=2(\.0)? s="word" flows=\[0x1\]'
     expect_match events 'track="load" value=0.5'
     rm -r dumps
 done

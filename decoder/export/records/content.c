@@ -135,8 +135,8 @@ static bool print_builtin_text(struct record_printer *printer, const struct valu
         return true;
     case BUILTIN_TRACK:
         return view->event->track->kind == TRACK_THREAD;
-    case BUILTIN_TRACK_ID:
-        return view->event->track->given_id == 0;
+    case BUILTIN_TRACK_ID: /* Scripts match these lines as they were released. */
+        return true;
     default:
         return false;
     }
