@@ -100,6 +100,7 @@ void output_format(struct output *output, const char *format, ...)
         output->next += length < OUTPUT_RESERVE_MAX ? length : OUTPUT_RESERVE_MAX - 1;
 }
 
+/* clang-format off */
 #define TEN(head) head "0" head "1" head "2" head "3" head "4" head "5" head "6" head "7" head "8" head "9"
 #define HUNDRED(head)                                                                                        \
     TEN(head "0")                                                                                            \
@@ -111,6 +112,7 @@ void output_format(struct output *output, const char *format, ...)
     HUNDRED(head "1")                                                                                        \
     HUNDRED(head "2") HUNDRED(head "3") HUNDRED(head "4") HUNDRED(head "5") HUNDRED(head "6")                \
         HUNDRED(head "7") HUNDRED(head "8") HUNDRED(head "9")
+/* clang-format on */
 const char four_digits[] = THOUSAND("0") THOUSAND("1") THOUSAND("2") THOUSAND("3") THOUSAND("4") THOUSAND("5")
     THOUSAND("6") THOUSAND("7") THOUSAND("8") THOUSAND("9");
 
