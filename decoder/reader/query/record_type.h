@@ -46,13 +46,13 @@ enum builtin {
 
 /* Copy it freely. It is valid as long as its type, and reads any record of the same layout. */
 struct column {
-    const char *name;             /* Unique: the second `pad` is `pad#2`. */
-    const struct ut_field *field; /* For show, unit, role and the names of values. Never null. */
-    enum value_type type;         /* Of the value, or of a list's elements. VALUE_NONE if it varies. */
-    bool is_list;
-    uint8_t bits;                      /* The width of a number. */
-    uint32_t count;                    /* The most elements, or bytes of a string. */
+    const char *name;                  /* Unique: the second `pad` is `pad#2`. */
+    const struct ut_field *field;      /* For show, unit, role and the names of values. Never null. */
     const struct record_type *members; /* Of a nested struct. */
+    enum value_type type;              /* Of the value, or of a list's elements. VALUE_NONE if it varies. */
+    bool is_list;
+    uint8_t bits;   /* The width of a number. */
+    uint32_t count; /* The most elements, or bytes of a string. */
 
     /* Where it is stored; private to the reader. */
     enum builtin builtin;

@@ -9,7 +9,7 @@ enum {
 };
 
 #define PREDEFINED(id, kind, type)                                                                           \
-    [NVTX_PAYLOAD_ENTRY_TYPE_##id] = {PAYLOAD_##kind, sizeof(type), alignof(type)}
+    [NVTX_PAYLOAD_ENTRY_TYPE_##id] = {PAYLOAD_##kind, .size = sizeof(type), .alignment = alignof(type)}
 
 /* clang-format off */
 static const struct payload_type predefined[] = {
