@@ -65,9 +65,9 @@ static bool set_up(struct builder *builder, struct table_column column, const st
     const enum shape shape = column.is_list                                   ? SHAPE_LIST
                              : column.kind == CELL_FLOAT && column.bits == 32 ? SHAPE_SINGLE
                                                                               : shapes[column.kind];
-    const size_t count = table                  ? table->columns.count
-                         : shape == SHAPE_GROUP ? column.model->members->fields.count
-                                                : column.is_list;
+    const size_t count = table                                  ? table->columns.count
+                         : shape == SHAPE_GROUP && column.model ? column.model->members->fields.count
+                                                                : column.is_list;
     *builder = (struct builder){
         shape,
         shape == SHAPE_INTEGER                        ? column.bits / 8U
@@ -218,6 +218,7 @@ static inline bool push_text(struct builder *builder, struct text text)
     buffer *bytes = &builder->bytes;
     if (!ARRAY_RESERVE(bytes, bytes->count + text.size + 1))
         return false;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): at least one byte is reserved. */
     memcpy(bytes->items + bytes->count, text.bytes, text.size);
     return push(builder, bytes->count += text.size, true);
 }

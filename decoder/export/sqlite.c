@@ -76,7 +76,7 @@ static bool make_table(struct database *database, const struct data_table *table
     }
     char *creation = sqlite3_str_finish(create), *insertion = sqlite3_str_finish(insert);
     struct insertion *made = &database->inserts[table->number];
-    made->bindings = calloc(table->columns.count, sizeof *made->bindings);
+    made->bindings = calloc(table->columns.count + 1, sizeof *made->bindings);
     const bool is_made =
         run(database, insertion && made->bindings ? creation : NULL) &&
         check(database, sqlite3_prepare_v2(database->handle, insertion, -1, &made->statement, NULL));

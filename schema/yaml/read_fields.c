@@ -120,7 +120,7 @@ static bool read_show(struct ut_reader *reader, const struct ut_node *node, stru
     int show = field->type == UT_TYPE_CHAR ? UT_SHOW_CHAR : UT_SHOW_DEC;
     const bool good = ut_read_word(reader, node, &ut_show_words, &show);
     field->show = (enum ut_show)show;
-    if (show >= UT_SHOW_SYMBOL && (field->type > UT_TYPE_UINT64 || field->type == UT_TYPE_CHAR))
+    if (node && show >= UT_SHOW_SYMBOL && (field->type > UT_TYPE_UINT64 || field->type == UT_TYPE_CHAR))
         return ut_problem(reader->problems, node->place, "'show: %s' needs an integer type", node->text);
     return good;
 }

@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct htrace_input *trace = choice & CHOOSE_TEXT ? NULL : htrace_input_open(&job, stores, store, NULL);
     if ((!text && !trace) || !output_open(&job.lines.output, path, &diag))
         abort();
-    ftrace_write_streams(&job);
+    ftrace_write_streams(&job, UINT64_MAX);
     output_flush(&job.lines.output);
     if (count_lines(stores, path) != job.events)
         abort();

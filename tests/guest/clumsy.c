@@ -102,7 +102,7 @@ static void on_probe(int number)
 
 static void probe(void)
 {
-    signal(SIGSEGV, on_probe);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_probe}, NULL);
     CHECK(UtraceInstallCrashHandler() == TRACE_SUCCESS);
     if (sigsetjmp(escape, 1) == 0)
         *nowhere = 1;
@@ -165,7 +165,8 @@ static void await_flood(void)
     while (!__atomic_load_n(&is_ready, __ATOMIC_RELAXED))
         usleep(100);
     /* The first dump's file appears in this folder, and the kernel says so with that signal. */
-    const int folder = open(getenv("UTRACE_DIR"), O_RDONLY);
+    const char *dumps = getenv("UTRACE_DIR");
+    const int folder = dumps ? open(dumps, O_RDONLY) : -1;
     CHECK(fcntl(folder, F_SETSIG, SIGUSR1) == 0 && fcntl(folder, F_NOTIFY, DN_CREATE | DN_ACCESS) == 0);
     save();
 }

@@ -24,6 +24,8 @@ static TraHandle create_object(void)
         {"map", "bytes"}, {"unmap", "bytes"}, {"start", "job"}, {"finish", "job"}};
     TraceStructEntry entries[4] = {0};
     TraceAttr attr = {0};
+    if (!UtraceStructItemSet)
+        abort();
     for (uint8_t type = 0; type < 4; type++) {
         entries[type].list = UtraceStructEntryListInit();
         TRACE_STRUCT_DEFINE_ENTRY_NAME(entries[type], names[type][0]);

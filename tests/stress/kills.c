@@ -168,7 +168,8 @@ static void expect(bool holds, const char *what, uint64_t stream)
 static size_t remove_files(bool only_stubs)
 {
     size_t left = 0;
-    DIR *folder = opendir(getenv("UTRACE_RING_DIR"));
+    const char *rings = getenv("UTRACE_RING_DIR");
+    DIR *folder = rings ? opendir(rings) : NULL;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         if (entry->d_name[0] == '.')
             continue;
@@ -293,7 +294,7 @@ int main(int argc, char **argv)
         puts("skipped: cannot adopt the host's children");
         return 77;
     }
-    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
     uint32_t life_us = 0;
     for (uint64_t seed = strtoull(argv[2], NULL, 10); totals.kills < strtoull(argv[1], NULL, 10);
          round_number++) {

@@ -70,6 +70,8 @@ static struct value *put_builtins(struct value *cell, enum builtin first, enum b
 static bool put_event(struct table_cursor *cursor, struct value *cell)
 {
     struct record_view *view = &cursor->view;
+    if (!view->event)
+        return false;
     const struct value *value = &view->event->value, *correlation = &view->event->correlation;
     cell = put_builtins(cell, BUILTIN_EVENT, BUILTIN_TRACK_ID, view);
     *cell++ = (struct value){value->type == VALUE_NONE ? VALUE_NONE : VALUE_DOUBLE,
