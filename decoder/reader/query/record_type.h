@@ -46,10 +46,9 @@ enum builtin {
 
 /* Copy it freely. It is valid as long as its type, and reads any record of the same layout. */
 struct column {
-    const char *name;                  /* Unique: the second `pad` is `pad#2`. */
-    const struct ut_field *field;      /* For show, unit, role and the names of values. Never null. */
-    const struct record_type *members; /* Of a nested struct. */
-    enum value_type type;              /* Of the value, or of a list's elements. VALUE_NONE if it varies. */
+    const char *name;             /* Unique: the second `pad` is `pad#2`. */
+    const struct ut_field *field; /* For show, unit, role and the names of values. Never null. */
+    enum value_type type;         /* Of the value, or of a list's elements. VALUE_NONE if it varies. */
     bool is_list;
     uint8_t bits;   /* The width of a number. */
     uint32_t count; /* The most elements, or bytes of a string. */
@@ -61,6 +60,8 @@ struct column {
     uint32_t size; /* The bytes that one element touches. */
     uint32_t offset[UT_READINGS];
     const struct ut_named_value **sorted_names;
+
+    const struct record_type *members; /* Of a nested struct. Not private. */
 };
 
 struct column_list {
