@@ -156,7 +156,7 @@ static void await_flood(void)
 {
     static bool is_ready;
     pthread_t thread;
-    signal(SIGUSR1, write_more);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = write_more, .sa_flags = SA_RESTART}, NULL);
     CHECK(pthread_create(&thread, NULL, wait_for_signals, &is_ready) == 0);
     sigset_t flood;
     sigemptyset(&flood);

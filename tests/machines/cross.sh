@@ -5,7 +5,7 @@ CROSS_UNITS=(tests/unit/{api,budget,clock,records}_test)
 CROSS_PROGRAMS=(tests/stress/concurrency tests/guest/host tests/programs/timeline samples/minimal/minimal
     samples/accelerator/accelerator tests/programs/stack_crashes)
 CROSS_PACKAGES=(liblz4-dev libnuma-dev libxxhash-dev libcunit1-dev libyaml-dev libdw-dev libelf-dev zlib1g-dev libzstd-dev
-    libiberty-dev liblzma-dev libbz2-dev libjson-c-dev nettle-dev libprotobuf-c-dev)
+    libiberty-dev liblzma-dev libbz2-dev libjson-c-dev nettle-dev libprotobuf-c-dev libsqlite3-dev)
 CROSS_ROOT=$CACHE/arm64
 CROSS_SEARCH=$CROSS_ROOT/usr/lib/aarch64-linux-gnu:$CROSS_ROOT/lib/aarch64-linux-gnu
 
