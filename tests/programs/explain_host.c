@@ -86,7 +86,7 @@ static void overrun(void)
 static void follow_null(void)
 {
     note(START, NULL, 1);
-    touch((volatile char *)(uintptr_t)getpid() - getpid() + 24);
+    touch((volatile char *)((uintptr_t)getpid() - (uintptr_t)getpid() + 24));
 }
 
 static void give_up(int number)
