@@ -18,7 +18,8 @@
  * and this brings in each other file that holds a part of it.
  */
 __attribute__((used)) static const void *const rest_of_the_api[] = {
-    UtraceSubmit,    UtraceKeep,      UtraceSetIdentity, UtraceInstallCrashHandler,
+    UtraceSubmit,    UtraceKeep,        UtraceDeclareSpan,
+    UtraceClockSync, UtraceSetIdentity, UtraceInstallCrashHandler,
     UtraceExtension, UtraceSubmitKind};
 
 static bool check_type(TracerType type)

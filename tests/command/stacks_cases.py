@@ -22,6 +22,7 @@ need(GDB)
 PROGRAM = BUILD / "tests/programs/stack_crashes"
 STACK, FRAMES, STACK_HEAD = 10, 36, 296
 OUTERMOST, END_OF_COPY, NO_STACK, NO_BINARY, NO_RULES, NO_MODULE, BAD_RETURN, BAD_FRAME = range(8)
+TOO_DEEP = 8
 Frame = collections.namedtuple("Frame", "address function line")
 
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -104,7 +105,8 @@ class AgainstGdb(Stacks):
                 self.assertEqual([without_alias(frame)[:len(other)] for frame, other in zip(frames, theirs)],
                                  [without_alias(frame) for frame in theirs])
                 if how == "overflow":
-                    self.assertEqual(({frame.function for frame in frames}, end), ({"recurse"}, END_OF_COPY))
+                    self.assertEqual({frame.function for frame in frames}, {"recurse"})
+                    self.assertIn(end, (END_OF_COPY, TOO_DEEP))  # By the size of the compiler's frames.
                 else:
                     self.assertEqual((len(frames), end), (len(theirs), OUTERMOST))
                     self.assertEqual([frame.function for frame in frames if frame.function in ("crash", "compare", "sort")],

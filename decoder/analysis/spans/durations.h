@@ -10,8 +10,8 @@ struct durations {
     uint64_t count;
     uint64_t min_ns;
     uint64_t max_ns;
-    unsigned __int128 total_ns;
-    uint64_t *buckets; /* Counts, from `first` on. */
+    unsigned __int128 total_ns __attribute__((packed)); /* A table aligns its values to 8 bytes. */
+    uint64_t *buckets;                                  /* Counts, from `first` on. */
     uint32_t first;
     uint32_t size;
 };
