@@ -19,7 +19,8 @@ expect_equal "$(jq -r '.site.file' records | sort -u)" "${job[-1]}"
 
 # One line for each operation: its fields, then its phases.
 jq -rs 'map(.fields | select(.phase)) | to_entries | group_by(.value | del(.phase)) | sort_by(.[0].key)[] | map(.value) |
-    [(.[0] | del(.group, .phase)[] | select(. != "")), "-", .[].phase] | join(" ")' records >operations
+    [(.[0] | del(.group, .phase)[] | select(. != "")), "-", .[].phase] | join(" ")' records |
+    sed -E 's/( polling)+/ polling/; s/finished polling/finished/' >operations
 diff - operations <<'END'
 0 all_reduce 3 float32 -1 max 3 - issued finished
 1 broadcast 4 float32 1 2x2 - issued finished
@@ -33,7 +34,7 @@ diff - operations <<'END'
 9 barrier 0 -1 - issued finished
 10 monitored_barrier 0 -1 - issued finished
 11 all_reduce 5 float32 -1 sum 5 - issued finished
-12 all_reduce 6 float32 -1 sum 6 - posted finished
+12 all_reduce 6 float32 -1 sum 6 - posted polling finished
 0 send 1 5 28 - posted waiting finished
 0 receive 1 5 28 - posted waiting finished
 0 send 1 0 32 - posted waiting finished

@@ -35,9 +35,12 @@ dist.barrier()
 dist.monitored_barrier()
 results.append(functional.all_reduce(values(5), "sum", dist.group.WORLD) + 0)
 
-if rank == 0:
-    time.sleep(0.2)
+# Rank 1 joins only once rank 0 has polled.
+while rank == 1 and not os.path.exists(f"{meeting}-polled"):
+    time.sleep(0.01)
 work = dist.all_reduce(values(6), async_op=True)
+work.is_completed()
+open(f"{meeting}-polled", "w").close()
 while not work.is_completed():
     time.sleep(0.01)
 for work in [dist.isend(values(7), other, tag=5), dist.irecv(values(7), other, tag=5)]:
