@@ -86,7 +86,8 @@ static void overrun(void)
 static void follow_null(void)
 {
     note(START, NULL, 1);
-    touch((volatile char *)((uintptr_t)getpid() - (uintptr_t)getpid() + 24));
+    const volatile uintptr_t member_offset = 24;
+    touch((volatile char *)member_offset);
 }
 
 static void give_up(int number)
