@@ -8,11 +8,10 @@ trap 'rm -rf "$UTRACE_RING_DIR"; clean_up' EXIT
 
 echo "The MPI adapter: time added to each call of one rank"
 for threads in '' MPI_THREAD_MULTIPLE; do
-    "${launch[@]}" -np 1 "$UTRACE_BUILD/tests/bench/mpi_calls" ${threads:+"$threads"} >plain
-    "${launch[@]}" "${preload[@]}" -np 1 "$UTRACE_BUILD/tests/bench/mpi_calls" ${threads:+"$threads"} >recorded
-    while read -r with without name; do
-        figure "$name${threads:+, $threads}" "$(calculate "$with - $without" 0) ns" '100 ns or less'
-    done < <(paste -d ' ' <(cut -d ' ' -f 1 recorded) plain)
+    "${launch[@]}" "${preload[@]}" -np 1 "$UTRACE_BUILD/tests/bench/mpi_calls" ${threads:+"$threads"} >added
+    while read -r added name; do
+        figure "$name${threads:+, $threads}" "$added ns" '100 ns or less'
+    done <added
 done
 # shellcheck disable=SC2016
 loop='for i in $(seq 200); do /bin/true; done'

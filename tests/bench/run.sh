@@ -4,6 +4,7 @@
 . "$UTRACE_SRC/tests/bench/common.sh"
 
 export UTRACE_ADAPTER_PATH=$UTRACE_BUILD/.libs:$UTRACE_SRC/python PYTHONPYCACHEPREFIX=$WORK/cache
+unset PYTHONDONTWRITEBYTECODE
 python=$(python3 -c 'import sys; print(sys.executable)')
 echo "Starting and ending $("$python" --version), which does nothing"
 race 30 "'$python' -c pass" "utrace run -- '$python' -c pass"
