@@ -31,7 +31,7 @@ static const struct domain *domains[DOMAINS_MAX];
 /* The id of the start/end range that is open on each track, or 0. */
 static uint64_t open_ranges[REUSED_TRACKS];
 
-static _Thread_local struct {
+static _Thread_local struct thread {
     uint32_t tid;
     int depths[DOMAINS_MAX];
 } thread;
@@ -41,11 +41,19 @@ static void forget_tid(void)
     thread.tid = 0;
 }
 
-static uint32_t own_tid(void)
+/* In a library that dlopen loads, each use of `thread` is a call. So this hides where the address is from. */
+static struct thread *own_thread(void)
 {
-    if (thread.tid == 0)
-        thread.tid = (uint32_t)PerfettoGetThreadIdImpl();
-    return thread.tid;
+    struct thread *self = &thread;
+    __asm__("" : "+r"(self));
+    return self;
+}
+
+static uint32_t tid_of(struct thread *self)
+{
+    if (self->tid == 0)
+        self->tid = (uint32_t)PerfettoGetThreadIdImpl();
+    return self->tid;
 }
 
 static void start_once(void)
@@ -97,7 +105,8 @@ bool domain_is_enabled(const struct domain *domain)
     return __atomic_load_n(or_default(domain)->category.enabled, __ATOMIC_RELAXED);
 }
 
-static void emit(const struct call *call, enum PerfettoTeType type, struct PerfettoTeHlExtra *track)
+static inline __attribute__((always_inline)) void emit(const struct call *call, enum PerfettoTeType type,
+                                                       struct PerfettoTeHlExtra *track)
 {
     static struct PerfettoTeHlExtra trimmed = {UNKNOWN_EXTRA};
     struct PerfettoTeHlExtra *extras[ARGUMENTS_MAX + 3], **next = extras;
@@ -112,35 +121,38 @@ static void emit(const struct call *call, enum PerfettoTeType type, struct Perfe
 }
 
 /* Each domain has its own stack of ranges, which need not nest with another's. So each has its own track. */
-static void emit_on_thread(const struct call *call, enum PerfettoTeType type)
+static inline __attribute__((always_inline)) void emit_on_thread(struct thread *self, const struct call *call,
+                                                                 enum PerfettoTeType type)
 {
     if (!domain_is_enabled(call->domain))
         return;
     if (call->domain)
         emit(call, type,
              UTRACE_EXTRA_(NamedTrack, NAMED_TRACK, call->domain->category.descriptor.name, 0,
-                           perfetto_te_process_track_uuid ^ own_tid(), false));
+                           perfetto_te_process_track_uuid ^ tid_of(self), false));
     else
         emit(call, type, NULL);
 }
 
 void range_mark(const struct call *call)
 {
-    emit_on_thread(call, PERFETTO_TE_TYPE_INSTANT);
+    emit_on_thread(&thread, call, PERFETTO_TE_TYPE_INSTANT);
 }
 
 int range_push(const struct call *call)
 {
-    emit_on_thread(call, PERFETTO_TE_TYPE_SLICE_BEGIN);
-    return thread.depths[or_default(call->domain)->number]++;
+    struct thread *self = own_thread();
+    emit_on_thread(self, call, PERFETTO_TE_TYPE_SLICE_BEGIN);
+    return self->depths[or_default(call->domain)->number]++;
 }
 
 int range_pop(const struct call *call)
 {
-    int *depth = &thread.depths[or_default(call->domain)->number];
+    struct thread *self = own_thread();
+    int *depth = &self->depths[or_default(call->domain)->number];
     if (*depth == 0)
         return -1;
-    emit_on_thread(call, PERFETTO_TE_TYPE_SLICE_END);
+    emit_on_thread(self, call, PERFETTO_TE_TYPE_SLICE_END);
     return --*depth;
 }
 
@@ -188,7 +200,8 @@ void thread_name(uint32_t tid, const char *name)
         return;
     char key[32], cut[64];
     /* Programs written to older NVTX manuals pass pthread_self(). */
-    snprintf(key, sizeof key, UT_THREAD_NAME_KEY "%u", tid == (uint32_t)pthread_self() ? own_tid() : tid);
+    snprintf(key, sizeof key, UT_THREAD_NAME_KEY "%u",
+             tid == (uint32_t)pthread_self() ? tid_of(&thread) : tid);
     snprintf(cut, sizeof cut, "%s", name);
     UtraceSetIdentity(key, cut);
 }
