@@ -107,8 +107,11 @@ static void print(const struct trace *trace, const struct print_options *options
     const long padding = output.next - output.buffer;
     struct record_printer *printer = record_printer_create(trace, options, &output);
     /* The first line of a layout takes another path than those after it. Type 1 has no layout. */
-    for (int i = 0; i < 3; record.buffer_type = ++i == 2)
+    for (int i = 0; i < 3; i++) {
+        record.buffer_type = i == 2;
+        record.layout = record.lane->layouts[record.buffer_type];
         require(printer && record_printer_print(printer, &record));
+    }
     record_printer_free(printer);
     require(output_close(&output, trace->diag) && fseek(file, padding, SEEK_SET) == 0);
     check_lines(file, options->format);

@@ -37,14 +37,14 @@ static void print_records(struct trace *trace, struct record_printer *const *pri
     int64_t time_ns = 0;
     size_t printed = 0, values = 0;
     for (const struct record *record; (record = merge_next(merge));) {
-        uint64_t *next_sequence = &next_sequences[record->lane->number];
+        uint64_t *next_sequence = &next_sequences[record->lane_number];
         if (record->time_ns < time_ns || record->sequence < *next_sequence || record->size > record->length)
             abort();
         time_ns = record->time_ns;
         *next_sequence = record->sequence + 1;
         if (printed++ >= PRINTED_MAX || values >= PRINTED_VALUES_MAX)
             continue;
-        values += record_layout(record) ? record_layout(record)->value_count : 0;
+        values += record->layout ? record->layout->value_count : 0;
         const char *path;
         const struct ut_module *module =
             trace_module(record->lane->process, record->caller, record->counter, &path);

@@ -44,9 +44,10 @@ static void try_records(struct where *where, const struct ut_layout *layout, con
 {
     struct trace_process process = {.identity = {.host = "n17", .pid = 7}, .rank = 3};
     const struct trace_lane lane = {.process = &process, .info.object.name = "queue", .layouts = {layout}};
-    struct record record = {.lane = &lane, .length = size, .size = size, .payload = bytes};
+    struct record record = {.lane = &lane, .layout = layout, .length = size, .size = size, .payload = bytes};
     where_matches(where, &record, NULL);
     record.buffer_type = 1;
+    record.layout = NULL;
     where_matches(where, &record, NULL);
 
     const struct text text = {(const char *)bytes, size};

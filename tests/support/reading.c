@@ -20,7 +20,7 @@ bool append(void *array, const void *bytes, size_t size)
 struct found summarise(const struct record *record)
 {
     const struct trace_lane *lane = record->lane;
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout;
     const uint64_t facts[] = {(uint64_t)record->time_ns,
                               record->caller,
                               record->tid,

@@ -36,7 +36,7 @@ static void note_unreadable(struct job *job, const struct record *record)
                      "%s: left out record %" PRIu64 " of object '%s', and any like it: its phase is unknown, "
                      "or its %u bytes do not hold the roles of struct '%s'",
                      trace_newest_dump(process)->path, record->sequence, record->lane->info.object.name,
-                     record->size, record_layout(record)->name);
+                     record->size, record->layout->name);
     job->warned_of_unreadable = true;
     coverage_lose(coverage, record->time_ns + 1, GAP_UNRECORDED);
 }
@@ -122,14 +122,14 @@ static bool walk_lanes(const struct walk *walk)
     struct record_view view;
     for (const struct record *record; (record = merge_next(merge));) {
         struct coverage *coverage = &job->coverage[record->lane->process->number];
-        struct lane_reading *lane = &job->lanes[record->lane->number];
+        struct lane_reading *lane = &job->lanes[record->lane_number];
         const uint32_t slot_size = record->lane->info.object.payload_size;
         lane->end = record->sequence + 1 +
                     (record->size > slot_size && slot_size ? (record->size - 1) / slot_size : 0);
         if (record->missed > 0)
             lane->lost_ns = record->time_ns > 0 ? record->time_ns : 1;
-        if (record_layout(record) != layout) {
-            layout = record_layout(record);
+        if (record->layout != layout) {
+            layout = record->layout;
             roles = role_index_find(&job->roles, layout);
         }
         if (!roles || roles->holds_sizes != walk->wants_sizes)

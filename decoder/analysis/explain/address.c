@@ -26,8 +26,7 @@ static bool is_integer(const struct value *value)
 bool address_note_record(struct findings *findings, const struct record *record)
 {
     struct address_facts *address = &findings->address;
-    if (!record_layout(record) || record_is_track_event(record) ||
-        (address->fault && record->time_ns < address->time_ns))
+    if (!record->layout || record->is_track_event || (address->fault && record->time_ns < address->time_ns))
         return true;
     const struct record_type *type = record_type_of(&findings->inquiry->types, record);
     for (uint32_t i = 0; type && i < type->columns.count; i++) {

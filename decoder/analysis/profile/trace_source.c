@@ -58,7 +58,7 @@ static const struct writer *writer_of(struct trace_source *source, const struct 
     const struct trace_process *process = record->lane->process;
     struct profile *profile = source->profile;
     bool is_new;
-    struct writer *writer = put(source, &source->writers, record->lane->number, record->tid, &is_new);
+    struct writer *writer = put(source, &source->writers, record->lane_number, record->tid, &is_new);
     if (!writer || !is_new)
         return writer;
     record_view_open(&source->timeline->view, record, NULL);
@@ -130,7 +130,7 @@ static uint32_t context_of(struct trace_source *source, const struct record *rec
                            const struct slice *slice, const struct pair *pair)
 {
     uint32_t named[NAMED_KEYS], values[KEYS_MAX];
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout;
     const char *struct_name = layout ? layout->name : struct_name_of(record->lane, record->buffer_type);
     memcpy(named, writer->named, sizeof named);
     named[KEY_STRUCT] = struct_name ? profile_add_string(source->profile, struct_name) : source->no_value;

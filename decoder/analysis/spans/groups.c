@@ -134,7 +134,7 @@ void span_groups_free(struct span_groups *groups)
 static const struct column *columns_of(struct span_groups *groups, const struct record *record, size_t side)
 {
     record_view_open(&groups->views[side], record, NULL);
-    if (groups->last_types[side] && groups->last_types[side]->layout == record_layout(record))
+    if (groups->last_types[side] && groups->last_types[side]->layout == record->layout)
         return groups->last_columns[side];
     const struct record_type *type = record_type_of(&groups->types, record);
     const uint32_t known = table_count(&groups->columns);

@@ -96,9 +96,9 @@ static bool put_event(struct table_cursor *cursor, struct value *cell)
 /* Null if the record belongs in none. */
 static const struct data_table *table_of(struct table_cursor *cursor, const struct record *record)
 {
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout;
     if (!layout)
-        return record_is_track_event(record) ? cursor->tables->track_events : cursor->tables->text;
+        return record->is_track_event ? cursor->tables->track_events : cursor->tables->text;
     if (layout != cursor->last_layout)
         cursor->last_binding = tables_binding(cursor->tables, cursor->last_layout = layout);
     return cursor->last_binding ? cursor->last_binding->table : NULL;

@@ -13,7 +13,8 @@ struct lane_input {
     uint64_t written;
     int64_t clock_zero_ns; /* Unix time, so that a line needs nothing of the process. */
     uint32_t tid;
-    struct ftrace_origin origin; /* Of its last line. Its comm is null before the first. */
+    char comm[FTRACE_COMM_WIDTH]; /* A short one is copied here, so that a line needs nothing of the lane. */
+    struct ftrace_origin origin;  /* Of its last line. Its comm is null before the first. */
 };
 
 /* The header comes first, and must count what can really be read. */
@@ -78,11 +79,12 @@ void dump_input_release(struct dump_input *input)
 }
 
 /* Viewers know a thread only by its id, so no two get the same. Null for want of memory. */
-static struct ftrace_origin *origin_of(struct dump_input *input, const struct trace_lane *lane, uint32_t tid)
+static struct ftrace_origin *origin_of(struct dump_input *input, const struct record *record, uint32_t tid)
 {
-    struct lane_input *last = &input->lanes[lane->number];
+    struct lane_input *last = &input->lanes[record->lane_number];
     if (last->origin.comm && last->tid == tid)
         return &last->origin;
+    const struct trace_lane *lane = record->lane;
     const struct ut_process *identity = &lane->process->identity;
     const struct host_thread *first = hosts_thread(&input->hosts, lane->process, identity->pid);
     const struct host_thread *thread = hosts_thread(&input->hosts, lane->process, tid);
@@ -96,15 +98,17 @@ static struct ftrace_origin *origin_of(struct dump_input *input, const struct tr
     last->tid = tid;
     last->origin = (struct ftrace_origin){
         .comm = comm, .comm_size = strlen(comm), .pid = (int32_t)thread->id, .tgid = (int32_t)first->id};
+    if (last->origin.comm_size <= sizeof last->comm)
+        last->origin.comm = memcpy(last->comm, comm, last->origin.comm_size);
     return &last->origin;
 }
 
-static uint64_t text_time(const struct dump_input *input, const struct trace_lane *lane, int64_t unix_ns)
+static uint64_t text_time(const struct dump_input *input, const struct record *record, int64_t unix_ns)
 {
-    const struct trace_process *process = lane->process;
-    const int64_t boot_ns = clock_clamp((__int128)unix_ns - input->lanes[lane->number].clock_zero_ns);
+    const int64_t boot_ns = clock_clamp((__int128)unix_ns - input->lanes[record->lane_number].clock_zero_ns);
     if (input->job->options->clock != FTRACE_CLOCK_MONO)
         return (uint64_t)boot_ns;
+    const struct trace_process *process = record->lane->process;
     const bool is_first_host =
         input->hosts.of_process.items[process->number]->real_offset_ns == input->hosts.real_offset_ns;
     const struct clock_map *clock = is_first_host ? &process->clock : &input->hosts.first->clock;
@@ -196,12 +200,12 @@ static bool write_step(void *context, const struct step *step)
         record = &slice->pair.begin;
     const struct track *track = slice ? slice->track : step->event ? step->event->track : NULL;
     struct ftrace_origin *origin =
-        origin_of(input, record->lane, track && track->kind == TRACK_THREAD ? track->tid : record->tid);
+        origin_of(input, record, track && track->kind == TRACK_THREAD ? track->tid : record->tid);
     if (!origin)
         return diag_no_memory(input->job->diag);
     /* Processes measure the monotonic clock's offset a few nanoseconds apart. */
     if (!slice || step->kind == STEP_BEGIN || slice->pair.state != PAIR_OPEN)
-        input->time_ns = MAX(input->time_ns, text_time(input, record->lane, step->time_ns));
+        input->time_ns = MAX(input->time_ns, text_time(input, record, step->time_ns));
     origin->time_ns = input->time_ns;
     return ftrace_write_streams(input->job, input->time_ns) &&
            ((track ? markers_write(&input->markers, step, origin) : write_struct(input, record, origin)) ||

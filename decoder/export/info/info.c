@@ -24,7 +24,7 @@ static void choose_lanes(struct survey *survey, const struct filter *filter)
                 survey->is_lane_shown[scope->lanes.items[i]->number] = true;
         } else if (selection_start(selection, false)) {
             for (const struct record *record; (record = selection_next(selection));)
-                survey->is_lane_shown[record->lane->number] = true;
+                survey->is_lane_shown[record->lane_number] = true;
         }
     }
     selection_free(selection);
@@ -43,12 +43,13 @@ static void read_every_block(struct survey *survey, const struct trace_lane *lan
     for (size_t i = 0; i < lane->chunks.count; i++) {
         const struct trace_chunk *chunk = part.chunks.items = &lane->chunks.items[i];
         merge_close(merge_open(survey->trace, (struct trace_lane *[]){&part}, 1));
-        if (!trace_has_reported(survey->trace, chunk->store, chunk->offset))
+        if (!trace_has_reported(survey->trace, chunk->place.store, chunk->place.offset))
             continue;
         for (size_t k = 0; k < lane->process->dumps.count; k++) {
             const struct trace_dump *dump = lane->process->dumps.items[k];
-            survey->is_dump_broken[k] |= dump->store == chunk->store && dump->start_offset <= chunk->offset &&
-                                         chunk->offset < dump->end_offset;
+            survey->is_dump_broken[k] |= dump->store == chunk->place.store &&
+                                         dump->start_offset <= chunk->place.offset &&
+                                         chunk->place.offset < dump->end_offset;
         }
     }
 }

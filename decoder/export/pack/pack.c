@@ -145,11 +145,11 @@ static bool pass_block(struct packer *packer, struct ut_block_header header, con
 {
     const bool has_entries = header.kind == UT_BLOCK_ENTRIES;
     const bool is_rewritten = packer->leaves_out && (has_entries || packer->sifts);
+    const struct block_place place = {packer->offset, packer->store, header.stored_size};
     const bool is_dropped =
         packer->leaves_out && (!dump || !filter_takes_process(packer->options->filter, dump->process) ||
-                               block_load_into(packer->trace->stores, packer->store, packer->offset, &header,
-                                               packer->buffers.stored, packer->buffers.raw,
-                                               is_rewritten ? UT_BLOCK_MAX : 0) != NULL);
+                               block_load(packer->trace->stores, place, &header, packer->buffers.stored,
+                                          packer->buffers.raw, is_rewritten ? UT_BLOCK_MAX : 0) != NULL);
     packer->offset += sizeof header;
     const uint64_t end = MIN(packer->offset + header.stored_size, limit);
     if (is_dropped)
@@ -255,7 +255,7 @@ static bool copy_spares(struct packer *packer)
     for (size_t i = 0; i < packer->trace->lanes.count; i++) {
         const struct trace_lane *lane = packer->trace->lanes.items[i];
         for (size_t k = 0; k < lane->chunks.count; k++) {
-            if (!enter_store(packer, lane->chunks.items[k].store))
+            if (!enter_store(packer, lane->chunks.items[k].place.store))
                 return false;
         }
     }

@@ -34,7 +34,7 @@ static char *put_origin_text(char *to, const struct record_printer *printer, str
 
 bool compile_origin(struct record_printer *printer, struct record_view *view, struct origin *origin)
 {
-    const uint32_t key[] = {view->record->lane->number, view->record->tid};
+    const uint32_t key[] = {view->record->lane_number, view->record->tid};
     struct literal own = {0};
     struct literal *known = origin->text ? table_put(&printer->origins, key, sizeof key) : &own;
     if (known && !known->text) {

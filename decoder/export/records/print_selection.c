@@ -1,6 +1,7 @@
 /* The threads take turns to read a batch of records, format their batches side by side, and write in turn. */
 #include "decoder/export/records/print_selection.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -15,6 +16,8 @@ enum {
     /* With more lanes than fit the cache, the heads of lines are fetched some records early. */
     CACHED_LANES = 2048,
     FETCHED_AHEAD = 8,
+    /* Waking from a sleep takes about as long as a batch, so a worker first yields this often. */
+    YIELDS_MAX = 200,
     BATCH_BYTES = 128 << 10,
     /* A track event's bytes, and its arguments, of which each takes four bytes or more. */
     COPY_MAX = UT_SPANNING_MAX + UT_SPANNING_MAX / 4 * sizeof(struct value_item) + 4096,
@@ -34,7 +37,7 @@ struct printing {
 
     pthread_mutex_t writing_lock;
     pthread_cond_t turn_changed;
-    uint64_t batches_written;
+    _Atomic uint64_t batches_written; /* Without the lock it is only a hint of when to take that. */
     _Atomic bool has_failed;
 };
 
@@ -48,7 +51,7 @@ struct worker {
     size_t copied;
     _Alignas(16) uint8_t copies[BATCH_BYTES + COPY_MAX];
     char text[1 << 20];
-    char room[MERGE_HELP_ROOM];
+    char room[WHOLE_BLOCK_MAX];
 };
 
 static void *copy(struct worker *worker, const void *bytes, size_t size)
@@ -81,7 +84,7 @@ static bool read_batch(struct worker *worker)
         *record = *next;
         record->payload = copy(worker, next->payload, next->size);
         *event = NULL;
-        if (!record_is_track_event(record))
+        if (!record->is_track_event)
             continue;
         if (!(*event = track_event_parse(printing->preparer->options.events, record)))
             return false;
@@ -90,11 +93,22 @@ static bool read_batch(struct worker *worker)
     return true;
 }
 
+static void lock_soon(pthread_mutex_t *lock)
+{
+    for (int i = 0; i < YIELDS_MAX; i++, sched_yield()) {
+        if (pthread_mutex_trylock(lock) == 0)
+            return;
+    }
+    pthread_mutex_lock(lock);
+}
+
 static void await_turn(struct output *output)
 {
     struct worker *worker = (struct worker *)output;
     struct printing *printing = worker->printing;
-    pthread_mutex_lock(&printing->writing_lock);
+    for (int i = 0; i < YIELDS_MAX && printing->batches_written != worker->batch; i++)
+        sched_yield();
+    lock_soon(&printing->writing_lock);
     while (printing->batches_written != worker->batch)
         pthread_cond_wait(&printing->turn_changed, &printing->writing_lock);
     pthread_mutex_unlock(&printing->writing_lock);
@@ -108,15 +122,15 @@ static void write_batch(struct worker *worker, struct record_printer *printer)
     bool is_printed = printer != NULL;
     for (size_t i = 0; is_printed && i < worker->count; i++) {
         if (printing->trace->lanes.count > CACHED_LANES && i + 2 * FETCHED_AHEAD < worker->count) {
-            __builtin_prefetch(&printer->lanes[worker->records[i + 2 * FETCHED_AHEAD].lane->number]);
-            const struct origin *origin = &printer->lanes[worker->records[i + FETCHED_AHEAD].lane->number];
+            __builtin_prefetch(&printer->lanes[worker->records[i + 2 * FETCHED_AHEAD].lane_number]);
+            const struct origin *origin = &printer->lanes[worker->records[i + FETCHED_AHEAD].lane_number];
             for (uint32_t at = 0; origin->text && at < origin->size + 64; at += 64)
                 __builtin_prefetch(origin->text + at);
         }
         is_printed = record_printer_line(printer, &worker->records[i], worker->events[i]);
     }
     output_flush(&worker->output);
-    pthread_mutex_lock(&printing->writing_lock);
+    lock_soon(&printing->writing_lock);
     if (worker->output.error != 0)
         printing->output->error = worker->output.error;
     if (!is_printed || worker->output.error != 0)
@@ -149,7 +163,7 @@ static void *work(void *argument)
     for (bool has_more = true; has_more; write_batch(worker, printer)) {
         worker->count = worker->copied = 0;
         merge_help(selection_merge(printing->selection), worker->room);
-        pthread_mutex_lock(&printing->reading_lock);
+        lock_soon(&printing->reading_lock);
         worker->batch = printing->batches_read++;
         has_more = !printing->has_ended && !printing->has_failed && read_batch(worker);
         printing->has_ended = !has_more;

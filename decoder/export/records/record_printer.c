@@ -87,7 +87,7 @@ void record_printer_free(struct record_printer *printer)
 
 bool record_printer_print(struct record_printer *printer, const struct record *record)
 {
-    if (!record_is_track_event(record))
+    if (!record->is_track_event)
         return record_printer_line(printer, record, NULL);
     const struct track_event *event = track_event_parse(printer->options.events, record);
     return event && record_printer_line(printer, record, event);

@@ -162,7 +162,7 @@ static __attribute__((noinline)) bool print_any(struct record_printer *printer, 
     struct output *output = printer->line.output;
     struct record_view view;
     record_view_open(&view, record, event);
-    struct origin *origin = &printer->lanes[record->lane->number];
+    struct origin *origin = &printer->lanes[record->lane_number];
     struct plan *plan = *recent_plan(printer, view.layout);
     if (!plan || plan->layout != view.layout || (plan->type == &event_type) != (event != NULL) ||
         plan->shortcuts.reading != view.reading)
@@ -185,9 +185,9 @@ static __attribute__((noinline)) bool print_any(struct record_printer *printer, 
 bool record_printer_line(struct record_printer *printer, const struct record *record,
                          const struct track_event *event)
 {
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout;
     const struct plan *plan = *recent_plan(printer, layout);
-    const struct origin *origin = &printer->lanes[record->lane->number];
+    const struct origin *origin = &printer->lanes[record->lane_number];
     if (plan && plan->layout == layout && record->length == plan->usual_length &&
         record->size == record->length && origin->tid == record->tid && origin->text)
         return print_whole(printer, plan, record, origin, true);

@@ -43,20 +43,20 @@ bool block_is_padding(const uint8_t *bytes, size_t size)
     return size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-const char *block_load_into(struct stores *stores, uint32_t store, uint64_t offset,
-                            struct ut_block_header *header, char stored[UT_STORED_BLOCK_MAX], void *raw,
-                            uint32_t wanted)
+const char *block_load(struct stores *stores, struct block_place place, struct ut_block_header *header,
+                       char stored[WHOLE_BLOCK_MAX], void *raw, uint32_t wanted)
 {
-    ssize_t got = stores_read(stores, store, offset, header, sizeof *header);
+    const size_t whole_size = MIN(sizeof *header + place.stored_size, WHOLE_BLOCK_MAX);
+    ssize_t got = stores_read(stores, place.store, place.offset, stored, whole_size);
     if (got < 0)
         return strerror(errno);
-    if ((size_t)got < sizeof *header || block_check_header(header) != BLOCK_VALID)
+    if ((size_t)got < sizeof *header ||
+        block_check_header(memcpy(header, stored, sizeof *header)) != BLOCK_VALID ||
+        header->stored_size != place.stored_size)
         return "the file has changed since it was opened";
-    got = stores_read(stores, store, offset + sizeof *header, stored, header->stored_size);
-    if (got < 0)
-        return strerror(errno);
-    if ((size_t)got < header->stored_size)
+    if ((size_t)got < whole_size)
         return "it is cut short";
+    stored += sizeof *header;
     if (ut_checksum(stored, header->stored_size) != header->stored_checksum)
         return "its checksum does not match";
     const int stored_size = (int)header->stored_size, size = (int)MIN(wanted, header->raw_size);

@@ -2,16 +2,18 @@
 #ifndef UTRACE_READER_DUMPS_DUMP_BLOCK_H
 #define UTRACE_READER_DUMPS_DUMP_BLOCK_H
 
+#include "decoder/reader/dumps/trace.h"
 #include "decoder/reader/input/stores.h"
 #include "runtime/snapshot/dump_writer.h"
 
 enum {
+    WHOLE_BLOCK_MAX = sizeof(struct ut_block_header) + UT_STORED_BLOCK_MAX,
     /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
-    DUMP_SEARCH_SIZE = UT_STORED_BLOCK_MAX + 2 * sizeof(struct ut_block_header)
+    DUMP_SEARCH_SIZE = WHOLE_BLOCK_MAX + sizeof(struct ut_block_header)
 };
 
 struct block_buffers {
-    char stored[UT_STORED_BLOCK_MAX];
+    char stored[WHOLE_BLOCK_MAX];
     uint8_t raw[UT_BLOCK_MAX];
 };
 
@@ -29,18 +31,8 @@ size_t block_find_header(const void *bytes, size_t size);
 /* Whether there are bytes, and all are zero. */
 bool block_is_padding(const uint8_t *bytes, size_t size);
 
-/*
- * Decompresses the block at `offset`, or its first `wanted` bytes, into `raw`. Returns null, or what
- * is wrong with it.
- */
-const char *block_load_into(struct stores *stores, uint32_t store, uint64_t offset,
-                            struct ut_block_header *header, char stored[UT_STORED_BLOCK_MAX], void *raw,
-                            uint32_t wanted);
-
-static inline const char *block_load(struct stores *stores, uint32_t store, uint64_t offset,
-                                     struct ut_block_header *header, struct block_buffers *buffers)
-{
-    return block_load_into(stores, store, offset, header, buffers->stored, buffers->raw, UT_BLOCK_MAX);
-}
+/* Decompresses the block, or its first `wanted` bytes, into `raw`. Returns null, or what is wrong with it. */
+const char *block_load(struct stores *stores, struct block_place place, struct ut_block_header *header,
+                       char stored[WHOLE_BLOCK_MAX], void *raw, uint32_t wanted);
 
 #endif

@@ -19,15 +19,24 @@ struct scanner {
     uint32_t next_index;
     uint16_t newer_version; /* The last that was reported. */
     uint64_t doubted_until; /* The end that the last block which was cut short claimed. */
+    uint64_t peeked_offset; /* Of the last header that was read whole ahead of its turn, or 0. */
+    struct ut_block_header peeked;
     struct dump_draft draft;
 };
 
-static void take_entries(struct scanner *scanner, uint64_t offset)
+static const char *load(const struct scanner *scanner, uint64_t offset, struct ut_block_header header)
+{
+    struct block_buffers *buffers = scanner->trace->index->buffers;
+    return block_load(scanner->trace->stores,
+                      (struct block_place){offset, scanner->store, header.stored_size}, &header,
+                      buffers->stored, buffers->raw, UT_BLOCK_MAX);
+}
+
+static void take_entries(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
 {
     struct trace *trace = scanner->trace;
-    struct ut_block_header block;
-    const char *fault = block_load(trace->stores, scanner->store, offset, &block, trace->index->buffers);
-    if (!fault && dump_take_entries(trace, &scanner->draft, trace->index->buffers->raw, block.raw_size))
+    const char *fault = load(scanner, offset, *header);
+    if (!fault && dump_take_entries(trace, &scanner->draft, trace->index->buffers->raw, header->raw_size))
         return;
     scanner->draft.dump.damaged = true;
     if (fault)
@@ -41,7 +50,8 @@ static void take_entries(struct scanner *scanner, uint64_t offset)
 static void take_records(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
 {
     struct draft_lane *lane = table_put(&scanner->draft.lanes, &header->lane_id, sizeof header->lane_id);
-    const struct trace_chunk chunk = {offset, header->first_sequence, header->record_count, scanner->store};
+    const struct trace_chunk chunk = {
+        {offset, scanner->store, header->stored_size}, header->first_sequence, header->record_count};
     if (!lane || !ARRAY_PUSH(&lane->chunks, chunk))
         trace_no_memory(scanner->trace);
 }
@@ -100,7 +110,7 @@ static void take_block(struct scanner *scanner, uint64_t offset, const struct ut
     if (header->kind == UT_BLOCK_RECORDS && header->record_count > 0)
         take_records(scanner, offset, header);
     else if (header->kind == UT_BLOCK_ENTRIES)
-        take_entries(scanner, offset);
+        take_entries(scanner, offset, header);
     else if (header->kind != UT_BLOCK_RECORDS)
         trace_warn_of_unknown_kind(scanner->trace, scanner->name, "a block", header->kind);
     if (draft->has_end)
@@ -173,22 +183,15 @@ static uint64_t skip_newer(struct scanner *scanner, uint64_t offset, const struc
     return find_header(scanner, offset + HEADER_SIZE, scanner->size);
 }
 
-static bool is_followed_in_order(const struct scanner *scanner, const struct ut_block_header *header,
-                                 uint64_t end)
+static bool is_followed_in_order(struct scanner *scanner, const struct ut_block_header *header, uint64_t end)
 {
     struct ut_block_header next;
-    return stores_read(scanner->trace->stores, scanner->store, end, &next, sizeof next) == HEADER_SIZE &&
-           block_check_header(&next) == BLOCK_VALID && next.dump_id == header->dump_id &&
+    if (stores_read(scanner->trace->stores, scanner->store, end, &next, sizeof next) != HEADER_SIZE)
+        return false;
+    scanner->peeked_offset = end;
+    scanner->peeked = next;
+    return block_check_header(&next) == BLOCK_VALID && next.dump_id == header->dump_id &&
            next.index == header->index + 1;
-}
-
-/* Within a block that failed, no other is tried: a file of nested headers would be read 4,000 times over. */
-static bool is_intact(struct scanner *scanner, uint64_t offset)
-{
-    struct trace *trace = scanner->trace;
-    struct ut_block_header header;
-    return offset >= scanner->doubted_until &&
-           !block_load(trace->stores, scanner->store, offset, &header, trace->index->buffers);
 }
 
 /*
@@ -206,7 +209,9 @@ static uint64_t pass_block(struct scanner *scanner, uint64_t offset, const struc
         take_block(scanner, offset, header);
         return end;
     }
-    if (end <= scanner->size && is_intact(scanner, offset)) {
+    /* Within a block that failed, no other is tried: a file of nested headers would be read 4,000 times over.
+     */
+    if (end <= scanner->size && offset >= scanner->doubted_until && !load(scanner, offset, *header)) {
         take_block(scanner, offset, header);
         /* The bytes that it lost may by chance be those that the next header starts with. */
         return next + HEADER_SIZE > end ? next : end;
@@ -224,8 +229,10 @@ void dump_scan(struct trace *trace, uint32_t store)
                               .name = stores_name(trace->stores, store),
                               .size = stores_size(trace->stores, store)};
     for (uint64_t offset = 0; offset < scanner.size && !trace->index->failed;) {
-        struct ut_block_header header = {0};
-        const ssize_t got = stores_read(trace->stores, store, offset, &header, sizeof header);
+        const bool is_peeked = offset > 0 && offset == scanner.peeked_offset;
+        struct ut_block_header header = is_peeked ? scanner.peeked : (struct ut_block_header){0};
+        const ssize_t got =
+            is_peeked ? HEADER_SIZE : stores_read(trace->stores, store, offset, &header, sizeof header);
         if (got < 0) {
             diag_damage(trace->diag, "%s: offset %" PRIu64 ": cannot read: %s", scanner.name, offset,
                         strerror(errno));

@@ -24,7 +24,10 @@ static int64_t find_latest(const struct trace_lane *lane)
 void lane_cursor_start(struct lane_cursor *cursor, const struct trace_lane *lane, uint32_t window_limit)
 {
     *cursor = (struct lane_cursor){
-        .record.lane = lane,
+        .record = {.lane = lane,
+                   .lane_number = lane->number,
+                   .is_track_event = lane->info.object.encoding == UT_ENCODING_TRACK_EVENT},
+        .real_offset_ns = lane->process->clock.real_offset_ns,
         .span = clock_map_span(&lane->process->clock, 0),
         .latest_ns = find_latest(lane),
         .payload_size = lane->info.object.payload_size,
@@ -116,8 +119,8 @@ static const char *load_window(struct lane_cursor *cursor, struct lane_reading *
                ? cursor->window.items
                : reading->buffers.raw;
     const char *fault = is_loaded ? NULL
-                                  : block_load_into(reading->trace->stores, chunk->store, chunk->offset,
-                                                    &block, reading->buffers.stored, *raw, wanted);
+                                  : block_load(reading->trace->stores, chunk->place, &block,
+                                               reading->buffers.stored, *raw, wanted);
     if (fault)
         return fault;
     if (block.lane_id != cursor->record.lane->info.id || block.first_sequence != chunk->first_sequence ||
@@ -136,13 +139,13 @@ static const char *load_window(struct lane_cursor *cursor, struct lane_reading *
 static void report_damage(const struct trace *trace, const struct trace_lane *lane,
                           const struct trace_chunk *chunk, const char *fault)
 {
-    if (!trace_is_news(trace, chunk->store, chunk->offset))
+    if (!trace_is_news(trace, chunk->place.store, chunk->place.offset))
         return;
     diag_damage(trace->diag,
                 "%s: offset %" PRIu64 ": a block of %" PRIu32 " records of '%s' (thread %" PRIu32
                 ") is lost: %s",
-                stores_name(trace->stores, chunk->store), chunk->offset, chunk->count, lane->info.object.name,
-                lane->info.tid, fault);
+                stores_name(trace->stores, chunk->place.store), chunk->place.offset, chunk->count,
+                lane->info.object.name, lane->info.tid, fault);
 }
 
 static __attribute__((noinline)) bool refill(struct lane_cursor *cursor, struct lane_reading *reading)
@@ -186,6 +189,9 @@ static inline const uint8_t *take_slot(struct lane_cursor *cursor, uint32_t size
 {
     const uint8_t *payload = cursor->next + sizeof(struct ut_record_header);
     cursor->next = payload + size;
+    /* With many lanes, the processor cannot follow each by itself. */
+    __builtin_prefetch(cursor->next + 64);
+    __builtin_prefetch(cursor->next + 128);
     cursor->sequence++;
     return payload;
 }
@@ -240,15 +246,14 @@ static void keep_time(struct lane_cursor *cursor, struct lane_reading *reading, 
 static inline void set_times(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
-    const struct clock_map *clock = &record->lane->process->clock;
     if (record->counter < cursor->span.from || record->counter > cursor->span.to)
-        cursor->span = clock_map_span(clock, record->counter);
+        cursor->span = clock_map_span(&record->lane->process->clock, record->counter);
     const int64_t boot_ns = clock_span_boot_ns(&cursor->span, record->counter);
     if (boot_ns >= record->boot_ns && boot_ns <= cursor->latest_ns)
         record->boot_ns = boot_ns;
     else
         keep_time(cursor, reading, boot_ns);
-    record->time_ns = clock_clamp(record->boot_ns + clock->real_offset_ns);
+    record->time_ns = clock_clamp(record->boot_ns + cursor->real_offset_ns);
 }
 
 static inline void set_kind(struct lane_cursor *cursor, struct lane_reading *reading,
@@ -259,10 +264,12 @@ static inline void set_kind(struct lane_cursor *cursor, struct lane_reading *rea
         if ((!record->kind || record->kind->key != record->caller) &&
             !(record->kind = trace_kind(record->lane->process, record->caller)))
             record_report_unknown_kind(reading->trace, record);
+        record->layout = record->kind ? record->kind->layout : NULL;
         return;
     }
     record->kind = NULL;
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout =
+        record->buffer_type < UT_BUFFER_TYPES ? record->lane->layouts[record->buffer_type] : NULL;
     if (layout && record->length != layout->declared_size &&
         (layout != cursor->checked_layout || record->length != cursor->checked_length)) {
         record_check_length(reading->trace, record);
@@ -308,10 +315,11 @@ static __attribute__((noinline)) bool take_kept(struct lane_cursor *cursor, stru
     return true;
 }
 
-bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *reading)
+static __attribute__((noinline)) bool take_any(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
     struct ut_record_header header;
+    cursor->alike_until = 0;
     if (cursor->joined.capacity > cursor->window_limit) {
         free(cursor->joined.items);
         memset(&cursor->joined, 0, sizeof cursor->joined);
@@ -329,17 +337,38 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *readin
         record->payload = take_slot(cursor, record->size);
         if (header.origin & UT_ORIGIN_CONTINUATION)
             continue;
-        if (record->size < record->length &&
-            (record->lane->info.object.encoding == UT_ENCODING_TRACK_EVENT || ut_record_has_kind(&header)) &&
+        if (record->size < record->length && (record->is_track_event || ut_record_has_kind(&header)) &&
             !join_slots(cursor, reading))
             continue;
-        /* With many lanes, the processor cannot follow each by itself. */
-        __builtin_prefetch(cursor->next + 64);
-        __builtin_prefetch(cursor->next + 128);
         record->missed = record->sequence - cursor->expected;
         cursor->expected = cursor->sequence;
         describe_record(cursor, reading, &header);
+        cursor->origin = header.origin;
+        if (cursor->sequence == record->sequence + 1)
+            cursor->alike_until = cursor->kept_sequence;
         return true;
     }
     return cursor->kept_sequence != UINT64_MAX && take_kept(cursor, reading);
+}
+
+/* Most records have the thread, type and length of the one before them, and so need few of its checks. */
+bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *reading)
+{
+    struct record *record = &cursor->record;
+    struct ut_record_header header;
+    if (cursor->next == cursor->end || cursor->sequence >= cursor->alike_until)
+        return take_any(cursor, reading);
+    memcpy(&header, cursor->next, sizeof header);
+    if (header.origin != cursor->origin || header.length != record->length ||
+        (record->buffer_type >= UT_BUFFER_TYPES && header.caller != record->caller))
+        return take_any(cursor, reading);
+    record->counter = header.counter;
+    record->caller = header.caller;
+    record->sequence = cursor->sequence;
+    record->missed = 0;
+    record->is_kept = false;
+    record->payload = take_slot(cursor, record->size);
+    cursor->expected = cursor->sequence;
+    set_times(cursor, reading);
+    return true;
 }

@@ -17,8 +17,11 @@ struct lane_cursor {
     struct clock_span span;
     const uint8_t *next; /* In the window. */
     const uint8_t *end;
-    uint64_t sequence;                      /* Of `next`. */
-    uint64_t expected;                      /* The sequence number after the last record. */
+    uint64_t sequence;    /* Of `next`. */
+    uint64_t expected;    /* The sequence number after the last record. */
+    uint64_t alike_until; /* Below this number, a slot with the last record's origin and length is like it. */
+    uint32_t origin;
+    int64_t real_offset_ns;
     int64_t latest_ns;                      /* No record of the lane can have a later boot time. */
     const struct ut_layout *checked_layout; /* With the length, of the last record that was checked. */
     uint32_t checked_length;

@@ -35,7 +35,7 @@ bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, con
 }
 
 /* After a fault the cursor loads the block again, and so reports it in the order of the records. */
-void read_ahead_help(struct read_ahead *ahead, char stored[UT_STORED_BLOCK_MAX])
+void read_ahead_help(struct read_ahead *ahead, char stored[WHOLE_BLOCK_MAX])
 {
     pthread_mutex_lock(&ahead->lock);
     for (struct block_order *order; (order = ahead->first);) {
@@ -46,8 +46,8 @@ void read_ahead_help(struct read_ahead *ahead, char stored[UT_STORED_BLOCK_MAX])
         order->state = ORDER_BUSY;
         pthread_mutex_unlock(&ahead->lock);
         const bool is_loaded = byte_buffer_fit(&order->raw, order->size_max) &&
-                               !block_load_into(ahead->stores, order->chunk->store, order->chunk->offset,
-                                                &order->header, stored, order->raw.items, order->size_max);
+                               !block_load(ahead->stores, order->chunk->place, &order->header, stored,
+                                           order->raw.items, order->size_max);
         pthread_mutex_lock(&ahead->lock);
         order->state = is_loaded ? ORDER_DONE : ORDER_NONE;
         pthread_cond_signal(&ahead->order_done);

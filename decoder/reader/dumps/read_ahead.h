@@ -52,6 +52,6 @@ bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, con
                         struct ut_block_header *header, byte_buffer *raw);
 
 /* For any thread: carries out orders until there are none. */
-void read_ahead_help(struct read_ahead *ahead, char stored[UT_STORED_BLOCK_MAX]);
+void read_ahead_help(struct read_ahead *ahead, char stored[WHOLE_BLOCK_MAX]);
 
 #endif

@@ -12,21 +12,16 @@ struct record {
     uint64_t sequence;
     uint64_t missed; /* Slots of this lane that are absent just before it: overwritten, torn or damaged. */
     uint64_t caller; /* A return address, or the key of a kind. */
-    const struct trace_kind *kind; /* Null unless it was described at run time. */
+    const struct trace_kind *kind;  /* Null unless it was described at run time. */
+    const struct ut_layout *layout; /* Or null. ut_layout_reading says which offsets apply. */
+    uint32_t lane_number; /* This and is_track_event repeat the lane's, which is seldom in the cache. */
     uint32_t tid;
     uint8_t buffer_type;
+    bool is_track_event;
     bool is_kept;           /* By UtraceKeep, and not released. */
     uint32_t length;        /* As submitted. The record was cut if this exceeds `size`. */
     uint32_t size;          /* Of `payload`. */
     const uint8_t *payload; /* Unaligned. Records that span slots are joined. */
 };
-
-/* Null if the record has none. ut_layout_reading says which offsets apply. */
-static inline const struct ut_layout *record_layout(const struct record *record)
-{
-    return record->buffer_type < UT_BUFFER_TYPES ? record->lane->layouts[record->buffer_type]
-           : record->kind                        ? record->kind->layout
-                                                 : NULL;
-}
 
 #endif

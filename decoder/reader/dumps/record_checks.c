@@ -11,7 +11,7 @@ void record_report_unknown_kind(const struct trace *trace, const struct record *
 
 void record_check_length(const struct trace *trace, const struct record *record)
 {
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout;
     if (ut_layout_fits(layout, record->length) || !trace_is_news(trace, (uintptr_t)layout, 0))
         return;
     const char *object = record->lane->info.object.name;

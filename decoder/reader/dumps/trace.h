@@ -34,12 +34,17 @@ struct trace_pair {
     const char *value;
 };
 
+struct block_place {
+    uint64_t offset; /* Of its header in the store. */
+    uint32_t store;
+    uint32_t stored_size; /* As that header says, so that one read gets both. */
+};
+
 /* A block of records, not yet read. */
 struct trace_chunk {
-    uint64_t offset; /* Of its header in the store. */
+    struct block_place place;
     uint64_t first_sequence;
     uint32_t count;
-    uint32_t store;
 };
 
 /* A record of UtraceKeep's. Its lane's blocks may hold it too. */

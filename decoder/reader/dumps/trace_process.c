@@ -102,7 +102,8 @@ static int by_sequence(const void *left, const void *right)
     const struct trace_chunk *a = left, *b = right;
     if (a->first_sequence != b->first_sequence)
         return COMPARE(a->first_sequence, b->first_sequence);
-    return a->store != b->store ? COMPARE(a->store, b->store) : COMPARE(a->offset, b->offset);
+    return a->place.store != b->place.store ? COMPARE(a->place.store, b->place.store)
+                                            : COMPARE(a->place.offset, b->place.offset);
 }
 
 static void add_dump_counts(struct trace_lane *lane, const struct trace_dump_lane *newer)

@@ -51,11 +51,6 @@ struct track_event {
 
 struct track_event_parser;
 
-static inline bool record_is_track_event(const struct record *record)
-{
-    return record->lane->info.object.encoding == UT_ENCODING_TRACK_EVENT;
-}
-
 /* A parser serves one trace, and any number of passes over it. Null after an error. */
 struct track_event_parser *track_event_parser_create(struct diag *diag);
 void track_event_parser_free(struct track_event_parser *parser);

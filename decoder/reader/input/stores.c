@@ -26,7 +26,7 @@ struct store {
 struct stores {
     struct diag *diag;
     ARRAY_OF(struct store) all;
-    pthread_mutex_t lock;    /* Keeps a descriptor from being closed while another thread reads it. */
+    pthread_rwlock_t lock;   /* Keeps a descriptor from being closed while another thread reads it. */
     ARRAY_OF(uint32_t) open; /* Numbers of the stores with a descriptor. */
     size_t next_to_close;
     int spool_fd;
@@ -189,9 +189,13 @@ ssize_t stores_read(struct stores *stores, uint32_t store, uint64_t offset, void
         size = file->size - offset;
     if (file->spooled)
         return read_at(stores->spool_fd, file->spool_offset + offset, bytes, size);
-    pthread_mutex_lock(&stores->lock);
+    pthread_rwlock_rdlock(&stores->lock);
+    if (file->fd < 0) {
+        pthread_rwlock_unlock(&stores->lock);
+        pthread_rwlock_wrlock(&stores->lock);
+    }
     const ssize_t got =
         file->fd >= 0 || open_store(stores, store) ? read_at(file->fd, offset, bytes, size) : -1;
-    pthread_mutex_unlock(&stores->lock);
+    pthread_rwlock_unlock(&stores->lock);
     return got;
 }

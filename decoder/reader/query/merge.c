@@ -130,7 +130,7 @@ void merge_expect_help(struct merge *merge)
         merge->cursors[i].order = &merge->orders[i];
 }
 
-void merge_help(struct merge *merge, char room[MERGE_HELP_ROOM])
+void merge_help(struct merge *merge, char room[WHOLE_BLOCK_MAX])
 {
     read_ahead_help(&merge->reading.ahead, room);
 }

@@ -20,13 +20,9 @@ void merge_prefetch(struct merge *merge, const void *by_lane, size_t item_size);
 /* The next record, valid until the next call, or null at the end. */
 const struct record *merge_next(struct merge *merge);
 
-enum {
-    MERGE_HELP_ROOM = UT_STORED_BLOCK_MAX
-};
-
 /* After the first, any threads may call the second during merge_next, to decompress what that will want. */
 void merge_expect_help(struct merge *merge);
-void merge_help(struct merge *merge, char room[MERGE_HELP_ROOM]);
+void merge_help(struct merge *merge, char room[WHOLE_BLOCK_MAX]);
 
 void merge_close(struct merge *merge);
 

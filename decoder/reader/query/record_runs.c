@@ -1,29 +1,30 @@
 #include "decoder/reader/query/record_runs.h"
 
+#include <errno.h>
+#include <lz4.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "decoder/reader/input/store_window.h"
+#include "decoder/reader/dumps/read_ahead.h"
 #include "decoder/support/heap.h"
 
+/*
+ * A run is a store of blocks: a uint32_t size, and so many bytes of LZ4. Unpacked, a block is records, each
+ * followed by its payload. Packing takes less time than the file system would for the bytes that it saves.
+ */
 enum {
-    WRITE_SIZE = 256 * 1024,
-    READ_SIZE = 32 * 1024,
+    BLOCK_SIZE = 32 * 1024,
+    BLOCK_MAX = BLOCK_SIZE + sizeof(struct record) + UT_SPANNING_MAX,
+    PACKED_MAX = LZ4_COMPRESSBOUND(BLOCK_MAX),
     PREFETCHED_MAX = 4,
     CACHE_LINE_SIZE = 64,
 };
 
-/* In the file its payload follows it.  */
-struct stored_record {
-    struct record record;
-    size_t lane_number; /* To be had without waiting for the lane. */
-};
-
 struct run {
-    struct stored_record next;
-    struct windowed_store store;
-    struct store_window window;
-    uint64_t offset;
+    struct record next;
+    byte_buffer block;
+    size_t taken;    /* Bytes of the block. */
+    uint64_t offset; /* Of the next block. */
 };
 
 struct record_runs {
@@ -41,15 +42,18 @@ struct record_runs {
     } prefetched[PREFETCHED_MAX];
     size_t prefetched_count;
     size_t pending_size;
-    uint8_t pending[WRITE_SIZE + sizeof(struct stored_record) + UT_SPANNING_MAX];
+    char pending[BLOCK_MAX];
+    struct {
+        uint32_t size;
+        char bytes[PACKED_MAX];
+    } packed;
 };
 
 struct record_runs *record_runs_create(struct diag *diag, size_t run_count, uint64_t records, uint64_t bytes)
 {
     const uint64_t room = stores_spool_room() / 2;
-    struct record_runs *runs = bytes < room && records < (room - bytes) / sizeof(struct stored_record)
-                                   ? calloc(1, sizeof *runs)
-                                   : NULL;
+    struct record_runs *runs =
+        bytes < room && records < (room - bytes) / sizeof(struct record) ? calloc(1, sizeof *runs) : NULL;
     if (runs && (runs->stores = stores_create(&runs->unheard)) &&
         (runs->runs = calloc(run_count, sizeof *runs->runs)) && ARRAY_RESERVE(&runs->heap, run_count)) {
         runs->diag = diag;
@@ -62,16 +66,17 @@ struct record_runs *record_runs_create(struct diag *diag, size_t run_count, uint
 bool record_runs_add(struct record_runs *runs, const struct record *record)
 {
     if (record) {
-        const struct stored_record stored = {*record, record->lane->number};
-        memcpy(mempcpy(runs->pending + runs->pending_size, &stored, sizeof stored), record->payload,
+        memcpy(mempcpy(runs->pending + runs->pending_size, record, sizeof *record), record->payload,
                record->size);
-        runs->pending_size += sizeof stored + record->size;
-        if (runs->pending_size < WRITE_SIZE)
+        runs->pending_size += sizeof *record + record->size;
+        if (runs->pending_size < BLOCK_SIZE)
             return true;
     }
+    runs->packed.size = (uint32_t)LZ4_compress_default(runs->pending, runs->packed.bytes,
+                                                       (int)runs->pending_size, PACKED_MAX);
     if ((!runs->is_filling &&
          stores_add_spooled(runs->stores, "the temporary file of merged records") == STORE_NONE) ||
-        !stores_append(runs->stores, runs->pending, runs->pending_size))
+        !stores_append(runs->stores, &runs->packed, sizeof runs->packed.size + runs->packed.size))
         return false;
     runs->pending_size = 0;
     runs->is_filling = record != NULL;
@@ -90,44 +95,58 @@ void record_runs_prefetch(struct record_runs *runs, const void *by_lane, size_t 
 /* So many lanes fit no cache. A record's turn comes after about one of each other run. GCC drops a call that
  * only fetches, unless it is inlined first. */
 static inline __attribute__((always_inline)) void prefetch(const struct record_runs *runs,
-                                                           const struct stored_record *stored)
+                                                           const struct record *record)
 {
-    const struct trace_lane *lane = stored->record.lane;
-    __builtin_prefetch(&lane->number);
-    __builtin_prefetch(&lane->info.object.encoding);
-    __builtin_prefetch(lane->info.thread_name);
-    __builtin_prefetch(&lane->layouts[stored->record.buffer_type % UT_BUFFER_TYPES]);
     for (size_t i = 0; i < runs->prefetched_count; i++) {
-        const char *item = runs->prefetched[i].items + stored->lane_number * runs->prefetched[i].item_size;
+        const char *item = runs->prefetched[i].items + record->lane_number * runs->prefetched[i].item_size;
         for (size_t at = 0; at < runs->prefetched[i].item_size; at += CACHE_LINE_SIZE)
             __builtin_prefetch(item + at);
         __builtin_prefetch(item + runs->prefetched[i].item_size - 1);
     }
 }
 
-static bool advance(const struct record_runs *runs, struct run *run)
+static bool read_block(struct record_runs *runs, uint32_t number)
 {
-    struct stored_record *next = &run->next;
-    const uint8_t *bytes =
-        run->offset < run->store.size ? store_window_view(&run->window, run->offset, sizeof *next) : NULL;
-    if (!bytes)
+    struct run *run = &runs->runs[number];
+    if (run->offset == stores_size(runs->stores, number))
         return false;
-    prefetch(runs, memcpy(next, bytes, sizeof *next));
-    if (!(bytes = store_window_view(&run->window, run->offset, sizeof *next + next->record.size)))
+    uint32_t size = 0;
+    int unpacked = -1;
+    errno = EIO;
+    if (stores_read(runs->stores, number, run->offset, &size, sizeof size) == sizeof size &&
+        size <= PACKED_MAX &&
+        stores_read(runs->stores, number, run->offset + sizeof size, runs->packed.bytes, size) == size)
+        unpacked = LZ4_decompress_safe(runs->packed.bytes, runs->pending, (int)size, BLOCK_MAX);
+    if (unpacked < 0)
+        return diag_error(runs->diag, "%s: cannot read: %s", stores_name(runs->stores, number),
+                          strerror(errno));
+    if (!byte_buffer_fit(&run->block, (size_t)unpacked + 1))
+        return diag_no_memory(runs->diag);
+    memcpy(run->block.items, runs->pending, run->block.count = (size_t)unpacked);
+    run->offset += sizeof size + size;
+    run->taken = 0;
+    return unpacked > 0;
+}
+
+static bool advance(struct record_runs *runs, uint32_t number)
+{
+    struct run *run = &runs->runs[number];
+    if (run->taken == run->block.count && !read_block(runs, number))
         return false;
-    run->offset += sizeof *next + next->record.size;
-    next->record.payload = bytes + sizeof *next;
+    const uint8_t *bytes = run->block.items + run->taken;
+    prefetch(runs, memcpy(&run->next, bytes, sizeof run->next));
+    run->next.payload = bytes + sizeof run->next;
+    run->taken += sizeof run->next + run->next.size;
+    for (size_t at = 0; at < sizeof run->next + CACHE_LINE_SIZE; at += CACHE_LINE_SIZE)
+        __builtin_prefetch(run->block.items + run->taken + at);
     return true;
 }
 
 static void start_reading(struct record_runs *runs)
 {
     for (uint32_t i = 0; i < runs->count; i++) {
-        struct run *run = &runs->runs[i];
-        run->store = windowed_store_of(runs->stores, i, runs->diag);
-        run->window = store_window_on(&run->store, READ_SIZE);
-        if (advance(runs, run))
-            runs->heap.items[runs->heap.count++] = heap_key((uint64_t)run->next.record.time_ns, i);
+        if (advance(runs, i))
+            runs->heap.items[runs->heap.count++] = heap_key((uint64_t)runs->runs[i].next.time_ns, i);
     }
     heap_order(&runs->heap);
     runs->is_reading = true;
@@ -138,11 +157,11 @@ const struct record *record_runs_next(struct record_runs *runs)
     merge_heap *heap = &runs->heap;
     if (!runs->is_reading)
         start_reading(runs);
-    else if (heap->count > 0 && advance(runs, &runs->runs[heap_first(heap)]))
-        heap_move_first(heap, (uint64_t)runs->runs[heap_first(heap)].next.record.time_ns);
+    else if (heap->count > 0 && advance(runs, (uint32_t)heap_first(heap)))
+        heap_move_first(heap, (uint64_t)runs->runs[heap_first(heap)].next.time_ns);
     else if (heap->count > 0)
         heap_drop_first(heap);
-    return heap->count > 0 ? &runs->runs[heap_first(heap)].next.record : NULL;
+    return heap->count > 0 ? &runs->runs[heap_first(heap)].next : NULL;
 }
 
 void record_runs_free(struct record_runs *runs)
@@ -150,7 +169,7 @@ void record_runs_free(struct record_runs *runs)
     if (!runs)
         return;
     for (size_t i = 0; i < runs->count; i++)
-        store_window_release(&runs->runs[i].window);
+        free(runs->runs[i].block.items);
     stores_free(runs->stores);
     free(runs->runs);
     free(runs->heap.items);

@@ -28,9 +28,9 @@ struct record_view {
 static inline const struct record_type *record_type_of(struct record_types *types,
                                                        const struct record *record)
 {
-    if (record_is_track_event(record))
+    if (record->is_track_event)
         return &event_type;
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout;
     return layout ? record_types_get(types, layout) : &bare_type;
 }
 
@@ -38,7 +38,7 @@ static inline const struct record_type *record_type_of(struct record_types *type
 static inline void record_view_open(struct record_view *view, const struct record *record,
                                     const struct track_event *event)
 {
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout;
     view->record = record;
     view->event = event;
     view->layout = layout;

@@ -218,7 +218,7 @@ bool selection_bind(struct selection *selection)
 static bool meets_conditions(struct selection *selection, const struct record *record)
 {
     const struct track_event *event = NULL;
-    if (record_is_track_event(record) && !(event = track_event_parse(selection->events, record)))
+    if (record->is_track_event && !(event = track_event_parse(selection->events, record)))
         return false;
     for (size_t i = 0; i < selection->conditions.count; i++) {
         if (!where_matches(selection->conditions.items[i], record, event))
@@ -238,7 +238,7 @@ static bool takes_thread(const struct selection *selection, const struct record 
 static inline __attribute__((always_inline)) bool takes(struct selection *selection,
                                                         const struct record *record, bool is_timed)
 {
-    const struct lane_rule *rule = &selection->rules[record->lane->number];
+    const struct lane_rule *rule = &selection->rules[record->lane_number];
     const unsigned type = record->buffer_type < ANY_OTHER_TYPE ? record->buffer_type : ANY_OTHER_TYPE;
     return ((rule->types >> type & 1) ||
             ((rule->types & SOME_KINDS) && takes_kind(selection->filter, record->kind))) &&
@@ -255,7 +255,7 @@ bool selection_takes(struct selection *selection, const struct record *record)
 bool selection_takes_during(struct selection *selection, const struct record *record, int64_t from_ns,
                             int64_t to_ns)
 {
-    const struct lane_rule *rule = &selection->rules[record->lane->number];
+    const struct lane_rule *rule = &selection->rules[record->lane_number];
     return rule->since_ns <= to_ns && from_ns <= rule->until_ns && takes(selection, record, false);
 }
 

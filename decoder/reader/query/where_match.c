@@ -133,7 +133,7 @@ static bool evaluate(struct where *where, uint32_t index, struct record_view *vi
 
 bool where_matches(struct where *where, const struct record *record, const struct track_event *event)
 {
-    const struct ut_layout *layout = event ? NULL : record_layout(record);
+    const struct ut_layout *layout = event ? NULL : record->layout;
     if (layout != where->last_layout) {
         where->last_layout = layout;
         const uint32_t number = table_find(&where->layouts, &layout, sizeof layout);

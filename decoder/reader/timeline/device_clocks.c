@@ -192,7 +192,7 @@ static void look_up(struct device_clocks *clocks, struct clock_use *use)
 
 int64_t device_time(struct device_clocks *clocks, const struct record *record)
 {
-    const struct ut_layout *layout = record_layout(record);
+    const struct ut_layout *layout = record->layout;
     const struct trace_process *process = record->lane->process;
     struct clock_use *use =
         &clocks->cache[((uintptr_t)layout * UINT64_C(0x9e3779b97f4a7c15) >> 48) % CACHED_CLOCKS];

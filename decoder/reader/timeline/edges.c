@@ -143,7 +143,7 @@ bool edges_finish(struct timeline_state *t, struct track_state *state)
 
 bool edges_follow_gap(struct timeline_state *t, const struct record *record)
 {
-    const track_state_list *states = &t->survey.by_lane[record->lane->number];
+    const track_state_list *states = &t->survey.by_lane[record->lane_number];
     for (size_t i = 0; i < states->count; i++) {
         struct track_state *state = states->items[i];
         size_t kept = 0;
@@ -151,7 +151,7 @@ bool edges_follow_gap(struct timeline_state *t, const struct record *record)
             kept++;
         if (!is_due(t, state) || (kept > 0 && kept == state->open.count))
             continue;
-        if (!cut(t, state, kept, t->lanes[record->lane->number].last_ns))
+        if (!cut(t, state, kept, t->lanes[record->lane_number].last_ns))
             return false;
         state->first_ns = 0;
     }
@@ -167,7 +167,7 @@ bool edges_take(struct timeline_state *t, const struct record *record, const str
     /* A nanosecond early, because of two begins at one time Perfetto takes the first written as outer. */
     if (state->first_ns == 0) {
         state->first_ns = state->last_ns =
-            MAX(t->lanes[record->lane->number].unbroken_since_ns - 1, state->last_ns);
+            MAX(t->lanes[record->lane_number].unbroken_since_ns - 1, state->last_ns);
         state->deepest = state->enclosing = 0;
     }
     return (event->type == UT_EVENT_BEGIN ? pair_begin : pair_end)(

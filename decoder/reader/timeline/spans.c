@@ -279,7 +279,7 @@ static const span_part_list *parts_of(struct spans *spans, const struct ut_layou
 
 static bool take_record(struct spans *spans, const struct record *record)
 {
-    const span_part_list *parts = parts_of(spans, record_layout(record));
+    const span_part_list *parts = parts_of(spans, record->layout);
     if (!parts)
         return true;
     spans->record = record;

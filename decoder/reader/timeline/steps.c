@@ -15,7 +15,7 @@ static const struct record *present(const struct record *record)
 
 bool steps_visit(struct timeline_state *t, struct step *step)
 {
-    if (!step->event && step->record && record_is_track_event(step->record) &&
+    if (!step->event && step->record && step->record->is_track_event &&
         !(step->event = track_event_parse(t->timeline->parser, step->record)))
         return false;
     t->has_stopped = t->has_stopped || !t->visit(t->context, step);
@@ -158,8 +158,8 @@ static bool visit_sorted_item(struct timeline_state *t)
     first->payload = bytes + sizeof item;
     if (!item.state) {
         const struct track_event *event =
-            record_is_track_event(first) ? track_event_parse(t->timeline->parser, first) : NULL;
-        return (event || !record_is_track_event(first)) && steps_record(t, first, event, item.pair.begin_ns);
+            first->is_track_event ? track_event_parse(t->timeline->parser, first) : NULL;
+        return (event || !first->is_track_event) && steps_record(t, first, event, item.pair.begin_ns);
     }
     struct slice *slice = malloc(sizeof *slice + first->size + item.pair.end.size);
     if (!slice)

@@ -16,7 +16,7 @@ enum {
 
 static bool take_record(struct timeline_state *t, const struct record *record)
 {
-    struct lane_state *lane = &t->lanes[record->lane->number];
+    struct lane_state *lane = &t->lanes[record->lane_number];
     if ((!t->is_sorting && t->sorter.keys.count + t->ends.count > 0 &&
          !steps_catch_up(t, (uint64_t)record->time_ns + 1)) ||
         (record->missed > 0 && lane->last_ns != 0 && !edges_follow_gap(t, record)))
@@ -28,7 +28,7 @@ static bool take_record(struct timeline_state *t, const struct record *record)
         lane->last_ns = record->time_ns;
 
     const struct track_event *event = NULL;
-    if (record_is_track_event(record) && !(event = track_event_parse(t->timeline->parser, record)))
+    if (record->is_track_event && !(event = track_event_parse(t->timeline->parser, record)))
         return false;
     if (event && (event->type == UT_EVENT_BEGIN || event->type == UT_EVENT_END))
         return edges_take(t, record, event);
@@ -164,7 +164,7 @@ const struct slice *timeline_innermost(const struct timeline *timeline, const st
 const struct record_type *timeline_view(struct timeline *timeline, const struct record *record,
                                         const struct track_event *event)
 {
-    if (!event && record_is_track_event(record) && !(event = track_event_parse(timeline->parser, record)))
+    if (!event && record->is_track_event && !(event = track_event_parse(timeline->parser, record)))
         return NULL;
     record_view_open(&timeline->view, record, event);
     return record_type_of(&timeline->types, record);
