@@ -24,6 +24,16 @@ def counts(row):
     return row["closed"], row["open"], row["unknown"], row["begin_lost"]
 
 
+def may_be_overtaken(records, launches):
+    """The launches that follow another thread's completion of their key, whose own launch is lost."""
+    last = {}
+    for record in records:
+        before, last[record["fields"]["key"]] = last.get(record["fields"]["key"]), record
+        if record["struct"] == "launch" and before and before["struct"] == "completion":
+            if before["tid"] != record["tid"] and before["fields"]["ended"] not in launches:
+                yield record["fields"]["serial"]
+
+
 class Spans(Case):
     def counts(self, script, *options):
         self.record(script)
@@ -74,6 +84,19 @@ class Spans(Case):
     def test_an_end_that_overtakes_its_begin(self):
         self.assertEqual(self.counts(START + "thread 1;completion 0 1 1;thread 0;launch 0 1 1"), (1, 0, 0, 0))
         self.assertEqual(self.counts(START + "completion 0 1 1;launch 0 1 1"), (0, 1, 0, 1))
+
+    def test_an_end_with_a_reused_key_may_be_that_of_an_overwritten_begin(self):
+        start = f"object 6 16;object 7 1024;{DECLARE};"
+        again = "launch 6 9 8;completion 7 9 8;launch 6 9 9;completion 7 9 9"
+        # Launch 1 never completes, although no end is lost.
+        script = start + "launch 6 1 1;thread 1;launch 6 1 2;noise 6 5000;completion 7 1 2;"
+        self.assertEqual(self.counts(script + again), (2, 0, 1, 0))
+        # Nor does launch 2, whose key has just been ended by another thread.
+        script = start + "launch 6 1 1;noise 6 5000;sleep 200000;completion 7 1 1;thread 1;launch 6 1 2;"
+        self.assertEqual(self.counts(script + again), (2, 0, 1, 0))
+        # Here only the ends show that keys are reused.
+        script = start + "launch 6 1 1;thread 1;launch 6 1 2;noise 6 5000;completion 7 1 2;"
+        self.assertEqual(self.counts(script + "completion 7 9 8;completion 7 9 9"), (0, 0, 1, 2))
 
     def test_a_kept_begin_is_open_whatever_has_wrapped(self):
         script = START + "keep 0 1 1;keep 0 2 2;keep 0 3 3;completion 0 2 2;release 0 2;noise 0 5000;completion 0 3 3"
@@ -148,14 +171,18 @@ class Spans(Case):
                 script, unfinished = self.simulate(seed)
                 self.record(script)
                 rows = [row for row in self.json("spans", "--by", "serial,ended") if row["by"]["serial"]]
-                launches = [record["fields"]["serial"] for record in self.json("decode", "--struct", "launch")]
+                records = self.json("decode", "--struct", "launch,completion")
+                launches = [record["fields"]["serial"] for record in records if record["struct"] == "launch"]
+                shows_reuse = len({(record["struct"], record["fields"]["key"]) for record in records}) < len(records)
                 whole = {record["fields"]["serial"] for record in self.json("decode", "--since", "complete") if record.get("struct") == "launch"}
                 self.assertEqual([row["by"]["serial"] for row in rows], sorted(launches))
                 for row in rows:
                     serial = row["by"]["serial"]
-                    self.assertIn(row["by"]["ended"], [serial if row["closed"] else None])
+                    # Where nothing shows that keys are reused, a begin and an end with one key are a pair.
+                    if shows_reuse or not row["closed"] or serial in whole:
+                        self.assertEqual(row["by"]["ended"], serial if row["closed"] else None)
                     self.assertTrue(not row["open"] or serial in unfinished, row)
-                    if serial in whole:
+                    if serial in whole and not (row["unknown"] and serial in may_be_overtaken(records, set(launches))):
                         self.assertEqual(counts(row), (0, 1, 0, 0) if serial in unfinished else (1, 0, 0, 0), row)
                     seen = [sum(pair) for pair in zip(seen, counts(row))]
         self.assertGreater(min(seen), 100)

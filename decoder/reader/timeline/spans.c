@@ -155,10 +155,15 @@ static bool may_have_ended(const struct spans *spans, const struct span *span, i
 static bool give_up(struct spans *spans, struct waiting *waiting, bool is_unknown)
 {
     struct pair *pair = &waiting->span.pair;
-    if (waiting->early_end)
+    if (waiting->early_end) {
+        const struct kind_state *state = &spans->states[waiting->span.kind->number];
         pair_close(pair, &waiting->early_end->pair.end, waiting->early_end->pair.end_ns);
-    else if (pair->state == PAIR_OPEN && is_unknown)
+        /* The end may as well be that of an earlier span with this key. */
+        if (state->reuses_keys && losses_between(&state->lost_begins, 0, pair->end.time_ns))
+            pair->state = PAIR_UNKNOWN;
+    } else if (pair->state == PAIR_OPEN && is_unknown) {
         pair->state = PAIR_UNKNOWN;
+    }
     const bool ok = deliver(spans, &waiting->span);
     free(waiting->early_end);
     free(waiting);
@@ -167,7 +172,7 @@ static bool give_up(struct spans *spans, struct waiting *waiting, bool is_unknow
 
 static bool notice_reuse(struct kind_state *state, uint64_t key)
 {
-    if (state->reuses_keys || state->lost_begins.count == 0 || state->lost_ends.count == 0)
+    if (state->reuses_keys || state->lost_begins.count == 0)
         return true;
     if (!state->sampled_keys && !(state->sampled_keys = calloc(1 << SAMPLED_KEY_BITS, sizeof key)))
         return false;
@@ -214,7 +219,8 @@ static bool begin_span(struct spans *spans, const struct span_part *part, uint64
 static bool take_lone_end(struct spans *spans, const struct span_part *part, uint64_t key, int64_t time_ns)
 {
     const struct record *record = spans->record;
-    struct waiting *waiting = pair_create(sizeof *waiting, record, time_ns);
+    struct kind_state *state = &spans->states[part->kind->kind.number];
+    struct waiting *waiting = notice_reuse(state, key) ? pair_create(sizeof *waiting, record, time_ns) : NULL;
     if (!waiting)
         return false;
     const struct record copy = waiting->span.pair.begin;
@@ -223,19 +229,18 @@ static bool take_lone_end(struct spans *spans, const struct span_part *part, uin
     describe(spans, part, &waiting->span);
     waiting->key = key;
     if (spans->waiting.lone_ends == HELD_MAX ||
-        losses_between(&spans->states[waiting->span.kind->number].lost_begins, record->time_ns,
-                       record->time_ns + 1))
+        losses_between(&state->lost_begins, record->time_ns, record->time_ns + 1))
         return give_up(spans, waiting, false);
     waiting_put(&spans->waiting, waiting);
     return true;
 }
 
-/* If keys are reused, the true end and another begin may both be lost in between. */
+/* If keys are reused, the end may be that of a lost begin, and this span's own be lost or never have come. */
 static bool is_in_doubt(const struct spans *spans, const struct span *span)
 {
-    const int64_t end_ns = span->pair.end.time_ns;
-    return may_have_ended(spans, span, end_ns) &&
-           losses_between(&spans->states[span->kind->number].lost_begins, span->pair.begin.time_ns, end_ns);
+    const loss_set *lost_begins = &spans->states[span->kind->number].lost_begins;
+    return !span->pair.begin.is_kept && lost_begins->count > 0 &&
+           losses_between(lost_begins, span->pair.begin.time_ns, span->pair.end.time_ns);
 }
 
 static bool hold_in_doubt(struct spans *spans, const struct span *span)
