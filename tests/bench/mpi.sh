@@ -8,10 +8,10 @@ trap 'rm -rf "$UTRACE_RING_DIR"; clean_up' EXIT
 
 echo "The MPI adapter: time added to each call of one rank"
 for threads in '' MPI_THREAD_MULTIPLE; do
-    "${launch[@]}" "${preload[@]}" -np 1 "$UTRACE_BUILD/tests/bench/mpi_calls" ${threads:+"$threads"} >added
+    "${launch[@]}" "${preload[@]}" -np 1 "$UTRACE_BUILD/tests/bench/mpi_calls" ${threads:+"$threads"} >figures
     while read -r added name; do
         figure "$name${threads:+, $threads}" "$added ns" '100 ns or less'
-    done <added
+    done <figures
 done
 # shellcheck disable=SC2016
 loop='for i in $(seq 200); do /bin/true; done'
