@@ -24,19 +24,21 @@ struct scanner {
     struct dump_draft draft;
 };
 
-static const char *load(const struct scanner *scanner, uint64_t offset, struct ut_block_header header)
+/* `header` is the one that was found at the offset, and is read again with the block. */
+static const char *load(const struct scanner *scanner, uint64_t offset, struct ut_block_header *header)
 {
     struct block_buffers *buffers = scanner->trace->index->buffers;
     return block_load(scanner->trace->stores,
-                      (struct block_place){offset, scanner->store, header.stored_size}, &header,
+                      (struct block_place){offset, scanner->store, header->stored_size}, header,
                       buffers->stored, buffers->raw, UT_BLOCK_MAX);
 }
 
 static void take_entries(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
 {
     struct trace *trace = scanner->trace;
-    const char *fault = load(scanner, offset, *header);
-    if (!fault && dump_take_entries(trace, &scanner->draft, trace->index->buffers->raw, header->raw_size))
+    struct ut_block_header block = *header;
+    const char *fault = load(scanner, offset, &block);
+    if (!fault && dump_take_entries(trace, &scanner->draft, trace->index->buffers->raw, block.raw_size))
         return;
     scanner->draft.dump.damaged = true;
     if (fault)
@@ -194,6 +196,12 @@ static bool is_followed_in_order(struct scanner *scanner, const struct ut_block_
            next.index == header->index + 1;
 }
 
+/* Within a block that failed, no other is tried: a file of nested headers would be read 4,000 times over. */
+static bool is_intact(const struct scanner *scanner, uint64_t offset, struct ut_block_header header)
+{
+    return offset >= scanner->doubted_until && !load(scanner, offset, &header);
+}
+
 /*
  * The content of a block of records is not read yet. So unless the dump's next block follows it, the block
  * may have been cut, and the bytes that it claims be those of another dump. A header among them tells, if the
@@ -209,9 +217,7 @@ static uint64_t pass_block(struct scanner *scanner, uint64_t offset, const struc
         take_block(scanner, offset, header);
         return end;
     }
-    /* Within a block that failed, no other is tried: a file of nested headers would be read 4,000 times over.
-     */
-    if (end <= scanner->size && offset >= scanner->doubted_until && !load(scanner, offset, *header)) {
+    if (end <= scanner->size && is_intact(scanner, offset, *header)) {
         take_block(scanner, offset, header);
         /* The bytes that it lost may by chance be those that the next header starts with. */
         return next + HEADER_SIZE > end ? next : end;
