@@ -9,7 +9,7 @@
 #include "decoder/support/heap.h"
 
 /*
- * A run is a store of blocks: a uint32_t size, and so many bytes of LZ4. Unpacked, a block is records, each
+ * A run is a store of blocks: two sizes, and then LZ4. Unpacked, a block is records, each
  * followed by its payload. Packing takes less time than the file system would for the bytes that it saves.
  */
 enum {
@@ -18,6 +18,11 @@ enum {
     PACKED_MAX = LZ4_COMPRESSBOUND(BLOCK_MAX),
     PREFETCHED_MAX = 4,
     CACHE_LINE_SIZE = 64,
+};
+
+struct block_sizes {
+    uint32_t packed;
+    uint32_t unpacked;
 };
 
 struct run {
@@ -44,7 +49,7 @@ struct record_runs {
     size_t pending_size;
     char pending[BLOCK_MAX];
     struct {
-        uint32_t size;
+        struct block_sizes sizes;
         char bytes[PACKED_MAX];
     } packed;
 };
@@ -72,11 +77,12 @@ bool record_runs_add(struct record_runs *runs, const struct record *record)
         if (runs->pending_size < BLOCK_SIZE)
             return true;
     }
-    runs->packed.size = (uint32_t)LZ4_compress_default(runs->pending, runs->packed.bytes,
-                                                       (int)runs->pending_size, PACKED_MAX);
+    const int size =
+        LZ4_compress_default(runs->pending, runs->packed.bytes, (int)runs->pending_size, PACKED_MAX);
+    runs->packed.sizes = (struct block_sizes){(uint32_t)size, (uint32_t)runs->pending_size};
     if ((!runs->is_filling &&
          stores_add_spooled(runs->stores, "the temporary file of merged records") == STORE_NONE) ||
-        !stores_append(runs->stores, &runs->packed, sizeof runs->packed.size + runs->packed.size))
+        !stores_append(runs->stores, &runs->packed, sizeof runs->packed.sizes + (size_t)size))
         return false;
     runs->pending_size = 0;
     runs->is_filling = record != NULL;
@@ -105,27 +111,34 @@ static inline __attribute__((always_inline)) void prefetch(const struct record_r
     }
 }
 
+static bool report_unreadable(const struct record_runs *runs, uint32_t number)
+{
+    return diag_error(runs->diag, "%s: cannot read: %s", stores_name(runs->stores, number), strerror(errno));
+}
+
 static bool read_block(struct record_runs *runs, uint32_t number)
 {
     struct run *run = &runs->runs[number];
     if (run->offset == stores_size(runs->stores, number))
         return false;
-    uint32_t size = 0;
-    int unpacked = -1;
+    struct block_sizes sizes;
     errno = EIO;
-    if (stores_read(runs->stores, number, run->offset, &size, sizeof size) == sizeof size &&
-        size <= PACKED_MAX &&
-        stores_read(runs->stores, number, run->offset + sizeof size, runs->packed.bytes, size) == size)
-        unpacked = LZ4_decompress_safe(runs->packed.bytes, runs->pending, (int)size, BLOCK_MAX);
-    if (unpacked < 0)
-        return diag_error(runs->diag, "%s: cannot read: %s", stores_name(runs->stores, number),
-                          strerror(errno));
-    if (!byte_buffer_fit(&run->block, (size_t)unpacked + 1))
+    if (stores_read(runs->stores, number, run->offset, &sizes, sizeof sizes) != sizeof sizes ||
+        sizes.packed > PACKED_MAX || sizes.unpacked > BLOCK_MAX ||
+        stores_read(runs->stores, number, run->offset + sizeof sizes, runs->packed.bytes, sizes.packed) !=
+            sizes.packed)
+        return report_unreadable(runs, number);
+    if (sizes.unpacked == 0)
+        return false;
+    if (!byte_buffer_fit(&run->block, sizes.unpacked))
         return diag_no_memory(runs->diag);
-    memcpy(run->block.items, runs->pending, run->block.count = (size_t)unpacked);
-    run->offset += sizeof size + size;
+    if (LZ4_decompress_safe(runs->packed.bytes, (char *)run->block.items, (int)sizes.packed,
+                            (int)sizes.unpacked) != (int)sizes.unpacked)
+        return report_unreadable(runs, number);
+    run->block.count = sizes.unpacked;
+    run->offset += sizeof sizes + sizes.packed;
     run->taken = 0;
-    return unpacked > 0;
+    return true;
 }
 
 static bool advance(struct record_runs *runs, uint32_t number)
