@@ -12,15 +12,25 @@
 enum {
     /* Reading is a good part of the work and is done in turns, so more would only wait. */
     WORKERS_MAX = 8,
-    BATCH_RECORDS = 1024,
+    PAGES_MAX = 2 * WORKERS_MAX,
+    BATCH_RECORDS = 2048,
     /* With more lanes than fit the cache, the heads of lines are fetched some records early. */
     CACHED_LANES = 2048,
     FETCHED_AHEAD = 8,
     /* Waking from a sleep takes about as long as a batch, so a worker first yields this often. */
     YIELDS_MAX = 200,
-    BATCH_BYTES = 128 << 10,
+    BATCH_BYTES = 256 << 10,
+    BATCH_BLOCKS = BATCH_BYTES / (32 << 10), /* As the runtime writes them. */
     /* A track event's bytes, and its arguments, of which each takes four bytes or more. */
     COPY_MAX = UT_SPANNING_MAX + UT_SPANNING_MAX / 4 * sizeof(struct value_item) + 4096,
+};
+
+/* The lines of a batch, or the last of them if they are too many. */
+struct page {
+    struct output output;
+    uint64_t free_after; /* So many batches have been written. */
+    bool is_whole;
+    char text[1 << 20];
 };
 
 struct printing {
@@ -39,6 +49,7 @@ struct printing {
     pthread_cond_t turn_changed;
     _Atomic uint64_t batches_written; /* Without the lock it is only a hint of when to take that. */
     _Atomic bool has_failed;
+    struct page *waiting[PAGES_MAX]; /* By batch number, modulo their count. */
 };
 
 struct worker {
@@ -50,7 +61,7 @@ struct worker {
     const struct track_event *events[BATCH_RECORDS];
     size_t copied;
     _Alignas(16) uint8_t copies[BATCH_BYTES + COPY_MAX];
-    char text[1 << 20];
+    struct page pages[2]; /* So a quicker worker need not keep step with a slower. */
     char room[WHOLE_BLOCK_MAX];
 };
 
@@ -102,26 +113,69 @@ static void lock_soon(pthread_mutex_t *lock)
     pthread_mutex_lock(lock);
 }
 
+/* Returns with writing_lock held. */
+static void await_written(struct printing *printing, uint64_t batches)
+{
+    for (int i = 0; i < YIELDS_MAX && printing->batches_written < batches; i++)
+        sched_yield();
+    lock_soon(&printing->writing_lock);
+    while (printing->batches_written < batches)
+        pthread_cond_wait(&printing->turn_changed, &printing->writing_lock);
+}
+
 static void await_turn(struct output *output)
 {
     struct worker *worker = (struct worker *)output;
     struct printing *printing = worker->printing;
-    for (int i = 0; i < YIELDS_MAX && printing->batches_written != worker->batch; i++)
-        sched_yield();
-    lock_soon(&printing->writing_lock);
-    while (printing->batches_written != worker->batch)
-        pthread_cond_wait(&printing->turn_changed, &printing->writing_lock);
+    await_written(printing, worker->batch);
     pthread_mutex_unlock(&printing->writing_lock);
     if (printing->has_failed)
         output->next = output->buffer;
 }
 
-static void write_batch(struct worker *worker, struct record_printer *printer)
+/* The first is preferred, as it is in the cache. */
+static struct page *take_page(struct worker *worker)
 {
     struct printing *printing = worker->printing;
+    struct page *page = worker->pages;
+    page += page[0].free_after > MAX(printing->batches_written, page[1].free_after);
+    await_written(printing, page->free_after);
+    pthread_mutex_unlock(&printing->writing_lock);
+    worker->output.next = worker->output.buffer = page->text;
+    worker->output.end = page->text + sizeof page->text;
+    return page;
+}
+
+/* The worker whose turn it is writes its page, and then those that waited for it. */
+static void hand_in(struct printing *printing, struct page *page)
+{
+    uint64_t batch = page->free_after - 1;
+    lock_soon(&printing->writing_lock);
+    printing->waiting[batch % PAGES_MAX] = page;
+    while (batch == printing->batches_written && (page = printing->waiting[batch % PAGES_MAX])) {
+        pthread_mutex_unlock(&printing->writing_lock);
+        if (!printing->has_failed)
+            output_flush(&page->output);
+        lock_soon(&printing->writing_lock);
+        if (page->output.error != 0)
+            printing->output->error = page->output.error;
+        if (!page->is_whole || page->output.error != 0)
+            printing->has_failed = true;
+        printing->waiting[batch % PAGES_MAX] = NULL;
+        printing->batches_written = ++batch;
+        pthread_cond_broadcast(&printing->turn_changed);
+    }
+    pthread_mutex_unlock(&printing->writing_lock);
+}
+
+static void print_batch(struct worker *worker, struct record_printer *printer)
+{
+    struct printing *printing = worker->printing;
+    struct page *page = take_page(worker);
+    const bool prefetches = printing->trace->lanes.count > CACHED_LANES;
     bool is_printed = printer != NULL;
     for (size_t i = 0; is_printed && i < worker->count; i++) {
-        if (printing->trace->lanes.count > CACHED_LANES && i + 2 * FETCHED_AHEAD < worker->count) {
+        if (prefetches && i + 2 * FETCHED_AHEAD < worker->count) {
             __builtin_prefetch(&printer->lanes[worker->records[i + 2 * FETCHED_AHEAD].lane_number]);
             const struct origin *origin = &printer->lanes[worker->records[i + FETCHED_AHEAD].lane_number];
             for (uint32_t at = 0; origin->text && at < origin->size + 64; at += 64)
@@ -129,15 +183,23 @@ static void write_batch(struct worker *worker, struct record_printer *printer)
         }
         is_printed = record_printer_line(printer, &worker->records[i], worker->events[i]);
     }
-    output_flush(&worker->output);
-    lock_soon(&printing->writing_lock);
-    if (worker->output.error != 0)
-        printing->output->error = worker->output.error;
-    if (!is_printed || worker->output.error != 0)
-        printing->has_failed = true;
-    printing->batches_written++;
-    pthread_mutex_unlock(&printing->writing_lock);
-    pthread_cond_broadcast(&printing->turn_changed);
+    page->output = worker->output;
+    page->output.before_flush = NULL;
+    page->is_whole = is_printed;
+    page->free_after = worker->batch + 1;
+    hand_in(printing, page);
+}
+
+/* It decompresses more blocks than a batch uses up, and goes on with that for as long as another reads. */
+static void lock_reading(struct worker *worker)
+{
+    struct printing *printing = worker->printing;
+    struct merge *merge = selection_merge(printing->selection);
+    for (int blocks = 1; merge_help(merge, worker->room); blocks++) {
+        if (blocks >= BATCH_BLOCKS && pthread_mutex_trylock(&printing->reading_lock) == 0)
+            return;
+    }
+    lock_soon(&printing->reading_lock);
 }
 
 /* Each worker starts the next once it has filled a batch, so a small input starts none. */
@@ -150,20 +212,15 @@ static void *work(void *argument)
         return NULL;
     }
     worker->printing = printing;
-    worker->output = (struct output){.next = worker->text,
-                                     .end = worker->text + sizeof worker->text,
-                                     .buffer = worker->text,
-                                     .fd = printing->output->fd,
-                                     .is_terminal = printing->output->is_terminal,
-                                     .before_flush = await_turn};
+    worker->output = (struct output){
+        .fd = printing->output->fd, .is_terminal = printing->output->is_terminal, .before_flush = await_turn};
     struct record_printer *printer =
         record_printer_create(printing->trace, &printing->options, &worker->output);
     pthread_t next;
     bool has_next = false;
-    for (bool has_more = true; has_more; write_batch(worker, printer)) {
+    for (bool has_more = true; has_more; print_batch(worker, printer)) {
         worker->count = worker->copied = 0;
-        merge_help(selection_merge(printing->selection), worker->room);
-        lock_soon(&printing->reading_lock);
+        lock_reading(worker);
         worker->batch = printing->batches_read++;
         has_more = !printing->has_ended && !printing->has_failed && read_batch(worker);
         printing->has_ended = !has_more;
@@ -173,6 +230,8 @@ static void *work(void *argument)
         }
         pthread_mutex_unlock(&printing->reading_lock);
     }
+    await_written(printing, worker->batch + 1);
+    pthread_mutex_unlock(&printing->writing_lock);
     if (has_next)
         pthread_join(next, NULL);
     for (size_t i = 0; printer && i < printing->options.field_count; i++)
@@ -189,10 +248,7 @@ static void print_all(struct printing *printing)
         work(printing);
         return;
     }
-    const struct record *record;
-    while ((record = selection_next(printing->selection)) && record_printer_print(printing->preparer, record))
-        continue;
-    printing->has_failed = record != NULL;
+    printing->has_failed = !record_printer_selection(printing->preparer, printing->selection);
 }
 
 static bool is_field(const char *path, const struct layout_list *layouts)

@@ -85,14 +85,6 @@ void record_printer_free(struct record_printer *printer)
     free(printer);
 }
 
-bool record_printer_print(struct record_printer *printer, const struct record *record)
-{
-    if (!record->is_track_event)
-        return record_printer_line(printer, record, NULL);
-    const struct track_event *event = track_event_parse(printer->options.events, record);
-    return event && record_printer_line(printer, record, event);
-}
-
 bool record_printer_fields(struct record_printer *printer, const struct record *record)
 {
     struct record_view view;

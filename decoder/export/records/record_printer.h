@@ -2,7 +2,7 @@
 #ifndef UTRACE_EXPORT_RECORDS_RECORD_PRINTER_H
 #define UTRACE_EXPORT_RECORDS_RECORD_PRINTER_H
 
-#include "decoder/reader/dumps/track_event.h"
+#include "decoder/reader/query/selection.h"
 #include "decoder/reader/symbols/call_sites.h"
 #include "decoder/support/output.h"
 
@@ -50,12 +50,20 @@ struct record_printer *record_printer_create(const struct trace *trace, const st
                                              struct output *output);
 void record_printer_free(struct record_printer *printer);
 
-/* One line. False after an error, or once the output has failed. */
-bool record_printer_print(struct record_printer *printer, const struct record *record);
-
-/* The same. `event` is the record parsed, if it is a track event; else null. */
+/*
+ * One line. `event` is null, or the record parsed if it is a track event. False after an error, or once the
+ * output has failed.
+ */
 bool record_printer_line(struct record_printer *printer, const struct record *record,
                          const struct track_event *event);
+
+static inline bool record_printer_print(struct record_printer *printer, const struct record *record)
+{
+    return record_printer_line(printer, record, NULL);
+}
+
+/* The same for each record of a selection that has started. */
+bool record_printer_selection(struct record_printer *printer, struct selection *selection);
 
 /* Of a struct, in text: only the fields, each after a space, with no line end: ` id=7 op=launch`. */
 bool record_printer_fields(struct record_printer *printer, const struct record *record);

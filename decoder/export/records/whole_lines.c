@@ -95,7 +95,10 @@ ALWAYS_INLINE char *put_fields(char *to, struct record_printer *printer, const s
         if (bits < step->small_count) {
             const struct ready_text *ready = &step->small[bits];
             const uint8_t size = ready->size;
-            to = (char *)memcpy(to, ready, sizeof *ready) + size;
+            memcpy(to, ready, LITERAL_STEP);
+            if (__builtin_expect(size > LITERAL_STEP, false))
+                memcpy(to, ready, sizeof *ready);
+            to += size;
             continue;
         }
         const uint32_t size = step->label.size;
@@ -160,6 +163,8 @@ static __attribute__((noinline)) bool print_any(struct record_printer *printer, 
                                                 const struct track_event *event)
 {
     struct output *output = printer->line.output;
+    if (record->is_track_event && !event && !(event = track_event_parse(printer->options.events, record)))
+        return false;
     struct record_view view;
     record_view_open(&view, record, event);
     struct origin *origin = &printer->lanes[record->lane_number];
@@ -182,8 +187,8 @@ static __attribute__((noinline)) bool print_any(struct record_printer *printer, 
     return print_tail(printer, &view) && output->error == 0;
 }
 
-bool record_printer_line(struct record_printer *printer, const struct record *record,
-                         const struct track_event *event)
+ALWAYS_INLINE bool print_line(struct record_printer *printer, const struct record *record,
+                              const struct track_event *event)
 {
     const struct ut_layout *layout = record->layout;
     const struct plan *plan = *recent_plan(printer, layout);
@@ -192,4 +197,18 @@ bool record_printer_line(struct record_printer *printer, const struct record *re
         record->size == record->length && origin->tid == record->tid && origin->text)
         return print_whole(printer, plan, record, origin, true);
     return print_any(printer, record, event);
+}
+
+bool record_printer_line(struct record_printer *printer, const struct record *record,
+                         const struct track_event *event)
+{
+    return print_line(printer, record, event);
+}
+
+bool record_printer_selection(struct record_printer *printer, struct selection *selection)
+{
+    const struct record *record;
+    while ((record = selection_next(selection)) && print_line(printer, record, NULL))
+        continue;
+    return !record;
 }

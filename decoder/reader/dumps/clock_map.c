@@ -138,7 +138,7 @@ struct clock_span clock_map_span(const struct clock_map *map, uint64_t counter)
 int64_t clock_map_boot_ns(const struct clock_map *map, uint64_t counter)
 {
     const struct clock_span span = clock_map_span(map, counter);
-    return clock_span_boot_ns(&span, counter);
+    return clock_clamp(clock_span_boot_ns(&span, counter));
 }
 
 int64_t clock_map_real_ns(const struct clock_map *map, uint64_t counter)

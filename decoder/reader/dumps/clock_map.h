@@ -58,10 +58,11 @@ static inline int64_t clock_clamp(__int128 ns)
     return ns < 0 ? 0 : ns >= limit ? limit - 1 : (int64_t)ns;
 }
 
-static inline int64_t clock_span_boot_ns(const struct clock_span *span, uint64_t counter)
+/* Not yet clamped. */
+static inline __int128 clock_span_boot_ns(const struct clock_span *span, uint64_t counter)
 {
-    return clock_clamp(span->base_ns + (((__int128)(int64_t)(counter - span->base_counter) * span->rate) >>
-                                        CLOCK_RATE_SHIFT));
+    return span->base_ns +
+           ((__int128)(int64_t)(counter - span->base_counter) * span->rate >> CLOCK_RATE_SHIFT);
 }
 
 int64_t clock_map_boot_ns(const struct clock_map *map, uint64_t counter);

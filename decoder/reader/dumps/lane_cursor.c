@@ -16,9 +16,10 @@ static int64_t find_latest(const struct trace_lane *lane)
 {
     const struct clock_map *clock = &lane->process->clock;
     if (lane->counts.newest_counter == 0)
-        return INT64_MAX;
+        return clock_clamp(INT64_MAX);
     const int64_t newest_ns = clock_map_boot_ns(clock, lane->counts.newest_counter);
-    return MAX(newest_ns, clock->anchors.items[clock->anchors.count - 1].boot_ns) + CLOCK_JUMP_MIN_NS;
+    return clock_clamp(MAX(newest_ns, clock->anchors.items[clock->anchors.count - 1].boot_ns) +
+                       CLOCK_JUMP_MIN_NS);
 }
 
 void lane_cursor_start(struct lane_cursor *cursor, const struct trace_lane *lane, uint32_t window_limit)
@@ -45,15 +46,30 @@ void lane_cursor_release(struct lane_cursor *cursor)
 
 static uint32_t stored_size(const struct lane_cursor *cursor, const uint8_t *record)
 {
-    uint32_t length;
-    memcpy(&length, record + offsetof(struct ut_record_header, length), sizeof length);
-    return (uint32_t)sizeof(struct ut_record_header) + ut_payload_bytes(length, cursor->payload_size);
+    const struct stored_record *stored = (const void *)record;
+    return (uint32_t)sizeof *stored + ut_payload_bytes(stored->header.length, cursor->payload_size);
+}
+
+/* The usual case, in which no step of the check need wait for the one before it. */
+static bool has_one_size(const struct lane_cursor *cursor, const struct ut_block_header *block,
+                         const uint8_t *raw)
+{
+    const uint32_t stride = block->raw_size / MAX(block->record_count, 1);
+    if (stride < sizeof(struct ut_record_header) || stride * block->record_count != block->raw_size)
+        return false;
+    for (uint32_t at = 0; at < block->raw_size; at += stride) {
+        if (stored_size(cursor, raw + at) != stride)
+            return false;
+    }
+    return true;
 }
 
 /* Checks the whole block, and finds the offset of the first record from cursor->sequence on. */
 static bool frame_records(const struct lane_cursor *cursor, const struct ut_block_header *block,
                           const uint8_t *raw, uint32_t *from)
 {
+    if (block->first_sequence >= cursor->sequence && has_one_size(cursor, block, raw))
+        return true;
     uint32_t at = 0;
     for (uint64_t sequence = block->first_sequence; sequence < block->first_sequence + block->record_count;
          sequence++) {
@@ -184,18 +200,6 @@ static inline bool peek_slot(struct lane_cursor *cursor, struct lane_reading *re
     return true;
 }
 
-/* Returns the slot's payload. */
-static inline const uint8_t *take_slot(struct lane_cursor *cursor, uint32_t size)
-{
-    const uint8_t *payload = cursor->next + sizeof(struct ut_record_header);
-    cursor->next = payload + size;
-    /* With many lanes, the processor cannot follow each by itself. */
-    __builtin_prefetch(cursor->next + 64);
-    __builtin_prefetch(cursor->next + 128);
-    cursor->sequence++;
-    return payload;
-}
-
 /* The buffer grows with the slots that are found, not with the length that the first one claims. */
 static bool join_payload(struct lane_cursor *cursor, struct lane_reading *reading, const uint8_t *bytes,
                          uint32_t size)
@@ -223,7 +227,7 @@ static __attribute__((noinline)) bool join_slots(struct lane_cursor *cursor, str
             !(header.origin & UT_ORIGIN_CONTINUATION) || header.length != record->length - record->size)
             return false;
         const uint32_t size = ut_payload_bytes(header.length, cursor->payload_size);
-        if (!join_payload(cursor, reading, take_slot(cursor, size), size))
+        if (!join_payload(cursor, reading, lane_cursor_take_slot(cursor, size), size))
             return false;
     }
     return true;
@@ -248,7 +252,7 @@ static inline void set_times(struct lane_cursor *cursor, struct lane_reading *re
     struct record *record = &cursor->record;
     if (record->counter < cursor->span.from || record->counter > cursor->span.to)
         cursor->span = clock_map_span(&record->lane->process->clock, record->counter);
-    const int64_t boot_ns = clock_span_boot_ns(&cursor->span, record->counter);
+    const int64_t boot_ns = clock_clamp(clock_span_boot_ns(&cursor->span, record->counter));
     if (boot_ns >= record->boot_ns && boot_ns <= cursor->latest_ns)
         record->boot_ns = boot_ns;
     else
@@ -315,7 +319,7 @@ static __attribute__((noinline)) bool take_kept(struct lane_cursor *cursor, stru
     return true;
 }
 
-static __attribute__((noinline)) bool take_any(struct lane_cursor *cursor, struct lane_reading *reading)
+bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *reading)
 {
     struct record *record = &cursor->record;
     struct ut_record_header header;
@@ -334,7 +338,7 @@ static __attribute__((noinline)) bool take_any(struct lane_cursor *cursor, struc
         record->sequence = cursor->sequence;
         record->length = header.length;
         record->size = ut_payload_bytes(header.length, cursor->payload_size);
-        record->payload = take_slot(cursor, record->size);
+        record->payload = lane_cursor_take_slot(cursor, record->size);
         if (header.origin & UT_ORIGIN_CONTINUATION)
             continue;
         if (record->size < record->length && (record->is_track_event || ut_record_has_kind(&header)) &&
@@ -349,26 +353,4 @@ static __attribute__((noinline)) bool take_any(struct lane_cursor *cursor, struc
         return true;
     }
     return cursor->kept_sequence != UINT64_MAX && take_kept(cursor, reading);
-}
-
-/* Most records have the thread, type and length of the one before them, and so need few of its checks. */
-bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *reading)
-{
-    struct record *record = &cursor->record;
-    struct ut_record_header header;
-    if (cursor->next == cursor->end || cursor->sequence >= cursor->alike_until)
-        return take_any(cursor, reading);
-    memcpy(&header, cursor->next, sizeof header);
-    if (header.origin != cursor->origin || header.length != record->length ||
-        (record->buffer_type >= UT_BUFFER_TYPES && header.caller != record->caller))
-        return take_any(cursor, reading);
-    record->counter = header.counter;
-    record->caller = header.caller;
-    record->sequence = cursor->sequence;
-    record->missed = 0;
-    record->is_kept = false;
-    record->payload = take_slot(cursor, record->size);
-    cursor->expected = cursor->sequence;
-    set_times(cursor, reading);
-    return true;
 }

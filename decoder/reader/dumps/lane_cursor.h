@@ -44,4 +44,57 @@ bool lane_cursor_advance(struct lane_cursor *cursor, struct lane_reading *readin
 
 void lane_cursor_release(struct lane_cursor *cursor);
 
+/* As it lies in a window. */
+struct __attribute__((packed, may_alias)) stored_record {
+    struct ut_record_header header;
+    uint8_t payload[];
+};
+
+/* Returns the slot's payload. */
+static inline const uint8_t *lane_cursor_take_slot(struct lane_cursor *cursor, uint32_t size)
+{
+    const uint8_t *payload = cursor->next + sizeof(struct stored_record);
+    cursor->next = payload + size;
+    /* With many lanes, the processor cannot follow each by itself. */
+    __builtin_prefetch(payload + size + 64);
+    __builtin_prefetch(payload + size + 128);
+    cursor->sequence++;
+    return payload;
+}
+
+/*
+ * Most records have the thread, type and length of the one before them, and so need few checks. If the next
+ * is such a one, this gives its time and leaves cursor->record as it is. lane_cursor_step then moves to it.
+ */
+static inline bool lane_cursor_peek(const struct lane_cursor *cursor, int64_t *time_ns)
+{
+    const struct record *record = &cursor->record;
+    const struct stored_record *next = (const void *)cursor->next;
+    if (cursor->next == cursor->end || cursor->sequence >= cursor->alike_until ||
+        next->header.origin != cursor->origin || next->header.length != record->length ||
+        (record->buffer_type >= UT_BUFFER_TYPES && next->header.caller != record->caller) ||
+        next->header.counter < cursor->span.from || next->header.counter > cursor->span.to)
+        return false;
+    const __int128 boot_ns = clock_span_boot_ns(&cursor->span, next->header.counter);
+    if (boot_ns < record->boot_ns || boot_ns > cursor->latest_ns)
+        return false;
+    *time_ns = (int64_t)boot_ns + cursor->real_offset_ns;
+    return (uint64_t)*time_ns >> 62 == 0;
+}
+
+static inline void lane_cursor_step(struct lane_cursor *cursor, int64_t time_ns)
+{
+    struct record *record = &cursor->record;
+    const struct stored_record *next = (const void *)cursor->next;
+    record->time_ns = time_ns;
+    record->boot_ns = time_ns - cursor->real_offset_ns;
+    record->counter = next->header.counter;
+    record->caller = next->header.caller;
+    record->sequence = cursor->sequence;
+    record->missed = 0;
+    record->is_kept = false;
+    record->payload = lane_cursor_take_slot(cursor, record->size);
+    cursor->expected = cursor->sequence;
+}
+
 #endif

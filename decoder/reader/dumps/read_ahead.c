@@ -35,14 +35,15 @@ bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, con
 }
 
 /* After a fault the cursor loads the block again, and so reports it in the order of the records. */
-void read_ahead_help(struct read_ahead *ahead, char stored[WHOLE_BLOCK_MAX])
+bool read_ahead_help(struct read_ahead *ahead, char stored[WHOLE_BLOCK_MAX])
 {
     pthread_mutex_lock(&ahead->lock);
-    for (struct block_order *order; (order = ahead->first);) {
+    struct block_order *order = ahead->first;
+    if (order) {
         ahead->first = order->next;
         order->is_queued = false;
-        if (order->state != ORDER_PLACED)
-            continue;
+    }
+    if (order && order->state == ORDER_PLACED) {
         order->state = ORDER_BUSY;
         pthread_mutex_unlock(&ahead->lock);
         const bool is_loaded = byte_buffer_fit(&order->raw, order->size_max) &&
@@ -53,4 +54,5 @@ void read_ahead_help(struct read_ahead *ahead, char stored[WHOLE_BLOCK_MAX])
         pthread_cond_signal(&ahead->order_done);
     }
     pthread_mutex_unlock(&ahead->lock);
+    return order != NULL;
 }

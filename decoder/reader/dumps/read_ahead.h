@@ -51,7 +51,7 @@ void read_ahead_order(struct read_ahead *ahead, struct block_order *order, const
 bool read_ahead_collect(struct read_ahead *ahead, struct block_order *order, const struct trace_chunk *chunk,
                         struct ut_block_header *header, byte_buffer *raw);
 
-/* For any thread: carries out orders until there are none. */
-void read_ahead_help(struct read_ahead *ahead, char stored[WHOLE_BLOCK_MAX]);
+/* For any thread: carries out one order. False if there is none. */
+bool read_ahead_help(struct read_ahead *ahead, char stored[WHOLE_BLOCK_MAX]);
 
 #endif

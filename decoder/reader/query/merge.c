@@ -30,6 +30,9 @@ struct merge {
     size_t cursor_count;
     struct tournament turns;
     size_t given; /* The cursor whose record was given last, or none. */
+    struct lane_cursor
+        *peeked; /* That cursor, if the tournament has the time of its next record; else null. */
+    int64_t peeked_ns;
     struct lane_reading reading;
 };
 
@@ -113,14 +116,36 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
     return merge;
 }
 
-const struct record *merge_next(struct merge *merge)
+/* The processor plays the round after this record's while the caller works on it. */
+static inline const struct record *give_winner(struct merge *merge)
+{
+    const size_t given = merge->given = tournament_winner(&merge->turns);
+    merge->peeked = NULL;
+    if (given >= merge->cursor_count)
+        return NULL;
+    struct lane_cursor *cursor = &merge->cursors[given];
+    if (lane_cursor_peek(cursor, &merge->peeked_ns)) {
+        merge->peeked = cursor;
+        tournament_move_winner(&merge->turns, given, (uint64_t)merge->peeked_ns);
+    }
+    return &cursor->record;
+}
+
+static __attribute__((noinline)) const struct record *next_unpeeked(struct merge *merge)
 {
     if (merge->runs)
         return record_runs_next(merge->runs);
     if (merge->given < merge->cursor_count)
         tournament_move_winner(&merge->turns, merge->given, advance(merge, merge->given));
-    merge->given = tournament_winner(&merge->turns);
-    return merge->given < merge->cursor_count ? &merge->cursors[merge->given].record : NULL;
+    return give_winner(merge);
+}
+
+const struct record *merge_next(struct merge *merge)
+{
+    if (!merge->peeked)
+        return next_unpeeked(merge);
+    lane_cursor_step(merge->peeked, merge->peeked_ns);
+    return give_winner(merge);
 }
 
 void merge_expect_help(struct merge *merge)
@@ -130,9 +155,9 @@ void merge_expect_help(struct merge *merge)
         merge->cursors[i].order = &merge->orders[i];
 }
 
-void merge_help(struct merge *merge, char room[WHOLE_BLOCK_MAX])
+bool merge_help(struct merge *merge, char room[WHOLE_BLOCK_MAX])
 {
-    read_ahead_help(&merge->reading.ahead, room);
+    return read_ahead_help(&merge->reading.ahead, room);
 }
 
 void merge_close(struct merge *merge)

@@ -22,7 +22,7 @@ const struct record *merge_next(struct merge *merge);
 
 /* After the first, any threads may call the second during merge_next, to decompress what that will want. */
 void merge_expect_help(struct merge *merge);
-void merge_help(struct merge *merge, char room[WHOLE_BLOCK_MAX]);
+bool merge_help(struct merge *merge, char room[WHOLE_BLOCK_MAX]);
 
 void merge_close(struct merge *merge);
 

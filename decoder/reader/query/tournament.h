@@ -38,7 +38,7 @@ static inline uint64_t tournament_play(struct tournament *tournament, size_t at)
 
 /* Call it once the first three members are set, with times below 2^62. There is room for `count` + 1 losers.
  */
-static inline void tournament_start(struct tournament *tournament)
+static __attribute__((noinline, cold, unused)) void tournament_start(struct tournament *tournament)
 {
     tournament->base = UINT64_C(1) << 62;
     for (size_t i = 0; i < tournament->count; i++)
