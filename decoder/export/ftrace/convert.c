@@ -51,7 +51,7 @@ static bool open_sources(struct conversion *conversion)
 static bool write_text(struct conversion *conversion)
 {
     struct ftrace_job *job = &conversion->job;
-    if (!output_open(&job->lines.output, job->options->output, job->diag))
+    if (!ftrace_start_streams(job) || !output_open(&job->lines.output, job->options->output, job->diag))
         return false;
     ftrace_write_header(&job->lines, &job->totals);
     if (conversion->inputs->trace)
@@ -101,7 +101,7 @@ void ftrace_convert(const struct read_options *reading, struct ftrace_options *o
         text_input_free(conversion.kernel[i].text);
     }
     free(conversion.kernel);
-    free(conversion.job.heap.items);
+    free(conversion.job.turns.times);
     free(conversion.job.streams.items);
     input_close(conversion.inputs);
 }

@@ -4,7 +4,7 @@
 
 #include "decoder/export/ftrace/convert.h"
 #include "decoder/export/ftrace/lines.h"
-#include "decoder/support/heap.h"
+#include "decoder/support/tournament.h"
 
 /* The first member of its owner's own state. */
 struct ftrace_stream {
@@ -22,11 +22,12 @@ struct ftrace_job {
     uint64_t events;
     uint64_t events_done;
     ARRAY_OF(struct ftrace_stream *) streams;
-    merge_heap heap;
+    struct tournament turns;
 };
 
 /* The stream stands at its first event, and stays its owner's. The first added wins a tie. */
 bool ftrace_add_stream(struct ftrace_job *job, struct ftrace_stream *stream);
+bool ftrace_start_streams(struct ftrace_job *job);
 
 /* Writes their events up to and with that time. False after an error, or once the output has failed. */
 bool ftrace_write_streams(struct ftrace_job *job, uint64_t until_ns);

@@ -5,8 +5,8 @@
 
 #include "decoder/reader/dumps/lane_cursor.h"
 #include "decoder/reader/query/record_runs.h"
-#include "decoder/reader/query/tournament.h"
 #include "decoder/support/progress.h"
+#include "decoder/support/tournament.h"
 
 /*
  * For all lanes' windows together, and for what else each lane costs. Past about 1,000 lanes a window holds
@@ -29,7 +29,7 @@ struct merge {
     struct block_order *orders; /* One for each cursor, once there are helpers; else null. */
     size_t cursor_count;
     struct tournament turns;
-    size_t given; /* The cursor whose record was given last, or none. */
+    size_t given; /* The cursor or run whose record was given last, or none. */
     struct lane_cursor
         *peeked; /* That cursor, if the tournament has the time of its next record; else null. */
     int64_t peeked_ns;
@@ -53,11 +53,11 @@ static struct record_runs *merge_groups(const struct trace *trace, struct trace_
     }
     struct record_runs *runs =
         bytes + records * sizeof(struct ut_record_header) > LANES_SIZE
-            ? record_runs_create(trace->diag, howmany(count, GROUP_LANES), records, bytes)
+            ? record_runs_create(trace->diag, howmany(filled, GROUP_LANES), records, bytes)
             : NULL;
-    for (size_t first = 0, end = 0; runs && first < count; first = end) {
-        for (size_t taken = 0; end < count && taken < GROUP_LANES; end++)
-            taken += trace_lane_has_records(lanes[end]);
+    for (size_t first = 0, end = 0, left = filled; runs && left > 0; first = end) {
+        for (const size_t rest = left - MIN(left, GROUP_LANES); left > rest; end++)
+            left -= trace_lane_has_records(lanes[end]);
         struct merge *group = merge_open(trace, lanes + first, end - first);
         bool is_added = group != NULL;
         for (const struct record *record; is_added && (record = merge_next(group));)
@@ -72,9 +72,14 @@ static struct record_runs *merge_groups(const struct trace *trace, struct trace_
     return runs;
 }
 
-/* The time of the cursor's next record. */
+/* The time of the next record of that cursor or run. */
 static inline uint64_t advance(struct merge *merge, size_t number)
 {
+    if (merge->runs) {
+        return record_runs_advance(merge->runs, (uint32_t)number)
+                   ? (uint64_t)record_runs_record(merge->runs, number)->time_ns
+                   : TOURNAMENT_ENDED;
+    }
     struct lane_cursor *cursor = &merge->cursors[number];
     if (lane_cursor_advance(cursor, &merge->reading))
         return (uint64_t)cursor->record.time_ns;
@@ -92,26 +97,22 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
         memset(merge, 0, offsetof(struct merge, reading));
         merge->reading.trace = trace;
         merge->reading.ahead = (struct read_ahead){.stores = trace->stores};
-        if ((merge->runs = merge_groups(trace, lanes, count, filled)))
-            return merge;
-        merge->cursors = calloc(filled + 1, sizeof *merge->cursors);
-        merge->turns = (struct tournament){filled, calloc(filled + 1, sizeof(uint64_t)),
-                                           .losers = calloc(filled + 1, sizeof(uint64_t))};
+        merge->runs = merge_groups(trace, lanes, count, filled);
         merge->given = SIZE_MAX;
     }
-    if (!merge || !merge->cursors || !merge->turns.times || !merge->turns.losers) {
+    if (!merge || !tournament_init(&merge->turns, merge->runs ? howmany(filled, GROUP_LANES) : filled) ||
+        !(merge->runs || (merge->cursors = calloc(filled + 1, sizeof *merge->cursors)))) {
         merge_close(merge);
         diag_no_memory(trace->diag);
         return NULL;
     }
     const uint32_t window_limit = (uint32_t)MAX(LANES_SIZE / (filled + 1), LANE_OVERHEAD) - LANE_OVERHEAD;
-    for (size_t i = 0; i < count; i++) {
-        if (!trace_lane_has_records(lanes[i]))
-            continue;
-        const size_t number = merge->cursor_count++;
-        lane_cursor_start(&merge->cursors[number], lanes[i], window_limit);
-        merge->turns.times[number] = advance(merge, number);
+    for (size_t i = 0; i < count && !merge->runs; i++) {
+        if (trace_lane_has_records(lanes[i]))
+            lane_cursor_start(&merge->cursors[merge->cursor_count++], lanes[i], window_limit);
     }
+    for (size_t number = 0; number < merge->turns.count; number++)
+        merge->turns.times[number] = advance(merge, number);
     tournament_start(&merge->turns);
     return merge;
 }
@@ -133,11 +134,12 @@ static inline const struct record *give_winner(struct merge *merge)
 
 static __attribute__((noinline)) const struct record *next_unpeeked(struct merge *merge)
 {
-    if (merge->runs)
-        return record_runs_next(merge->runs);
-    if (merge->given < merge->cursor_count)
+    if (merge->given < merge->turns.count)
         tournament_move_winner(&merge->turns, merge->given, advance(merge, merge->given));
-    return give_winner(merge);
+    if (!merge->runs)
+        return give_winner(merge);
+    merge->given = tournament_winner(&merge->turns);
+    return merge->given < merge->turns.count ? record_runs_record(merge->runs, merge->given) : NULL;
 }
 
 const struct record *merge_next(struct merge *merge)
@@ -172,6 +174,5 @@ void merge_close(struct merge *merge)
     free(merge->orders);
     free(merge->cursors);
     free(merge->turns.times);
-    free(merge->turns.losers);
     free(merge);
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "decoder/reader/dumps/read_ahead.h"
-#include "decoder/support/heap.h"
 
 /*
  * A run is a store of blocks: two sizes, and then LZ4. Unpacked, a block is records, each
@@ -39,8 +38,6 @@ struct record_runs {
     struct run *runs;
     size_t count;
     bool is_filling; /* The run at hand has a store. */
-    bool is_reading;
-    merge_heap heap;
     struct {
         const char *items;
         size_t item_size;
@@ -60,7 +57,7 @@ struct record_runs *record_runs_create(struct diag *diag, size_t run_count, uint
     struct record_runs *runs =
         bytes < room && records < (room - bytes) / sizeof(struct record) ? calloc(1, sizeof *runs) : NULL;
     if (runs && (runs->stores = stores_create(&runs->unheard)) &&
-        (runs->runs = calloc(run_count, sizeof *runs->runs)) && ARRAY_RESERVE(&runs->heap, run_count)) {
+        (runs->runs = calloc(run_count, sizeof *runs->runs))) {
         runs->diag = diag;
         return runs;
     }
@@ -141,7 +138,7 @@ static bool read_block(struct record_runs *runs, uint32_t number)
     return true;
 }
 
-static bool advance(struct record_runs *runs, uint32_t number)
+bool record_runs_advance(struct record_runs *runs, uint32_t number)
 {
     struct run *run = &runs->runs[number];
     if (run->taken == run->block.count && !read_block(runs, number))
@@ -155,26 +152,9 @@ static bool advance(struct record_runs *runs, uint32_t number)
     return true;
 }
 
-static void start_reading(struct record_runs *runs)
+const struct record *record_runs_record(const struct record_runs *runs, size_t number)
 {
-    for (uint32_t i = 0; i < runs->count; i++) {
-        if (advance(runs, i))
-            runs->heap.items[runs->heap.count++] = heap_key((uint64_t)runs->runs[i].next.time_ns, i);
-    }
-    heap_order(&runs->heap);
-    runs->is_reading = true;
-}
-
-const struct record *record_runs_next(struct record_runs *runs)
-{
-    merge_heap *heap = &runs->heap;
-    if (!runs->is_reading)
-        start_reading(runs);
-    else if (heap->count > 0 && advance(runs, (uint32_t)heap_first(heap)))
-        heap_move_first(heap, (uint64_t)runs->runs[heap_first(heap)].next.time_ns);
-    else if (heap->count > 0)
-        heap_drop_first(heap);
-    return heap->count > 0 ? &runs->runs[heap_first(heap)].next : NULL;
+    return &runs->runs[number].next;
 }
 
 void record_runs_free(struct record_runs *runs)
@@ -185,6 +165,5 @@ void record_runs_free(struct record_runs *runs)
         free(runs->runs[i].block.items);
     stores_free(runs->stores);
     free(runs->runs);
-    free(runs->heap.items);
     free(runs);
 }

@@ -3,7 +3,7 @@
 #define UTRACE_READER_TIMELINE_SORTER_H
 
 #include "decoder/reader/input/store_window.h"
-#include "decoder/support/heap.h"
+#include "decoder/reader/timeline/heap.h"
 
 #define SORTER_RANK_MAX ((UINT64_C(1) << 46) - 1)
 
@@ -12,7 +12,7 @@ struct sorter {
     struct diag *diag;
     struct stores *stores;
     ARRAY_OF(uint8_t) pending;
-    merge_heap keys; /* Of the pending items while they are added; of the runs after. */
+    key_heap keys; /* Of the pending items while they are added; of the runs after. */
     ARRAY_OF(struct sorted_run) runs;
 };
 

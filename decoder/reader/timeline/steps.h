@@ -27,7 +27,7 @@ struct timeline_state {
     uint64_t records;
     uint64_t lone_records;
     /* The sorted slices that have begun, by their ends. A key's low bits are a place in `begun`. */
-    merge_heap ends;
+    key_heap ends;
     ARRAY_OF(struct slice *) begun;
     ARRAY_OF(uint32_t) free_places;
 };
