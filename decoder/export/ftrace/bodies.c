@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "decoder/export/common/digits.h"
+#include "decoder/export/common/literal.h"
 #include "decoder/export/ftrace/lines.h"
 
 enum {
-    LITERAL_MAX = 64, /* Copied whole, which is quicker than by size. The longest name has under 50 bytes. */
-    NUMBER_ROOM = 48,
+    LITERAL_MAX = 64, /* The longest name has under 50 bytes. */
+    BODY_ROOM = (FTRACE_FIELDS_MAX + 1) * (LITERAL_MAX + NUMBER_ROOM), /* For all but texts and lists. */
     NO_FIELD = FTRACE_FIELDS_MAX,
 };
 
@@ -186,19 +186,14 @@ static char *put_task_state(char *to, uint64_t state)
 {
     static const char letters[] = "SDTtXZPI";
     const uint64_t preempted = 1U << strlen(letters);
-    const char *start = to;
-    for (size_t bit = 0; letters[bit]; bit++) {
-        if (!(state >> bit & 1))
-            continue;
-        if (to > start)
-            *to++ = '|';
-        *to++ = letters[bit];
+    const uint64_t bits = state & (preempted - 1);
+    *to++ = *(bits != 0 ? &letters[__builtin_ctzll(bits)] : "R");
+    for (uint64_t rest = bits & (bits - 1); rest != 0; rest &= rest - 1) {
+        *to++ = '|';
+        *to++ = letters[__builtin_ctzll(rest)];
     }
-    if (to == start)
-        *to++ = 'R';
-    if (state & preempted)
-        *to++ = '+';
-    return to;
+    *to = '+';
+    return to + !!(state & preempted);
 }
 
 static char *put_softirq(char *to, uint64_t vector)
@@ -206,6 +201,22 @@ static char *put_softirq(char *to, uint64_t vector)
     static const char *const names[] = {"HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
                                         "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
     return vector < COUNT_OF(names) ? stpcpy(to, names[vector]) : put_hex(stpcpy(to, "0x"), vector);
+}
+
+static char *put_styled(char *to, enum conversion conversion, uint64_t number)
+{
+    switch (conversion) {
+    case AS_PADDED:
+        return (int64_t)number < 0 ? put_signed(to, (int64_t)number) : put_three_digits(to, number);
+    case AS_HANDLED:
+        return stpcpy(to, number != 0 ? "handled" : "unhandled");
+    case AS_STATE:
+        return put_task_state(to, number);
+    case AS_SOFTIRQ:
+        return put_softirq(to, number);
+    default:
+        return put_hex(to, number);
+    }
 }
 
 static void write_symbol(struct output *output, const struct htrace *file, uint64_t address,
@@ -229,47 +240,28 @@ void body_write(const struct body_plan *plan, struct wire_reader body, const str
 {
     struct value values[FTRACE_FIELDS_MAX + 1];
     read_values(plan, body, values);
-    for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        char *to = output_reserve(output, LITERAL_MAX + NUMBER_ROOM);
-        memcpy(to, step->literal, LITERAL_MAX);
-        output_commit(output, to += step->literal_size);
+    char *to = output_reserve(output, BODY_ROOM);
+    for (const struct step *step = plan->steps, *end = step + plan->step_count; step < end; step++) {
+        to = put_literal(to, (struct literal){step->literal, step->literal_size});
         const struct value *value = &values[step->field];
-        switch (step->conversion) {
-        case AS_NOTHING:
-            break;
-        case AS_UNSIGNED:
-            output_commit(output, fast_unsigned(to, value->number));
-            break;
-        case AS_SIGNED:
-            output_commit(output, fast_signed(to, (int64_t)value->number));
-            break;
-        case AS_STRING:
-            ftrace_write_text(output, value->bytes, value->number);
-            break;
-        case AS_LIST:
-            write_list(output, body, step->field + 1U);
-            break;
-        case AS_HEX:
-            output_commit(output, put_hex(to, value->number));
-            break;
-        case AS_PADDED:
-            output_commit(output, (int64_t)value->number < 0 ? put_signed(to, (int64_t)value->number)
-                                                             : put_three_digits(to, value->number));
-            break;
-        case AS_HANDLED:
-            output_commit(output, stpcpy(to, value->number != 0 ? "handled" : "unhandled"));
-            break;
-        case AS_STATE:
-            output_commit(output, put_task_state(to, value->number));
-            break;
-        case AS_SOFTIRQ:
-            output_commit(output, put_softirq(to, value->number));
-            break;
-        case AS_SYMBOL:
-            write_symbol(output, file, value->number, &values[step->fallback]);
-            break;
+        if (step->conversion == AS_SIGNED) {
+            to = fast_signed(to, (int64_t)value->number);
+        } else if (step->conversion == AS_UNSIGNED) {
+            to = fast_unsigned(to, value->number);
+        } else if (step->conversion >= AS_HEX && step->conversion < AS_SYMBOL) {
+            to = put_styled(to, step->conversion, value->number);
+        } else if (step->conversion != AS_NOTHING) {
+            output_commit(output, to);
+            if (step->conversion == AS_STRING)
+                ftrace_write_text(output, value->bytes, value->number);
+            else if (step->conversion == AS_LIST)
+                write_list(output, body, step->field + 1U);
+            else
+                write_symbol(output, file, value->number, &values[step->fallback]);
+            to = output_reserve(output, BODY_ROOM);
         }
     }
+    output_commit(output, to);
 }
 
 void body_write_unknown(uint32_t kind, struct wire_reader body, struct output *output)

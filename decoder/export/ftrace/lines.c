@@ -46,10 +46,10 @@ void ftrace_write_header(struct ftrace_lines *lines, const struct ftrace_totals 
 
 void ftrace_spell_flags(char letters[FTRACE_FLAGS_SIZE], uint32_t flags, uint32_t preempt_count)
 {
-    const bool hardirq = flags & FLAG_HARDIRQ, softirq = flags & FLAG_SOFTIRQ;
-    letters[0] = (flags & FLAG_IRQS_UNSUPPORTED ? "Xd" : ".d")[!!(flags & FLAG_IRQS_OFF)];
-    letters[1] = (flags & FLAG_NEED_RESCHED ? "nN" : ".p")[!!(flags & FLAG_PREEMPT_RESCHED)];
-    letters[2] = (flags & FLAG_NMI ? "zzZZ" : ".shH")[2 * hardirq + softirq];
+    letters[0] = ".dXd"[flags & (FLAG_IRQS_OFF | FLAG_IRQS_UNSUPPORTED)];
+    letters[1] = ".pnN"[2 * !!(flags & FLAG_NEED_RESCHED) + !!(flags & FLAG_PREEMPT_RESCHED)];
+    letters[2] =
+        ".hsHzZzZ"[(flags & FLAG_NMI ? 4 : 0) + (flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ)) / FLAG_HARDIRQ];
     letters[3] = (preempt_count != 0 ? "0123456789abcdef" : ".")[preempt_count & 0xf];
 }
 

@@ -63,11 +63,7 @@ static inline char *put_three_digits(char *to, uint64_t value)
 {
     if (value >= 1000)
         return put_unsigned(to, value);
-    const uint32_t small = (uint32_t)value;
-    to[0] = (char)('0' + small / 100);
-    to[1] = (char)('0' + small / 10 % 10);
-    to[2] = (char)('0' + small % 10);
-    return to + 3;
+    return (char *)memcpy(to, four_digits + 4 * value + 1, 3) + 3;
 }
 
 #endif

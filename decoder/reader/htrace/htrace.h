@@ -5,6 +5,8 @@
 #ifndef UTRACE_READER_HTRACE_HTRACE_H
 #define UTRACE_READER_HTRACE_HTRACE_H
 
+#include <nettle/sha2.h>
+
 #include "decoder/reader/input/store_window.h"
 #include "decoder/support/table.h"
 
@@ -105,7 +107,9 @@ struct htrace_name {
 struct htrace {
     struct windowed_store store;
     ARRAY_OF(struct htrace_section) sections;
-    struct table plugins; /* Names to struct htrace_plugin, in the order met. */
+    struct table plugins;   /* Names to struct htrace_plugin, in the order met. */
+    struct sha256_ctx hash; /* Of the section that is being scanned, */
+    uint64_t hashed_end;    /* up to this offset; UINT64_MAX if it has no digest. */
 
     /* The rest comes from the ftrace plugin's results. */
     uint64_t events;

@@ -14,6 +14,14 @@ uint64_t htrace_scan_record(struct htrace *file, struct store_window *window, st
 void htrace_scan_result(struct htrace *file, struct store_window *window, struct htrace_span result,
                         bool salvaging);
 
+void htrace_hash_until(struct htrace *file, struct store_window *window, uint64_t end);
+
+/* Rounds the offset down, so that hashing up to it leaves no part of a block over. */
+static inline uint64_t htrace_whole_blocks(const struct htrace *file, uint64_t offset)
+{
+    return offset > file->hashed_end ? offset - (offset - file->hashed_end) % SHA256_BLOCK_SIZE : offset;
+}
+
 static inline bool htrace_header_is_at(struct store_window *window, uint64_t offset)
 {
     if (window->store->size - offset < HTRACE_MAGIC_SIZE)

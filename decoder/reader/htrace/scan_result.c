@@ -176,6 +176,8 @@ static void scan_batch(struct htrace *file, struct store_window *window, struct 
                 bad_events++;
             else if ((file->events + ++events) % EVENTS_PER_PROGRESS == 0)
                 progress_show("reading", rest.start, store->size);
+            /* SHA-256 mostly waits for its own results. In small steps it runs beside the check. */
+            htrace_hash_until(file, window, htrace_whole_blocks(file, rest.start));
         }
         good_end = rest.start;
     }

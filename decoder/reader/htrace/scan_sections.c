@@ -1,6 +1,5 @@
 /* Finds the sections, and holds what each header claims against what follows it. */
 #include <inttypes.h>
-#include <nettle/sha2.h>
 
 #include "decoder/reader/htrace/scan.h"
 
@@ -11,14 +10,14 @@ enum {
 
 #define SECTION_AT "%s: section at byte %" PRIu64 ": "
 
-static void hash_span(struct sha256_ctx *hash, struct store_window *window, struct htrace_span span)
+void htrace_hash_until(struct htrace *file, struct store_window *window, uint64_t end)
 {
-    for (uint64_t offset = span.start; offset < span.end; offset += READ_SIZE) {
-        const size_t size = MIN(span.end - offset, READ_SIZE);
-        const uint8_t *bytes = store_window_view(window, offset, size);
+    for (size_t size; file->hashed_end < end; file->hashed_end += size) {
+        size = MIN(end - file->hashed_end, READ_SIZE);
+        const uint8_t *bytes = store_window_view(window, file->hashed_end, size);
         if (!bytes)
             return;
-        sha256_update(hash, size, bytes);
+        sha256_update(&file->hash, size, bytes);
     }
 }
 
@@ -79,11 +78,10 @@ static void scan_content(struct htrace *file, struct store_window *window, struc
 {
     uint8_t digest[SHA256_DIGEST_SIZE] = {0};
     const bool has_digest = memcmp(digest, section->header.digest, sizeof digest) != 0;
-    struct sha256_ctx hash;
-    sha256_init(&hash);
     uint64_t offset = section->offset + sizeof section->header;
+    sha256_init(&file->hash);
+    file->hashed_end = has_digest ? offset : UINT64_MAX;
     for (bool is_over = false; !is_over;) {
-        const uint64_t start = offset;
         if (section->header.content != HTRACE_CONTENT_RECORDS) {
             offset = skip_content(window, section);
             is_over = true;
@@ -92,11 +90,10 @@ static void scan_content(struct htrace *file, struct store_window *window, struc
         } else {
             offset = htrace_scan_record(file, window, section, offset);
         }
-        if (has_digest)
-            hash_span(&hash, window, (struct htrace_span){start, offset});
+        htrace_hash_until(file, window, is_over ? offset : htrace_whole_blocks(file, offset));
     }
     section->length = offset - section->offset;
-    sha256_digest(&hash, sizeof digest, digest);
+    sha256_digest(&file->hash, sizeof digest, digest);
     if (has_digest)
         section->digest = memcmp(digest, section->header.digest, sizeof digest) == 0 ? HTRACE_DIGEST_RIGHT
                                                                                      : HTRACE_DIGEST_WRONG;
