@@ -29,7 +29,7 @@ struct merge {
     struct block_order *orders; /* One for each cursor, once there are helpers; else null. */
     size_t cursor_count;
     struct tournament turns;
-    size_t given; /* The cursor or run whose record was given last, or none. */
+    size_t given; /* The cursor whose record was given last, or none. */
     struct lane_cursor
         *peeked; /* That cursor, if the tournament has the time of its next record; else null. */
     int64_t peeked_ns;
@@ -72,14 +72,9 @@ static struct record_runs *merge_groups(const struct trace *trace, struct trace_
     return runs;
 }
 
-/* The time of the next record of that cursor or run. */
+/* The time of the cursor's next record. */
 static inline uint64_t advance(struct merge *merge, size_t number)
 {
-    if (merge->runs) {
-        return record_runs_advance(merge->runs, (uint32_t)number)
-                   ? (uint64_t)record_runs_record(merge->runs, number)->time_ns
-                   : TOURNAMENT_ENDED;
-    }
     struct lane_cursor *cursor = &merge->cursors[number];
     if (lane_cursor_advance(cursor, &merge->reading))
         return (uint64_t)cursor->record.time_ns;
@@ -97,22 +92,26 @@ struct merge *merge_open(const struct trace *trace, struct trace_lane *const *la
         memset(merge, 0, offsetof(struct merge, reading));
         merge->reading.trace = trace;
         merge->reading.ahead = (struct read_ahead){.stores = trace->stores};
-        merge->runs = merge_groups(trace, lanes, count, filled);
+        if ((merge->runs = merge_groups(trace, lanes, count, filled))) {
+            record_runs_start(merge->runs);
+            return merge;
+        }
+        merge->cursors = calloc(filled + 1, sizeof *merge->cursors);
         merge->given = SIZE_MAX;
     }
-    if (!merge || !tournament_init(&merge->turns, merge->runs ? howmany(filled, GROUP_LANES) : filled) ||
-        !(merge->runs || (merge->cursors = calloc(filled + 1, sizeof *merge->cursors)))) {
+    if (!merge || !merge->cursors || !tournament_init(&merge->turns, filled)) {
         merge_close(merge);
         diag_no_memory(trace->diag);
         return NULL;
     }
     const uint32_t window_limit = (uint32_t)MAX(LANES_SIZE / (filled + 1), LANE_OVERHEAD) - LANE_OVERHEAD;
-    for (size_t i = 0; i < count && !merge->runs; i++) {
-        if (trace_lane_has_records(lanes[i]))
-            lane_cursor_start(&merge->cursors[merge->cursor_count++], lanes[i], window_limit);
-    }
-    for (size_t number = 0; number < merge->turns.count; number++)
+    for (size_t i = 0; i < count; i++) {
+        if (!trace_lane_has_records(lanes[i]))
+            continue;
+        const size_t number = merge->cursor_count++;
+        lane_cursor_start(&merge->cursors[number], lanes[i], window_limit);
         merge->turns.times[number] = advance(merge, number);
+    }
     tournament_start(&merge->turns);
     return merge;
 }
@@ -134,12 +133,11 @@ static inline const struct record *give_winner(struct merge *merge)
 
 static __attribute__((noinline)) const struct record *next_unpeeked(struct merge *merge)
 {
-    if (merge->given < merge->turns.count)
+    if (merge->runs)
+        return record_runs_next(merge->runs);
+    if (merge->given < merge->cursor_count)
         tournament_move_winner(&merge->turns, merge->given, advance(merge, merge->given));
-    if (!merge->runs)
-        return give_winner(merge);
-    merge->given = tournament_winner(&merge->turns);
-    return merge->given < merge->turns.count ? record_runs_record(merge->runs, merge->given) : NULL;
+    return give_winner(merge);
 }
 
 const struct record *merge_next(struct merge *merge)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "decoder/reader/dumps/read_ahead.h"
+#include "decoder/support/tournament.h"
 
 /*
  * A run is a store of blocks: two sizes, and then LZ4. Unpacked, a block is records, each
@@ -17,6 +18,7 @@ enum {
     PACKED_MAX = LZ4_COMPRESSBOUND(BLOCK_MAX),
     PREFETCHED_MAX = 4,
     CACHE_LINE_SIZE = 64,
+    BATCH_RECORDS = 16,
 };
 
 struct block_sizes {
@@ -25,7 +27,6 @@ struct block_sizes {
 };
 
 struct run {
-    struct record next;
     byte_buffer block;
     size_t taken;    /* Bytes of the block. */
     uint64_t offset; /* Of the next block. */
@@ -38,6 +39,11 @@ struct record_runs {
     struct run *runs;
     size_t count;
     bool is_filling; /* The run at hand has a store. */
+    struct tournament turns;
+    size_t emptied; /* The run whose block ended with the batch, or none. */
+    struct record batch[BATCH_RECORDS];
+    size_t batch_count;
+    size_t given;
     struct {
         const char *items;
         size_t item_size;
@@ -57,7 +63,7 @@ struct record_runs *record_runs_create(struct diag *diag, size_t run_count, uint
     struct record_runs *runs =
         bytes < room && records < (room - bytes) / sizeof(struct record) ? calloc(1, sizeof *runs) : NULL;
     if (runs && (runs->stores = stores_create(&runs->unheard)) &&
-        (runs->runs = calloc(run_count, sizeof *runs->runs))) {
+        (runs->runs = calloc(run_count, sizeof *runs->runs)) && tournament_init(&runs->turns, run_count)) {
         runs->diag = diag;
         return runs;
     }
@@ -95,17 +101,12 @@ void record_runs_prefetch(struct record_runs *runs, const void *by_lane, size_t 
     runs->prefetched[runs->prefetched_count++].item_size = item_size;
 }
 
-/* So many lanes fit no cache. A record's turn comes after about one of each other run. GCC drops a call that
- * only fetches, unless it is inlined first. */
-static inline __attribute__((always_inline)) void prefetch(const struct record_runs *runs,
-                                                           const struct record *record)
+/* GCC drops a call that only fetches, unless it is inlined first. */
+static inline __attribute__((always_inline)) void prefetch(const char *bytes, size_t size)
 {
-    for (size_t i = 0; i < runs->prefetched_count; i++) {
-        const char *item = runs->prefetched[i].items + record->lane_number * runs->prefetched[i].item_size;
-        for (size_t at = 0; at < runs->prefetched[i].item_size; at += CACHE_LINE_SIZE)
-            __builtin_prefetch(item + at);
-        __builtin_prefetch(item + runs->prefetched[i].item_size - 1);
-    }
+    for (size_t at = 0; at < size; at += CACHE_LINE_SIZE)
+        __builtin_prefetch(bytes + at);
+    __builtin_prefetch(bytes + size - 1);
 }
 
 static bool report_unreadable(const struct record_runs *runs, uint32_t number)
@@ -138,23 +139,56 @@ static bool read_block(struct record_runs *runs, uint32_t number)
     return true;
 }
 
-bool record_runs_advance(struct record_runs *runs, uint32_t number)
+static uint64_t next_time(const struct run *run)
 {
-    struct run *run = &runs->runs[number];
-    if (run->taken == run->block.count && !read_block(runs, number))
-        return false;
-    const uint8_t *bytes = run->block.items + run->taken;
-    prefetch(runs, memcpy(&run->next, bytes, sizeof run->next));
-    run->next.payload = bytes + sizeof run->next;
-    run->taken += sizeof run->next + run->next.size;
-    for (size_t at = 0; at < sizeof run->next + CACHE_LINE_SIZE; at += CACHE_LINE_SIZE)
-        __builtin_prefetch(run->block.items + run->taken + at);
-    return true;
+    uint64_t time_ns;
+    memcpy(&time_ns, run->block.items + run->taken + offsetof(struct record, time_ns), sizeof time_ns);
+    return time_ns;
 }
 
-const struct record *record_runs_record(const struct record_runs *runs, size_t number)
+static uint64_t next_block_time(struct record_runs *runs, size_t number)
 {
-    return &runs->runs[number].next;
+    return read_block(runs, (uint32_t)number) ? next_time(&runs->runs[number]) : TOURNAMENT_ENDED;
+}
+
+void record_runs_start(struct record_runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        runs->turns.times[i] = next_block_time(runs, i);
+    tournament_start(&runs->turns);
+    runs->emptied = SIZE_MAX;
+}
+
+/* So many lanes fit no cache. What a batch needs of them is fetched side by side, just before its use. */
+static void fill_batch(struct record_runs *runs)
+{
+    if (runs->emptied != SIZE_MAX)
+        tournament_move_winner(&runs->turns, runs->emptied, next_block_time(runs, runs->emptied));
+    runs->emptied = SIZE_MAX;
+    runs->batch_count = runs->given = 0;
+    for (size_t number; runs->batch_count < BATCH_RECORDS && runs->emptied == SIZE_MAX &&
+                        (number = tournament_winner(&runs->turns)) < runs->count;) {
+        struct run *run = &runs->runs[number];
+        struct record *record =
+            memcpy(&runs->batch[runs->batch_count++], run->block.items + run->taken, sizeof *record);
+        record->payload = run->block.items + run->taken + sizeof *record;
+        run->taken += sizeof *record + record->size;
+        prefetch((const char *)record->payload, 2 * (sizeof *record + CACHE_LINE_SIZE));
+        for (size_t i = 0; i < runs->prefetched_count; i++)
+            prefetch(runs->prefetched[i].items + record->lane_number * runs->prefetched[i].item_size,
+                     runs->prefetched[i].item_size);
+        if (run->taken == run->block.count)
+            runs->emptied = number;
+        else
+            tournament_move_winner(&runs->turns, number, next_time(run));
+    }
+}
+
+const struct record *record_runs_next(struct record_runs *runs)
+{
+    if (runs->given == runs->batch_count)
+        fill_batch(runs);
+    return runs->given < runs->batch_count ? &runs->batch[runs->given++] : NULL;
 }
 
 void record_runs_free(struct record_runs *runs)
@@ -165,5 +199,6 @@ void record_runs_free(struct record_runs *runs)
         free(runs->runs[i].block.items);
     stores_free(runs->stores);
     free(runs->runs);
+    free(runs->turns.times);
     free(runs);
 }

@@ -1,4 +1,4 @@
-/* Runs of records, each in the order of time, kept in a temporary file. */
+/* Runs of records, each in the order of time, kept in a temporary file and read back as one stream. */
 #ifndef UTRACE_READER_QUERY_RECORD_RUNS_H
 #define UTRACE_READER_QUERY_RECORD_RUNS_H
 
@@ -16,9 +16,11 @@ bool record_runs_add(struct record_runs *runs, const struct record *record);
 /* As merge_prefetch. The first four count. */
 void record_runs_prefetch(struct record_runs *runs, const void *by_lane, size_t item_size);
 
-/* Once all runs have ended: moves one to its next record, which the second gives. False at its end. */
-bool record_runs_advance(struct record_runs *runs, uint32_t number);
-const struct record *record_runs_record(const struct record_runs *runs, size_t number);
+/* Call it once all runs have ended. */
+void record_runs_start(struct record_runs *runs);
+
+/* The next record, valid until the next call, or null. The earlier run wins a tie. */
+const struct record *record_runs_next(struct record_runs *runs);
 
 void record_runs_free(struct record_runs *runs);
 
