@@ -32,15 +32,11 @@ const struct trace_entry *trace_entry(const struct trace_process *process, uint3
     return entry->id == id && entry->kind == kind ? entry : NULL;
 }
 
-static const struct ut_module *module_of(const struct trace_entry *entry)
-{
-    return (const struct ut_module *)entry->body;
-}
-
 /* The last seen before the counter; failing that, the first seen after it; of equals, the first entry. */
 static bool is_likelier(const struct trace_entry *entry, const struct trace_entry *other, uint64_t counter)
 {
-    const uint64_t seen = module_of(entry)->seen_counter, other_seen = module_of(other)->seen_counter;
+    const uint64_t seen = trace_entry_module(entry)->seen_counter,
+                   other_seen = trace_entry_module(other)->seen_counter;
     if (seen == other_seen)
         return entry < other;
     return seen <= counter ? other_seen > counter || seen > other_seen : other_seen > seen;
@@ -53,7 +49,7 @@ const struct ut_module *trace_module(const struct trace_process *process, uint64
     size_t below = 0; /* How many start at or below the address. */
     for (size_t above = process->mappings.count; below < above;) {
         const size_t middle = below + (above - below) / 2;
-        if (module_of(mappings[middle].entry)->start <= address)
+        if (trace_entry_module(mappings[middle].entry)->start <= address)
             below = middle + 1;
         else
             above = middle;
@@ -61,12 +57,12 @@ const struct ut_module *trace_module(const struct trace_process *process, uint64
     const struct trace_entry *best = NULL;
     for (size_t tried = 0; tried < OVERLAPS_MAX && below-- > 0 && mappings[below].reach > address; tried++) {
         const struct trace_entry *entry = mappings[below].entry;
-        if (address < module_of(entry)->end && (!best || is_likelier(entry, best, counter)))
+        if (address < trace_entry_module(entry)->end && (!best || is_likelier(entry, best, counter)))
             best = entry;
     }
     if (best && path)
-        *path = (const char *)(module_of(best) + 1);
-    return best ? module_of(best) : NULL;
+        *path = (const char *)(trace_entry_module(best) + 1);
+    return best ? trace_entry_module(best) : NULL;
 }
 
 bool trace_is_news(const struct trace *trace, uint64_t subject, uint64_t place)

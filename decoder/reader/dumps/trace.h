@@ -96,6 +96,11 @@ struct trace_dump {
     ARRAY_OF(struct trace_dump_lane) lanes;
 };
 
+static inline const struct ut_module *trace_entry_module(const struct trace_entry *entry)
+{
+    return (const struct ut_module *)entry->body;
+}
+
 /* A module, in the order of their start addresses. */
 struct trace_mapping {
     const struct trace_entry *entry;

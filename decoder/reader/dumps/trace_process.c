@@ -7,19 +7,13 @@
 
 #include "decoder/reader/dumps/kept_records.h"
 #include "decoder/reader/dumps/trace_index.h"
-#include "decoder/reader/dumps/trace_kinds.h"
 #include "schema/layout_codec.h"
 #include "schema/track_event_format.h"
-
-static const struct ut_module *module_of(const struct trace_entry *entry)
-{
-    return (const struct ut_module *)entry->body;
-}
 
 static int by_start(const void *left, const void *right)
 {
     const struct trace_mapping *a = left, *b = right;
-    const uint64_t start = module_of(a->entry)->start, other = module_of(b->entry)->start;
+    const uint64_t start = trace_entry_module(a->entry)->start, other = trace_entry_module(b->entry)->start;
     return start != other ? COMPARE(start, other) : COMPARE(a->entry, b->entry);
 }
 
@@ -28,7 +22,7 @@ static bool settle_modules(struct trace_process *process)
     for (size_t i = 0; i < process->entries.count; i++) {
         const struct trace_entry *entry = &process->entries.items[i];
         if (entry->kind == UT_ENTRY_MODULE && entry->size >= sizeof(struct ut_module) &&
-            module_of(entry)->build_id_size <= UT_BUILD_ID_MAX &&
+            trace_entry_module(entry)->build_id_size <= UT_BUILD_ID_MAX &&
             !ARRAY_PUSH(&process->mappings, (struct trace_mapping){.entry = entry}))
             return false;
     }
@@ -36,7 +30,7 @@ static bool settle_modules(struct trace_process *process)
     uint64_t reach = 0;
     for (size_t i = 0; i < process->mappings.count; i++) {
         struct trace_mapping *mapping = &process->mappings.items[i];
-        mapping->reach = reach = MAX(reach, module_of(mapping->entry)->end);
+        mapping->reach = reach = MAX(reach, trace_entry_module(mapping->entry)->end);
     }
     return true;
 }
@@ -97,6 +91,53 @@ static const struct ut_layout *find_layout(struct trace *trace, const struct tra
     return body->layout;
 }
 
+static int by_key(const void *left, const void *right)
+{
+    return COMPARE(((const struct trace_kind *)left)->key, ((const struct trace_kind *)right)->key);
+}
+
+/* Returns null, or what is wrong. A layout that another kind or an object has too is decoded once. */
+static const char *read_kind(struct trace *trace, const struct trace_entry *entry, struct trace_kind *kind)
+{
+    const struct ut_kind_entry *fixed = (const void *)entry->body;
+    if (entry->size < sizeof *fixed || fixed->layout_size > entry->size - sizeof *fixed)
+        return "it is cut short";
+    const char *function = (const char *)(fixed + 1) + fixed->layout_size;
+    const char *end = (const char *)entry->body + entry->size, *file = function + strlen(function);
+    *kind = (struct trace_kind){
+        .key = fixed->key, .function = function, .file = file + (file < end), .line = fixed->line};
+    struct shared_body *body = table_put(&trace->index->bodies, fixed + 1, fixed->layout_size);
+    const char *refusal = body ? "its layout is malformed" : "out of memory";
+    if (body && !body->decoded) {
+        body->decoded = true;
+        body->layout = ut_layout_decode(fixed + 1, fixed->layout_size, &refusal);
+    }
+    if (!body || !body->layout)
+        return refusal;
+    if (body->layout->name[0] == '\0')
+        kind->arguments = body->layout;
+    else
+        kind->layout = kind->recorded_layout = body->layout;
+    return NULL;
+}
+
+static bool settle_kinds(struct trace *trace, struct trace_process *process)
+{
+    for (size_t i = 0; i < process->entries.count; i++) {
+        if (process->entries.items[i].kind != UT_ENTRY_KIND)
+            continue;
+        struct trace_kind kind;
+        const char *refusal = read_kind(trace, &process->entries.items[i], &kind);
+        if (refusal)
+            diag_damage(trace->diag, "%s: the description of a kind of record is unreadable (%s)",
+                        trace_newest_dump(process)->path, refusal);
+        else if (!ARRAY_PUSH(&process->kinds, kind))
+            return false;
+    }
+    ARRAY_SORT(&process->kinds, by_key);
+    return true;
+}
+
 static int by_sequence(const void *left, const void *right)
 {
     const struct trace_chunk *a = left, *b = right;
@@ -132,13 +173,12 @@ static void settle_lane(struct trace *trace, struct trace_lane *lane)
         const struct trace_chunk *chunk = &lane->chunks.items[i];
         const uint64_t end = chunk->first_sequence + chunk->count;
         if (end > covered) {
-            counts->kept += end - (chunk->first_sequence > covered ? chunk->first_sequence : covered);
+            counts->kept += end - MAX(chunk->first_sequence, covered);
             covered = end;
         }
     }
-    counts->written = counts->written > counts->kept ? counts->written : counts->kept;
-    counts->torn =
-        counts->torn < counts->written - counts->kept ? counts->torn : counts->written - counts->kept;
+    counts->written = MAX(counts->written, counts->kept);
+    counts->torn = MIN(counts->torn, counts->written - counts->kept);
     counts->overwritten = counts->written - counts->kept - counts->torn;
     const struct clock_map *clock = &lane->process->clock;
     if (counts->newest_counter != 0 &&
@@ -157,10 +197,8 @@ static int64_t find_fault(const struct trace_process *process)
     if (dump->status.fault_signal != 0)
         return clock_map_real_ns(&process->clock, dump->status.fault_counter);
     uint64_t newest = 0;
-    for (size_t i = 0; i < process->lanes.count; i++) {
-        const uint64_t counter = process->lanes.items[i]->counts.newest_counter;
-        newest = counter > newest ? counter : newest;
-    }
+    for (size_t i = 0; i < process->lanes.count; i++)
+        newest = MAX(newest, process->lanes.items[i]->counts.newest_counter);
     if (dump->cause.liveness == UT_LIVENESS_ALIVE || newest == 0)
         return dump->cause.taken_ns;
     return clock_map_real_ns(&process->clock, newest);
@@ -195,6 +233,6 @@ bool process_settle(struct trace *trace, struct trace_process *process)
     for (size_t i = 0; i < process->lanes.count; i++)
         settle_lane(trace, process->lanes.items[i]);
     process->fault_ns = find_fault(process);
-    return kept_settle(process) && process_settle_kinds(trace, process) && settle_pairs(process) &&
+    return kept_settle(process) && settle_kinds(trace, process) && settle_pairs(process) &&
            settle_modules(process);
 }

@@ -1,4 +1,4 @@
-/* Derives what needs all of a process's dumps: clock, pairs, layouts, counts and the time of the fault. */
+/* Derives what needs all of a process's dumps: clock, pairs, layouts, kinds, counts and time of the fault. */
 #ifndef UTRACE_READER_DUMPS_TRACE_PROCESS_H
 #define UTRACE_READER_DUMPS_TRACE_PROCESS_H
 
