@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
-#include "decoder/reader/dumps/dump_entries.h"
-#include "decoder/reader/dumps/dump_join.h"
+#include "decoder/reader/dumps/dump_draft.h"
 
 struct scanner {
     struct trace *trace;
@@ -33,20 +31,17 @@ static const char *load(const struct scanner *scanner, uint64_t offset, struct u
                       buffers->stored, buffers->raw, UT_BLOCK_MAX);
 }
 
-static void take_entries(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
+static void take_entries(struct scanner *scanner, uint64_t offset, struct ut_block_header header)
 {
     struct trace *trace = scanner->trace;
-    struct ut_block_header block = *header;
-    const char *fault = load(scanner, offset, &block);
-    if (!fault && dump_take_entries(trace, &scanner->draft, trace->index->buffers->raw, block.raw_size))
-        return;
-    scanner->draft.dump.damaged = true;
+    struct dump_draft *draft = &scanner->draft;
+    const char *fault = load(scanner, offset, &header);
     if (fault)
-        diag_damage(trace->diag, "%s: offset %" PRIu64 ": a block of descriptions is lost: %s", scanner->name,
-                    offset, fault);
-    else
-        diag_damage(trace->diag, "%s: offset %" PRIu64 ": a block of descriptions has a malformed entry",
-                    scanner->name, offset);
+        trace_report_loss(trace, &draft->dump, "offset %" PRIu64 ": a block of descriptions is lost: %s",
+                          offset, fault);
+    else if (!draft_take_entries(trace, draft, trace->index->buffers->raw, header.raw_size))
+        trace_report_loss(trace, &draft->dump,
+                          "offset %" PRIu64 ": a block of descriptions has a malformed entry", offset);
 }
 
 static void take_records(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
@@ -60,32 +55,15 @@ static void take_records(struct scanner *scanner, uint64_t offset, const struct 
 
 static void end_draft(struct scanner *scanner)
 {
-    struct dump_draft *draft = &scanner->draft;
-    if (!scanner->drafting)
-        return;
-    if (!draft->has_end) {
-        draft->dump.damaged = true;
-        diag_damage(scanner->trace->diag,
-                    "%s: offset %" PRIu64 ": the dump is cut off; whatever followed is lost", scanner->name,
-                    draft->dump.end_offset);
-    }
-    draft->dump.cause.name[UT_NAME_SIZE - 1] = '\0';
-    draft->dump.cause.taken_ns = clock_clamp(draft->dump.cause.taken_ns);
-    if (!scanner->trace->index->failed)
-        dump_join(scanner->trace, draft);
-    for (uint32_t i = 0; i < table_count(&draft->lanes); i++)
-        free(((struct draft_lane *)table_value(&draft->lanes, i))->chunks.items);
-    table_release(&draft->lanes);
-    free(draft->clock.anchors.items);
-    free(draft->entries.items);
-    free(draft->kept.items);
+    if (scanner->drafting)
+        draft_finish(scanner->trace, &scanner->draft);
     scanner->drafting = false;
 }
 
 static void take_block(struct scanner *scanner, uint64_t offset, const struct ut_block_header *header)
 {
     struct dump_draft *draft = &scanner->draft;
-    if (scanner->drafting && (header->dump_id != draft->dump.id || header->index == 0))
+    if (header->dump_id != draft->dump.id || header->index == 0)
         end_draft(scanner);
     if (!scanner->drafting) {
         *draft = (struct dump_draft){
@@ -112,7 +90,7 @@ static void take_block(struct scanner *scanner, uint64_t offset, const struct ut
     if (header->kind == UT_BLOCK_RECORDS && header->record_count > 0)
         take_records(scanner, offset, header);
     else if (header->kind == UT_BLOCK_ENTRIES)
-        take_entries(scanner, offset, header);
+        take_entries(scanner, offset, *header);
     else if (header->kind != UT_BLOCK_RECORDS)
         trace_warn_of_unknown_kind(scanner->trace, scanner->name, "a block", header->kind);
     if (draft->has_end)

@@ -75,9 +75,9 @@ static struct ut_lane_info describe_lane(const struct ut_lane_info *shared, cons
                                  .writer_node = UT_NODE_UNKNOWN};
 }
 
-static bool join_items(struct trace *trace, struct trace_dump *dump, const struct dump_draft *draft,
-                       const struct table *objects, lane_finder *find)
+static bool join_items(struct trace *trace, struct dump_draft *draft, const struct table *objects)
 {
+    struct trace_dump *dump = &draft->dump;
     size_t lost = 0;
     struct item item;
     for (size_t at = 0; at < draft->kept.count; at += sizeof item + item.size) {
@@ -91,33 +91,30 @@ static bool join_items(struct trace *trace, struct trace_dump *dump, const struc
             continue;
         }
         const struct ut_lane_info info = describe_lane(*object, &item);
-        struct trace_lane *lane = find(trace, dump->process, &info);
+        struct trace_lane *lane = trace_find_lane(trace, dump->process, &info);
         if (!lane || !add_record(lane, &item, draft->kept.items + at + sizeof item, dump->cause.taken_ns))
             return false;
         dump->kept_records++;
     }
-    if (lost > 0) {
-        dump->damaged = true;
-        diag_damage(trace->diag, "%s: %zu kept records are lost, since they fit no object's description",
-                    dump->path, lost);
-    }
+    if (lost > 0)
+        trace_report_loss(trace, dump, "%zu kept records are lost, since they fit no object's description",
+                          lost);
     return true;
 }
 
-bool kept_join(struct trace *trace, struct trace_dump *dump, const struct dump_draft *draft,
-               lane_finder *find)
+bool kept_join(struct trace *trace, struct dump_draft *draft)
 {
     struct table objects = {.value_size = sizeof(struct ut_lane_info *)};
     bool joined = true;
-    for (size_t i = 0; joined && draft->kept.count > 0 && i < dump->lanes.count; i++) {
-        const struct ut_lane_info *info = &dump->lanes.items[i].info;
+    for (size_t i = 0; joined && draft->kept.count > 0 && i < draft->dump.lanes.count; i++) {
+        const struct ut_lane_info *info = &draft->dump.lanes.items[i].info;
         const struct ut_lane_info **object =
             table_put(&objects, &info->object.handle, sizeof info->object.handle);
         joined = object != NULL;
         if (object)
             *object = info;
     }
-    joined = joined && join_items(trace, dump, draft, &objects, find);
+    joined = joined && join_items(trace, draft, &objects);
     table_release(&objects);
     return joined;
 }

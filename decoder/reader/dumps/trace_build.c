@@ -11,30 +11,23 @@
 
 struct trace *trace_create(struct diag *diag)
 {
-    struct trace *trace = calloc(1, sizeof *trace);
     struct trace_index *index = malloc(sizeof *index);
     struct block_buffers *buffers = malloc(sizeof *buffers);
-    struct stores *stores = trace && index && buffers ? stores_create(diag) : NULL;
+    if (!index || !buffers)
+        diag_no_memory(diag);
+    struct stores *stores = index && buffers ? stores_create(diag) : NULL;
     if (!stores) {
-        if (!trace || !index || !buffers)
-            diag_no_memory(diag);
-        free(trace);
         free(index);
         free(buffers);
         return NULL;
     }
     *index = (struct trace_index){
+        .trace = {.diag = diag, .stores = stores, .index = index, .news = &index->news},
         .bodies.value_size = sizeof(struct shared_body),
-        .processes.value_size = sizeof(struct trace_process *),
         .lanes.value_size = sizeof(struct trace_lane *),
-        .dumps.value_size = sizeof(struct trace_dump *),
         .buffers = buffers,
     };
-    trace->diag = diag;
-    trace->index = index;
-    trace->stores = stores;
-    trace->news = &index->news;
-    return trace;
+    return &index->trace;
 }
 
 static bool spool(void *context, const void *bytes, size_t size)
@@ -181,7 +174,6 @@ void trace_free(struct trace *trace)
     free(trace->processes.items);
     free(trace->lanes.items);
     free(trace->dumps.items);
-    free_index(trace->index);
     stores_free(trace->stores);
-    free(trace);
+    free_index(trace->index);
 }

@@ -1,6 +1,9 @@
 #include "decoder/reader/dumps/trace_index.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 bool trace_no_memory(struct trace *trace)
 {
@@ -10,6 +13,17 @@ bool trace_no_memory(struct trace *trace)
     return false;
 }
 
+void trace_report_loss(struct trace *trace, struct trace_dump *dump, const char *format, ...)
+{
+    char loss[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(loss, sizeof loss, format, arguments);
+    va_end(arguments);
+    diag_damage(trace->diag, "%s: %s", dump->path, loss);
+    dump->damaged = true;
+}
+
 void trace_warn_of_unknown_kind(struct trace *trace, const char *name, const char *part, uint32_t kind)
 {
     if (!trace->has_unknown_parts)
@@ -17,6 +31,23 @@ void trace_warn_of_unknown_kind(struct trace *trace, const char *name, const cha
                      "%s: skipped %s of kind %" PRIu32 ", and any others that only a newer utrace knows",
                      name, part, kind);
     trace->has_unknown_parts = true;
+}
+
+struct trace_lane *trace_find_lane(struct trace *trace, struct trace_process *process,
+                                   const struct ut_lane_info *info)
+{
+    const uint64_t key[] = {process->identity.ring_id, info->id, info->object.payload_size};
+    struct trace_lane **known = table_put(&trace->index->lanes, key, sizeof key);
+    if (!known || *known)
+        return known ? *known : NULL;
+    struct trace_lane *lane = calloc(1, sizeof *lane);
+    if (!lane || !ARRAY_PUSH(&process->lanes, lane)) {
+        free(lane);
+        return NULL;
+    }
+    lane->process = process;
+    lane->info = *info;
+    return *known = lane;
 }
 
 static int by_id(const void *left, const void *right)
