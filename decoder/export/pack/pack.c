@@ -37,28 +37,17 @@ struct packer {
     struct ut_dump_writer writer;
 };
 
-static bool read_exactly(const struct packer *packer, uint64_t offset, void *bytes, size_t size)
+static bool pass_bytes(struct packer *packer, uint64_t end, bool keeps)
 {
-    const ssize_t got = stores_read(packer->trace->stores, packer->store, offset, bytes, size);
-    return got == (ssize_t)size ||
-           diag_error(packer->trace->diag, "%s: cannot read: %s",
-                      stores_name(packer->trace->stores, packer->store),
-                      got < 0 ? strerror(errno) : "the file has shrunk since it was opened");
-}
-
-static size_t next_part(const struct packer *packer, uint64_t end)
-{
-    return end - packer->offset < OUTPUT_RESERVE_MAX ? end - packer->offset : OUTPUT_RESERVE_MAX;
-}
-
-static bool copy_bytes(struct packer *packer, uint64_t end)
-{
+    struct stores *stores = packer->trace->stores;
     while (packer->offset < end && packer->output->error == 0) {
-        const size_t size = next_part(packer, end);
+        const size_t size = MIN(end - packer->offset, OUTPUT_RESERVE_MAX);
         char *to = output_reserve(packer->output, size);
-        if (!read_exactly(packer, packer->offset, to, size))
-            return false;
-        output_commit(packer->output, to + size);
+        const ssize_t got = stores_read(stores, packer->store, packer->offset, to, size);
+        if (got != (ssize_t)size)
+            return diag_error(packer->trace->diag, "%s: cannot read: %s", stores_name(stores, packer->store),
+                              got < 0 ? strerror(errno) : "the file has shrunk since it was opened");
+        output_commit(packer->output, keeps ? to + size : to);
         packer->offset += size;
     }
     return packer->output->error == 0;
@@ -67,23 +56,9 @@ static bool copy_bytes(struct packer *packer, uint64_t end)
 /* Passes whatever stands before the next header, which it reads. At `end` there is none. */
 static bool reach_header(struct packer *packer, uint64_t end, struct ut_block_header *header)
 {
-    for (size_t size = sizeof *header; end - packer->offset >= sizeof *header;
-         size = next_part(packer, end)) {
-        char *to = output_reserve(packer->output, size);
-        if (!read_exactly(packer, packer->offset, to, size))
-            return false;
-        const size_t found = block_find_header(to, size);
-        const size_t passed = found < size ? found : size - sizeof *header + 1;
-        output_commit(packer->output, packer->leaves_out ? to : to + passed);
-        packer->offset += passed;
-        if (found < size) {
-            memcpy(header, to + found, sizeof *header);
-            return true;
-        }
-    }
-    if (packer->leaves_out)
-        packer->offset = end;
-    return copy_bytes(packer, end);
+    const uint64_t found =
+        block_search(packer->trace->stores, packer->store, packer->offset, end, packer->buffers.raw, header);
+    return pass_bytes(packer, end - found < sizeof *header ? end : found, !packer->leaves_out);
 }
 
 static bool to_output(void *output, const void *bytes, size_t size)
@@ -158,7 +133,7 @@ static bool pass_block(struct packer *packer, struct ut_block_header header, con
         header.index += packer->shift;
         header.header_checksum = ut_checksum(&header, offsetof(struct ut_block_header, header_checksum));
         output_bytes(packer->output, &header, sizeof header);
-        return copy_bytes(packer, end);
+        return pass_bytes(packer, end, true);
     }
     packer->offset = end;
     start_blocks(packer, header.index);
@@ -176,7 +151,7 @@ static bool pass_block(struct packer *packer, struct ut_block_header header, con
 static bool copy_blocks(struct packer *packer, uint64_t end, const struct trace_dump *dump, bool is_carrier)
 {
     if (!packer->leaves_out && !is_carrier)
-        return copy_bytes(packer, end);
+        return pass_bytes(packer, end, true);
     for (bool is_first = true; packer->offset < end; is_first = false) {
         struct ut_block_header header = {0};
         if (!reach_header(packer, end, &header))

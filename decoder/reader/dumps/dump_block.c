@@ -38,6 +38,24 @@ size_t block_find_header(const void *bytes, size_t size)
     return size;
 }
 
+/* The window grows, so that a search costs in proportion to its length. */
+uint64_t block_search(struct stores *stores, uint32_t store, uint64_t offset, uint64_t limit,
+                      uint8_t window[BLOCK_SEARCH_WINDOW], struct ut_block_header *header)
+{
+    for (size_t size = 8 * sizeof *header; offset < limit; size = MIN(2 * size, BLOCK_SEARCH_WINDOW)) {
+        const ssize_t got = stores_read(stores, store, offset, window, size);
+        const size_t found = got > 0 ? block_find_header(window, (size_t)got) : 0;
+        if (got > 0 && found < (size_t)got) {
+            memcpy(header, window + found, sizeof *header);
+            return MIN(offset + found, limit);
+        }
+        if (got < (ssize_t)size)
+            break;
+        offset += size - sizeof *header;
+    }
+    return limit;
+}
+
 bool block_is_padding(const uint8_t *bytes, size_t size)
 {
     return size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;

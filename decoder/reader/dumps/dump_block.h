@@ -7,6 +7,7 @@
 #include "runtime/snapshot/dump_writer.h"
 
 enum {
+    BLOCK_SEARCH_WINDOW = 64 * 1024,
     WHOLE_BLOCK_MAX = sizeof(struct ut_block_header) + UT_STORED_BLOCK_MAX,
     /* A dump whose start is damaged shows itself by a later block, which is never further off than this. */
     DUMP_SEARCH_SIZE = WHOLE_BLOCK_MAX + sizeof(struct ut_block_header)
@@ -27,6 +28,13 @@ enum block_verdict block_check_header(const struct ut_block_header *header);
 
 /* The offset of the first header in `bytes` that is not BLOCK_INVALID, or `size`. */
 size_t block_find_header(const void *bytes, size_t size);
+
+/*
+ * The same in a store, for a header that starts from `offset` on and before `limit`; else `limit`. `header`
+ * gets what it finds.
+ */
+uint64_t block_search(struct stores *stores, uint32_t store, uint64_t offset, uint64_t limit,
+                      uint8_t window[BLOCK_SEARCH_WINDOW], struct ut_block_header *header);
 
 /* Whether there are bytes, and all are zero. */
 bool block_is_padding(const uint8_t *bytes, size_t size);

@@ -99,34 +99,20 @@ static void take_block(struct scanner *scanner, uint64_t offset, const struct ut
 
 enum {
     HEADER_SIZE = sizeof(struct ut_block_header),
-    FIRST_WINDOW = 512,
-    LAST_WINDOW = 64 * 1024,
 };
 
-/*
- * The offset of the first header that starts from `offset` on and before `limit`, or `limit`. The window
- * grows, so that a search costs in proportion to its length.
- */
 static uint64_t find_header(const struct scanner *scanner, uint64_t offset, uint64_t limit)
 {
-    uint8_t *window = scanner->trace->index->buffers->raw;
-    for (size_t size = FIRST_WINDOW; offset < limit; size = MIN(2 * size, LAST_WINDOW)) {
-        const ssize_t got = stores_read(scanner->trace->stores, scanner->store, offset, window, size);
-        const size_t found = got > 0 ? block_find_header(window, (size_t)got) : 0;
-        if (got > 0 && found < (size_t)got)
-            return MIN(offset + found, limit);
-        if (got < (ssize_t)size)
-            break;
-        offset += size - HEADER_SIZE;
-    }
-    return limit;
+    const struct trace *trace = scanner->trace;
+    return block_search(trace->stores, scanner->store, offset, limit, trace->index->buffers->raw,
+                        &(struct ut_block_header){0});
 }
 
 static bool is_all_zeros(const struct scanner *scanner, uint64_t offset, uint64_t end)
 {
     uint8_t *window = scanner->trace->index->buffers->raw;
     for (size_t size; offset < end; offset += size) {
-        size = MIN(end - offset, LAST_WINDOW);
+        size = MIN(end - offset, BLOCK_SEARCH_WINDOW);
         if (stores_read(scanner->trace->stores, scanner->store, offset, window, size) != (ssize_t)size ||
             !block_is_padding(window, size))
             return false;
