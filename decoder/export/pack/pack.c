@@ -209,19 +209,24 @@ static bool enter_store(struct packer *packer, uint32_t store)
            diag_no_memory(packer->trace->diag);
 }
 
-static bool copy_dumps(struct packer *packer, struct trace_dump **dumps, size_t count)
+static bool copy_dumps(struct packer *packer)
 {
-    array_sort(dumps, count, sizeof *dumps, by_place);
-    for (size_t i = 0; i < count; i++) {
+    const size_t count = packer->trace->dumps.count;
+    struct trace_dump **dumps = malloc(count * sizeof *dumps);
+    if (!dumps)
+        return diag_no_memory(packer->trace->diag);
+    qsort(memcpy(dumps, packer->trace->dumps.items, count * sizeof *dumps), count, sizeof *dumps, by_place);
+    bool going = true;
+    for (size_t i = 0; going && i < count; i++) {
         const struct trace_dump *dump = dumps[i];
+        const bool is_carrier = dump == choose_carrier(dump->process) &&
+                                filter_takes_process(packer->options->filter, dump->process);
         progress_show("packing", i, count);
-        if (!enter_store(packer, dump->store) || !copy_blocks(packer, dump->start_offset, NULL, false) ||
-            !copy_blocks(packer, dump->end_offset, dump,
-                         dump == choose_carrier(dump->process) &&
-                             filter_takes_process(packer->options->filter, dump->process)))
-            return false;
+        going = enter_store(packer, dump->store) && copy_blocks(packer, dump->start_offset, NULL, false) &&
+                copy_blocks(packer, dump->end_offset, dump, is_carrier);
     }
-    return true;
+    free(dumps);
+    return going;
 }
 
 /* A second copy of a dump may hold what the first has lost. */
@@ -284,37 +289,29 @@ static bool choose_records(struct packer *packer)
 bool pack_write(const struct trace *trace, const struct pack_options *options, struct output *output)
 {
     const struct filter *filter = options->filter;
-    struct track_event_parser *events = track_event_parser_create(trace->diag);
     struct packer *packer = calloc(1, sizeof *packer);
-    struct trace_dump **dumps = calloc(trace->dumps.count, sizeof *dumps);
-    bool written = false;
-    if (events && packer && dumps) {
-        packer->trace = trace;
-        packer->options = options;
-        call_sites_name_symbols(options->sites, trace);
-        packer->output = output;
-        packer->sifts = filter->objects.count > 0 || filter_looks_at_records(filter);
-        packer->leaves_out =
-            options->redacts || packer->sifts || filter->pids.count + filter->ranks.count > 0;
-        packer->sieve = SIEVE_EMPTY;
-        packer->dumps.value_size = sizeof *dumps;
-        packer->store = STORE_NONE;
-        memcpy(dumps, trace->dumps.items, trace->dumps.count * sizeof *dumps);
-        protect_stacks(packer);
-        written = (packer->selection = selection_create(trace, filter, events)) && choose_records(packer) &&
-                  copy_dumps(packer, dumps, trace->dumps.count) &&
-                  (trace->diag->damages == 0 || copy_spares(packer)) && finish_store(packer);
-        selection_free(packer->selection);
-        sieve_release(&packer->sieve);
-        redaction_release(&packer->redaction);
-        table_release(&packer->dumps);
-        table_release(&packer->copied);
-    } else if (events) {
-        diag_no_memory(trace->diag);
-    }
-    if (events)
-        track_event_parser_free(events);
-    free(dumps);
+    if (!packer)
+        return diag_no_memory(trace->diag);
+    packer->trace = trace;
+    packer->options = options;
+    packer->output = output;
+    packer->sifts = filter->objects.count > 0 || filter_looks_at_records(filter);
+    packer->leaves_out = options->redacts || packer->sifts || filter->pids.count + filter->ranks.count > 0;
+    packer->sieve = SIEVE_EMPTY;
+    packer->dumps.value_size = sizeof(struct trace_dump *);
+    packer->store = STORE_NONE;
+    call_sites_name_symbols(options->sites, trace);
+    protect_stacks(packer);
+    struct track_event_parser *events = track_event_parser_create(trace->diag);
+    const bool written = events && (packer->selection = selection_create(trace, filter, events)) &&
+                         choose_records(packer) && copy_dumps(packer) &&
+                         (trace->diag->damages == 0 || copy_spares(packer)) && finish_store(packer);
+    selection_free(packer->selection);
+    track_event_parser_free(events);
+    sieve_release(&packer->sieve);
+    redaction_release(&packer->redaction);
+    table_release(&packer->dumps);
+    table_release(&packer->copied);
     free(packer);
     return written;
 }
