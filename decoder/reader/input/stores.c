@@ -26,8 +26,9 @@ struct store {
 struct stores {
     struct diag *diag;
     ARRAY_OF(struct store) all;
-    pthread_rwlock_t lock;   /* Keeps a descriptor from being closed while another thread reads it. */
-    ARRAY_OF(uint32_t) open; /* Numbers of the stores with a descriptor. */
+    pthread_rwlock_t lock;         /* Keeps a descriptor from being closed while another thread reads it. */
+    uint32_t open[OPEN_FILES_MAX]; /* Numbers of the stores with a descriptor. */
+    size_t open_count;
     size_t next_to_close;
     int spool_fd;
     uint64_t spool_size;
@@ -46,26 +47,25 @@ struct stores *stores_create(struct diag *diag)
     return stores;
 }
 
-static void close_all(struct stores *stores)
+static void close_one(struct stores *stores)
 {
-    while (stores->open.count > 0) {
-        struct store *store = &stores->all.items[stores->open.items[--stores->open.count]];
-        close(store->fd);
-        store->fd = -1;
-    }
+    uint32_t *victim = &stores->open[stores->next_to_close++ % stores->open_count];
+    close(stores->all.items[*victim].fd);
+    stores->all.items[*victim].fd = -1;
+    *victim = stores->open[--stores->open_count];
 }
 
 void stores_free(struct stores *stores)
 {
     if (!stores)
         return;
-    close_all(stores);
+    while (stores->open_count > 0)
+        close_one(stores);
     if (stores->spool_fd >= 0)
         close(stores->spool_fd);
     for (size_t i = 0; i < stores->all.count; i++)
         free(stores->all.items[i].name);
     free(stores->all.items);
-    free(stores->open.items);
     free(stores);
 }
 
@@ -151,21 +151,18 @@ uint64_t stores_size(const struct stores *stores, uint32_t store)
 
 static bool open_store(struct stores *stores, uint32_t number)
 {
-    if (stores->open.count == OPEN_FILES_MAX) {
-        uint32_t *victim = &stores->open.items[stores->next_to_close++ % OPEN_FILES_MAX];
-        close(stores->all.items[*victim].fd);
-        stores->all.items[*victim].fd = -1;
-        *victim = stores->open.items[--stores->open.count];
-    }
+    if (stores->open_count == OPEN_FILES_MAX)
+        close_one(stores);
     struct store *store = &stores->all.items[number];
-    if (!ARRAY_RESERVE(&stores->open, OPEN_FILES_MAX))
-        return false;
     store->fd = open(store->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (store->fd < 0 && errno == EMFILE) {
-        close_all(stores);
+        while (stores->open_count > 0)
+            close_one(stores);
         store->fd = open(store->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     }
-    return store->fd >= 0 && ARRAY_PUSH(&stores->open, number);
+    if (store->fd >= 0)
+        stores->open[stores->open_count++] = number;
+    return store->fd >= 0;
 }
 
 static ssize_t read_at(int fd, uint64_t offset, char *bytes, size_t size)
