@@ -84,7 +84,6 @@ bool boots_settle(struct trace *trace)
         struct trace_process *process = trace->processes.items[i];
         align(process, *(struct trace_process **)table_value(&newest, process->boot));
     }
-    trace->boot_count = table_count(&newest);
     table_release(&newest);
     return has_memory;
 }

@@ -110,20 +110,13 @@ static bool add_with_volatile_extents(struct core_reader *reader, const struct r
     return has_more;
 }
 
-static const char *last_component(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static void add_named_ring(struct core_reader *reader, const struct core_mapping *mapping)
 {
-    const char *name = last_component(mapping->path);
+    const char *name = basename(mapping->path);
     const char *ring_folder = getenv("UTRACE_RING_DIR");
     char places[3][PATH_MAX] = {""};
     snprintf(places[0], PATH_MAX, "%s", mapping->path);
-    snprintf(places[1], PATH_MAX, "%.*s%s", (int)(last_component(reader->path) - reader->path), reader->path,
-             name);
+    snprintf(places[1], PATH_MAX, "%.*s%s", (int)(basename(reader->path) - reader->path), reader->path, name);
     if (ring_folder && *ring_folder)
         snprintf(places[2], PATH_MAX, "%s/%s", ring_folder, name);
 

@@ -151,10 +151,3 @@ bool kept_settle(struct trace_process *process)
     table_release(&times);
     return settled;
 }
-
-void kept_free(struct trace_lane *lane)
-{
-    for (size_t i = 0; i < lane->kept.count; i++)
-        free(lane->kept.items[i]);
-    free(lane->kept.items);
-}

@@ -13,6 +13,4 @@ bool kept_join(struct trace *trace, struct dump_draft *draft);
 /* Once the process has all its dumps: sorts the records, and finds which have been released since. */
 bool kept_settle(struct trace_process *process);
 
-void kept_free(struct trace_lane *lane);
-
 #endif

@@ -166,7 +166,6 @@ struct trace {
     ARRAY_OF(struct trace_process *) processes; /* By host, pid and start. */
     ARRAY_OF(struct trace_lane *) lanes;
     ARRAY_OF(struct trace_dump *) dumps; /* In the order read, without repeats. */
-    uint32_t boot_count;
     ARRAY_OF(struct trace_schema_span) schema_spans;
     bool has_unknown_parts;    /* Blocks or entries that only a newer utrace knows were skipped. */
     struct stores *stores;     /* See stores.h. */

@@ -4,7 +4,6 @@
 
 #include "decoder/reader/dumps/boots.h"
 #include "decoder/reader/dumps/dump_scan.h"
-#include "decoder/reader/dumps/kept_records.h"
 #include "decoder/reader/dumps/ring_file.h"
 #include "decoder/reader/dumps/trace_index.h"
 #include "decoder/reader/dumps/trace_process.h"
@@ -129,9 +128,12 @@ bool trace_finish(struct trace *trace)
 static void free_process(struct trace_process *process)
 {
     for (size_t i = 0; i < process->lanes.count; i++) {
-        kept_free(process->lanes.items[i]);
-        free(process->lanes.items[i]->chunks.items);
-        free(process->lanes.items[i]);
+        struct trace_lane *lane = process->lanes.items[i];
+        for (size_t k = 0; k < lane->kept.count; k++)
+            free(lane->kept.items[k]);
+        free(lane->kept.items);
+        free(lane->chunks.items);
+        free(lane);
     }
     free(process->lanes.items);
     free(process->dumps.items);

@@ -41,7 +41,6 @@ void tracks_release(struct tracks *tracks)
     for (size_t index = 0; index < tracks->processes.count; index++)
         free(tracks->processes.items[index]);
     free(tracks->processes.items);
-    tracks_init(tracks);
 }
 
 static void *no_memory(struct tracks *tracks)
