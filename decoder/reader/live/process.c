@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,34 +87,25 @@ bool process_inspect(struct process *process, pid_t id)
 }
 
 /* The reference to the ring of that name, made if need be. Null if it is no ring's name, and on `*error`. */
-static struct ring_reference *refer_to(struct ring_references *references, const char *name, int *error)
+static struct ring_reference *refer_to(struct table *references, const char *name, int *error)
 {
-    struct ring_reference reference = {.fd = -1};
-    reference.kind = ring_name_parse(name, &reference.ring_id);
-    if (reference.kind == RING_NAME_NONE)
+    uint64_t ring_id;
+    const enum ring_name_kind kind = ring_name_parse(name, &ring_id);
+    if (kind == RING_NAME_NONE)
         return NULL;
-    for (size_t i = 0; i < references->list.count; i++) {
-        if (references->list.items[i].ring_id == reference.ring_id)
-            return &references->list.items[i];
+    struct ring_reference *reference = table_put(references, &ring_id, sizeof ring_id);
+    if (!reference) {
+        *error = ENOMEM;
+    } else if (reference->kind == RING_NAME_NONE) {
+        *reference = (struct ring_reference){.ring_id = ring_id, .kind = kind, .fd = -1};
+        snprintf(reference->name, sizeof reference->name, "%s", name);
     }
-    reference.name = strdup(name);
-    if (reference.name && ARRAY_PUSH(&references->list, reference))
-        return &references->list.items[references->list.count - 1];
-    free(reference.name);
-    *error = ENOMEM;
-    return NULL;
-}
-
-void ring_references_release(struct ring_references *references)
-{
-    for (size_t i = 0; i < references->list.count; i++)
-        free(references->list.items[i].name);
-    free(references->list.items);
+    return reference;
 }
 
 struct maps_reading {
     pid_t task;
-    struct ring_references references;
+    struct table references;
     int error;
     bool is_left; /* By the reader or by the one who waits. The second to leave cleans up. */
 };
@@ -155,7 +145,7 @@ static void *run_reader(void *argument)
     struct maps_reading *reading = argument;
     read_maps(reading);
     if (leave_second(reading)) {
-        ring_references_release(&reading->references);
+        table_release(&reading->references);
         free(reading);
     }
     return NULL;
@@ -165,12 +155,12 @@ static void *run_reader(void *argument)
  * Reading a process's maps takes its mmap lock, and a thread that hangs in a driver may hold that for ever.
  * The wait ends only with our process, so it is left to a thread.
  */
-static int find_mappings(struct process *process, struct ring_references *references)
+static int find_mappings(struct process *process, struct table *references)
 {
     struct maps_reading *reading = calloc(1, sizeof *reading);
     if (!reading)
         return ENOMEM;
-    reading->task = process->task;
+    *reading = (struct maps_reading){.task = process->task, .references = *references};
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += MAPS_PATIENCE_SECONDS;
@@ -189,7 +179,7 @@ static int find_mappings(struct process *process, struct ring_references *refere
     return error;
 }
 
-static int find_descriptors(const struct process *process, struct ring_references *references)
+static int find_descriptors(const struct process *process, struct table *references)
 {
     char path[PROC_PATH_SIZE];
     snprintf(path, sizeof path, "/proc/%d/fd", process->task);
@@ -209,11 +199,11 @@ static int find_descriptors(const struct process *process, struct ring_reference
     return error;
 }
 
-int process_find_rings(struct process *process, struct ring_references *references)
+int process_find_rings(struct process *process, struct table *references)
 {
-    *references = (struct ring_references){0};
+    *references = (struct table){.value_size = sizeof(struct ring_reference)};
     const int error = find_mappings(process, references);
-    if (error != 0 || (references->list.count == 0 && !process->maps_hang))
+    if (error != 0 || (table_count(references) == 0 && !process->maps_hang))
         return error;
     return find_descriptors(process, references);
 }

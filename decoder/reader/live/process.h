@@ -2,10 +2,11 @@
 #ifndef UTRACE_READER_LIVE_PROCESS_H
 #define UTRACE_READER_LIVE_PROCESS_H
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "decoder/reader/dumps/ring_name.h"
-#include "decoder/support/array.h"
+#include "decoder/support/table.h"
 
 struct process {
     pid_t pid;
@@ -23,19 +24,15 @@ bool process_inspect(struct process *process, pid_t id);
 struct ring_reference {
     uint64_t ring_id;
     enum ring_name_kind kind;
-    char *name;     /* As seen from the process's mount namespace. */
-    int fd;         /* Or -1. */
-    uint64_t start; /* Of one mapping; both 0 if none is known. */
+    char name[PATH_MAX]; /* As seen from the process's mount namespace. */
+    int fd;              /* Or -1. */
+    uint64_t start;      /* Of one mapping; both 0 if none is known. */
     uint64_t end;
 };
 
-struct ring_references {
-    ARRAY_OF(struct ring_reference) list;
-};
-
-/* Returns 0 or an errno value. Release the references in either case. */
-int process_find_rings(struct process *process, struct ring_references *references);
-void ring_references_release(struct ring_references *references);
+/* Makes a table from ring id to struct ring_reference. Returns 0 or an errno value; release it in any case.
+ */
+int process_find_rings(struct process *process, struct table *references);
 
 /* The inode of a task's pid namespace, or 0. A task of 0 is the caller. */
 uint64_t process_pid_namespace(pid_t task);

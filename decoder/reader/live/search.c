@@ -139,12 +139,10 @@ static struct found_ring *add_reference(struct search *search, pid_t task,
 
 static bool is_still_referenced(struct process *process, uint64_t ring_id)
 {
-    struct ring_references references;
+    struct table references;
     process_find_rings(process, &references);
-    bool is_found = false;
-    for (size_t i = 0; i < references.list.count; i++)
-        is_found |= references.list.items[i].ring_id == ring_id;
-    ring_references_release(&references);
+    const bool is_found = table_find(&references, &ring_id, sizeof ring_id) != TABLE_NONE;
+    table_release(&references);
     return is_found;
 }
 
@@ -155,11 +153,11 @@ static int examine_process(struct search *search, struct process *process)
     if (error)
         return *error;
     error = table_put(&search->processes, &process->pid, sizeof process->pid);
-    struct ring_references references = {0};
+    struct table references = {0};
     if (!error || (*error = process_find_rings(process, &references)) == ENOMEM)
         diag_no_memory(search->diag);
-    for (size_t i = 0; i < references.list.count; i++) {
-        const struct ring_reference *reference = &references.list.items[i];
+    for (uint32_t i = 0; i < table_count(&references); i++) {
+        const struct ring_reference *reference = table_value(&references, i);
         struct found_ring *found = add_reference(search, process->task, reference);
         if (found)
             found_ring_offer_owner(found, process);
@@ -170,7 +168,7 @@ static int examine_process(struct search *search, struct process *process)
                 "decode that",
                 process->pid, reference->name);
     }
-    ring_references_release(&references);
+    table_release(&references);
     return error ? *error : ENOMEM;
 }
 
