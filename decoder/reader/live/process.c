@@ -29,14 +29,14 @@ static const char *value_of(const char *line, const char *key)
     return strncmp(line, key, strlen(key)) == 0 ? line + strlen(key) : NULL;
 }
 
-/* Returns the task's state letter, or 'X', as for a dead one, if it cannot be read. */
-static char read_status(struct process *process, pid_t task)
+/* False if it is dead, or its status cannot be read. */
+static bool inspect_task(struct process *process, pid_t task)
 {
     char path[PROC_PATH_SIZE];
     snprintf(path, sizeof path, "/proc/%d/status", task);
     FILE *file = fopen(path, "re");
     if (!file)
-        return 'X';
+        return false;
     char state = 'X';
     char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
@@ -53,12 +53,6 @@ static char read_status(struct process *process, pid_t task)
     }
     free(line);
     fclose(file);
-    return state;
-}
-
-static bool inspect_task(struct process *process, pid_t task)
-{
-    const char state = read_status(process, task);
     if (state == 'Z' || state == 'X')
         return false;
     process->task = task;

@@ -143,8 +143,18 @@ static uint32_t copy_stack(pid_t task, struct ut_saved_stack *saved)
 }
 
 /* Returns the size of the entry, or 0 with errno set. */
-static uint32_t stop_and_copy(pid_t task, struct ut_saved_stack *saved)
+static uint32_t save_stack(const struct live_thread *thread, struct ut_saved_stack *saved)
 {
+    const pid_t task = thread->task;
+    /* The highest counter stands for now: the owner's clock may not be ours to read. */
+    saved->stack =
+        (struct ut_stack){.dump_id = thread->note.dump_id, .counter = UINT64_MAX, .tid = thread->note.tid};
+    /* A thread that hangs in a driver cannot be stopped. It is not moving either. */
+    if (thread->note.state == 'D' && thread->pc != 0) {
+        saved->stack.pc = thread->pc;
+        saved->stack.registers[UT_OWN_STACK_POINTER] = thread->stack_pointer;
+        return copy_stack(task, saved);
+    }
     if (ptrace(PTRACE_SEIZE, task, NULL, NULL) != 0 || ptrace(PTRACE_INTERRUPT, task, NULL, NULL) != 0)
         return 0;
     int status;
@@ -177,20 +187,7 @@ static void *add_stacks(void *context)
         const struct live_thread *thread = &survey->threads.items[i];
         if (thread->note.state == 'Z' || thread->note.state == 'X')
             continue;
-        uint32_t size = 0;
-        if (saved) {
-            /* The highest counter stands for now: the owner's clock may not be ours to read. */
-            saved->stack = (struct ut_stack){
-                .dump_id = thread->note.dump_id, .counter = UINT64_MAX, .tid = thread->note.tid};
-            /* A thread that hangs in a driver cannot be stopped. It is not moving either. */
-            if (thread->note.state != 'D' || thread->pc == 0) {
-                size = stop_and_copy(thread->task, saved);
-            } else {
-                saved->stack.pc = thread->pc;
-                saved->stack.registers[UT_OWN_STACK_POINTER] = thread->stack_pointer;
-                size = copy_stack(thread->task, saved);
-            }
-        }
+        const uint32_t size = saved ? save_stack(thread, saved) : 0;
         if (size > 0) {
             ut_dump_writer_entry(survey->writer, UT_ENTRY_STACK, 0, saved, size);
         } else if (errno != ESRCH) {
