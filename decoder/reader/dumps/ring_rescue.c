@@ -16,6 +16,7 @@ struct rescue {
     const struct rescued_ring *ring;
     struct ut_batch *batch;
     struct ut_dump_writer *writer;
+    struct ut_dump_end *end;
     /* The lane at hand. */
     const struct ut_lane *lane;
     struct ut_lane_info info;
@@ -140,22 +141,21 @@ static struct ut_lane_counts copy_credible_slots(struct rescue *rescue)
 
 static void rescue_lane(struct rescue *rescue, const char *fault)
 {
-    struct ut_lane_info whole = rescue->info;
-    const struct ut_lane_info *info = &whole;
-    whole.slot_count = rescue->slots.count;
-    ut_dump_writer_entry(rescue->writer, UT_ENTRY_LANE, 0, info, sizeof *info);
-    const struct {
+    struct {
         struct ut_lane_info info;
         struct ut_lane_counts counts;
-    } end = {*info, copy_credible_slots(rescue)};
+    } end = {.info = rescue->info};
+    end.info.slot_count = rescue->slots.count;
+    ut_dump_writer_entry(rescue->writer, UT_ENTRY_LANE, 0, &end.info, sizeof end.info);
+    end.counts = copy_credible_slots(rescue);
     ut_dump_writer_entry(rescue->writer, UT_ENTRY_LANE_END, 0, &end, sizeof end);
     const struct rescued_ring *ring = rescue->ring;
     if (ring->diag)
         diag_damage(ring->diag,
                     "%s: offset %td: a lane of '%s' (thread %" PRIu32 ") %s; saved %" PRIu64
                     " records from its %" PRIu32 " slots",
-                    ring->name, (const uint8_t *)rescue->lane - ring->view->base, info->object.name,
-                    info->tid, fault, end.counts.kept, info->slot_count);
+                    ring->name, (const uint8_t *)rescue->lane - ring->view->base, end.info.object.name,
+                    end.info.tid, fault, end.counts.kept, end.info.slot_count);
 }
 
 static uint32_t head_units(const struct rescue *rescue)
@@ -182,20 +182,19 @@ static bool find_lane(struct rescue *rescue, uint32_t unit)
 
 /* These return the number of units that they have dealt with. */
 
-static uint32_t take_listed_lane(struct rescue *rescue, const struct ut_extent *extent,
-                                 struct ut_dump_end *end)
+static uint32_t take_listed_lane(struct rescue *rescue, const struct ut_extent *extent)
 {
-    if (ut_ring_view_lane(rescue->ring->view, extent, &rescue->info) != UT_LANE_READ) {
-        end->damaged_extents++;
+    const struct ut_ring_view *view = rescue->ring->view;
+    if (ut_ring_view_lane(view, extent, &rescue->info) != UT_LANE_READ) {
+        rescue->end->damaged_extents++;
         return 1;
     }
     rescue->lane = (const struct ut_lane *)extent->bytes;
-    ut_slots_open(&rescue->slots, rescue->ring->view, rescue->lane, &rescue->info);
+    ut_slots_open(&rescue->slots, view, rescue->lane, &rescue->info);
     if (is_sound(rescue)) {
-        ut_lane_copy(rescue->ring->view, extent, &rescue->info, 0, rescue->batch, rescue->writer);
+        ut_lane_copy(view, extent, &rescue->info, 0, rescue->batch, rescue->writer);
     } else {
-        end->damaged_extents++;
-        const struct ut_ring_view *view = rescue->ring->view;
+        rescue->end->damaged_extents++;
         const bool is_cut = rescue->slots.reachable < rescue->slots.count &&
                             view->size < (uint64_t)view->geometry.unit_count * view->geometry.unit_size;
         rescue_lane(rescue, is_cut ? "is cut off" : "is damaged, or was copied while it was written");
@@ -204,12 +203,11 @@ static uint32_t take_listed_lane(struct rescue *rescue, const struct ut_extent *
 }
 
 /* Free memory never starts like a lane with records, since a lane's first unit is the first to be reused. */
-static uint32_t take_unlisted_lane(struct rescue *rescue, const struct ut_extent *extent, bool is_listed,
-                                   struct ut_dump_end *end)
+static uint32_t take_unlisted_lane(struct rescue *rescue, const struct ut_extent *extent, bool is_listed)
 {
     const bool found = find_lane(rescue, extent->unit) && load_claimed(rescue) > 0 &&
                        (is_listed || sequence_of(state_at(rescue, 0)) < load_claimed(rescue));
-    end->damaged_extents += found || is_listed;
+    rescue->end->damaged_extents += found || is_listed;
     if (!found)
         return 1;
     rescue_lane(rescue, ut_extent_is_lane(extent->word) && ut_extent_units(extent->word) == head_units(rescue)
@@ -221,7 +219,7 @@ static uint32_t take_unlisted_lane(struct rescue *rescue, const struct ut_extent
 void ring_rescue_lanes(void *ring, struct ut_batch *batch, struct ut_dump_writer *writer,
                        struct ut_dump_end *end)
 {
-    struct rescue rescue = {.ring = ring, .batch = batch, .writer = writer};
+    struct rescue rescue = {.ring = ring, .batch = batch, .writer = writer, .end = end};
     const struct ut_ring_view *view = rescue.ring->view;
     const struct ut_ring_header *header = ut_ring_view_header(view);
     /* Reading a hole would allocate it, and a ring that has spilled has holes among its used units. */
@@ -237,8 +235,8 @@ void ring_rescue_lanes(void *ring, struct ut_batch *batch, struct ut_dump_writer
             search_start = unit + ut_extent_units(extent.word);
         step = 1;
         if (extent.reach == UT_EXTENT_READABLE && ut_extent_is_lane(extent.word))
-            step = take_listed_lane(&rescue, &extent, end);
+            step = take_listed_lane(&rescue, &extent);
         else if (is_listed ? extent.reach == UT_EXTENT_DAMAGED : unit >= search_start && unit < search_end)
-            step = take_unlisted_lane(&rescue, &extent, is_listed, end);
+            step = take_unlisted_lane(&rescue, &extent, is_listed);
     }
 }

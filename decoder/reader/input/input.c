@@ -182,18 +182,14 @@ static bool add_perf_folder(struct opener *opener, const char *path)
 /* Each once: a kernel trace that is named twice would double its events. */
 static void add_paths(struct opener *opener, const word_list *paths)
 {
-    struct table seen = {.value_size = sizeof(bool)};
+    struct table seen = {0};
     for (size_t i = 0; i < paths->count && !has_failed(opener); i++) {
         const char *path = paths->items[i];
         struct stat status = {0};
-        bool *is_seen =
-            status_of(path, &status)
-                ? table_put(&seen, (uint64_t[]){status.st_dev, status.st_ino}, 2 * sizeof(uint64_t))
-                : NULL;
-        if (is_seen && *is_seen)
+        const uint32_t known = table_count(&seen);
+        if (status_of(path, &status) &&
+            table_add(&seen, (uint64_t[]){status.st_dev, status.st_ino}, 2 * sizeof(uint64_t)) < known)
             continue;
-        if (is_seen)
-            *is_seen = true;
         if (!S_ISDIR(status.st_mode) || is_dash(path))
             add_file(opener, path, false);
         else if (!add_perf_folder(opener, path))
