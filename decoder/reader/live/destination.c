@@ -1,7 +1,6 @@
 #include "decoder/reader/live/destination.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -1,6 +1,5 @@
 #include "decoder/reader/live/found_ring.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
