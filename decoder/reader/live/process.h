@@ -30,8 +30,7 @@ struct ring_reference {
     uint64_t end;
 };
 
-/* Makes a table from ring id to struct ring_reference. Returns 0 or an errno value; release it in any case.
- */
+/* Makes a table from ring id to struct ring_reference, even if it fails. Returns 0 or an errno value. */
 int process_find_rings(struct process *process, struct table *references);
 
 /* The inode of a task's pid namespace, or 0. A task of 0 is the caller. */
