@@ -46,39 +46,36 @@ static const struct option_row rows[] = {
     {0},
 };
 
-static void print_input(const struct input *input, const struct decode_options *options,
-                        struct call_sites *sites, struct diag *diag)
+static void print_trace(const struct trace *trace, struct decode_options *options, struct diag *diag)
 {
-    struct print_options printing = options->printing;
-    printing.time_style = options->relative      ? TIME_STYLE_RELATIVE
-                          : options->reading.utc ? TIME_STYLE_UTC
-                                                 : TIME_STYLE_LOCAL;
-    printing.fields = options->fields.items;
-    printing.field_count = options->fields.count;
-    printing.call_sites = sites;
-    printing.events = track_event_parser_create(diag);
-    struct selection *selection =
-        printing.events ? selection_create(input->trace, &options->reading.filter, printing.events) : NULL;
+    struct print_options *printing = &options->printing;
+    struct selection *selection = selection_open(trace, &options->reading.filter);
     struct output output;
-    if (selection && selection_bind(selection) && output_open(&output, NULL, diag)) {
-        printing.colour =
+    if (selection && output_open(&output, NULL, diag)) {
+        printing->time_style = options->relative      ? TIME_STYLE_RELATIVE
+                               : options->reading.utc ? TIME_STYLE_UTC
+                                                      : TIME_STYLE_LOCAL;
+        printing->fields = options->fields.items;
+        printing->field_count = options->fields.count;
+        printing->events = selection_parser(selection);
+        printing->colour =
             options->colour == COLOUR_AUTO ? colour_suits(&output) : options->colour == COLOUR_ALWAYS;
-        print_selection(input->trace, selection, printing, options->reading.threads, &output);
+        print_selection(trace, selection, *printing, options->reading.threads, &output);
         output_close(&output, diag);
     }
     selection_free(selection);
-    track_event_parser_free(printing.events);
 }
 
-static void decode(const struct decode_options *options, struct diag *diag)
+static void decode(struct decode_options *options, struct diag *diag)
 {
     const word_list *dirs = &options->reading.symbol_dirs;
-    const bool wants_sites = options->call_site || dirs->count > 0;
-    struct call_sites *sites = wants_sites ? call_sites_create(dirs->items, dirs->count, diag) : NULL;
-    struct input *input = sites || !wants_sites ? input_open(&options->reading, INPUT_RECORDS, diag) : NULL;
+    if ((options->call_site || dirs->count > 0) &&
+        !(options->printing.call_sites = call_sites_create(dirs->items, dirs->count, diag)))
+        return;
+    struct input *input = input_open(&options->reading, INPUT_RECORDS, diag);
     if (input)
-        print_input(input, options, sites, diag);
-    call_sites_free(sites);
+        print_trace(input->trace, options, diag);
+    call_sites_free(options->printing.call_sites);
     input_close(input);
 }
 

@@ -23,7 +23,6 @@ struct table_stream {
 };
 
 struct json_source {
-    struct track_event_parser *events;
     struct selection *selection;
     struct call_sites *sites;
     struct record_printer *printer;
@@ -62,15 +61,12 @@ static bool start_json(struct table_stream *stream)
     if ((reader->shows_sites || dirs->count > 0) &&
         !(json->sites = call_sites_create(dirs->items, dirs->count, diag)))
         return false;
-    return (json->events = track_event_parser_create(diag)) &&
-           (json->selection = selection_create(&stream->trace, &stream->filter, json->events)) &&
-           selection_bind(json->selection) &&
-           (json->printer =
-                record_printer_create(&stream->trace,
-                                      &(struct print_options){RECORD_FORMAT_JSON, .call_sites = json->sites,
-                                                              .events = json->events},
-                                      &json->line.output)) &&
-           selection_start(json->selection, false);
+    if (!(json->selection = selection_open(&stream->trace, &stream->filter)))
+        return false;
+    const struct print_options options = {RECORD_FORMAT_JSON, .call_sites = json->sites,
+                                          .events = selection_parser(json->selection)};
+    json->printer = record_printer_create(&stream->trace, &options, &json->line.output);
+    return json->printer && selection_start(json->selection, false);
 }
 
 static bool step_json(struct table_stream *stream)
@@ -103,7 +99,6 @@ static void stop(struct table_stream *stream)
     if (stream->json) {
         record_printer_free(stream->json->printer);
         selection_free(stream->json->selection);
-        track_event_parser_free(stream->json->events);
         call_sites_free(stream->json->sites);
         free(stream->json->line.text.items);
     }
@@ -171,8 +166,8 @@ static bool set_conditions(struct table_stream *stream, const char *where)
         is_set = ARRAY_PUSH(all, own->items[i]);
     if (!is_set || !where)
         return is_set || diag_no_memory(stream->trace.diag);
-    struct selection *selection = selection_create(&stream->trace, &stream->filter, NULL);
-    is_set = selection && selection_bind(selection);
+    struct selection *selection = selection_open(&stream->trace, &stream->filter);
+    is_set = selection != NULL;
     selection_free(selection);
     return is_set;
 }

@@ -12,7 +12,6 @@ struct table_cursor {
     const struct filter *filter;
     row_sink *sink;
     void *context;
-    struct track_event_parser *events;
     struct selection *selection;
     struct merge *merge; /* Of the lanes that can hold the table's records. Null where all must be read. */
     struct spans *spans;
@@ -114,7 +113,8 @@ static const struct data_table *next_record(struct table_cursor *cursor)
             (cursor->merge && !selection_takes(cursor->selection, record)))
             continue;
         const struct track_event *event = NULL;
-        if (table->kind == TABLE_TRACK_EVENTS && !(event = track_event_parse(cursor->events, record)))
+        if (table->kind == TABLE_TRACK_EVENTS &&
+            !(event = track_event_parse(selection_parser(cursor->selection), record)))
             return NULL;
         record_view_open(&cursor->view, record, event);
         return table;
@@ -264,39 +264,20 @@ static bool start(struct table_cursor *cursor)
     return cursor->merge != NULL;
 }
 
-static struct table_cursor *bind(struct trace *trace, const struct filter *filter)
-{
-    struct table_cursor *cursor = calloc(1, sizeof *cursor);
-    if (!cursor) {
-        diag_no_memory(trace->diag);
-        return NULL;
-    }
-    cursor->trace = trace;
-    cursor->filter = filter;
-    if ((cursor->events = track_event_parser_create(trace->diag)) &&
-        (cursor->selection = selection_create(trace, filter, cursor->events)) &&
-        selection_bind(cursor->selection))
-        return cursor;
-    table_cursor_close(cursor);
-    return NULL;
-}
-
 struct table_cursor *table_cursor_open(const struct tables *tables, const struct data_table *table,
                                        struct trace *trace, const struct filter *filter, row_sink *sink,
                                        void *context)
 {
-    struct table_cursor *cursor = bind(trace, filter);
-    if (!cursor)
-        return NULL;
     size_t width = table ? table->columns.count : 0;
     for (size_t i = 0; !table && i < tables->all.count; i++)
         width = MAX(width, tables->all.items[i]->columns.count);
-    cursor->tables = tables;
-    cursor->table = table;
-    cursor->sink = sink;
-    cursor->context = context;
-    if (((cursor->row = calloc(width + 1, sizeof *cursor->row)) || diag_no_memory(trace->diag)) &&
-        start(cursor))
+    struct table_cursor *cursor = malloc(sizeof *cursor);
+    if (cursor)
+        *cursor = (struct table_cursor){
+            tables, table, trace, filter, sink, context, .row = calloc(width + 1, sizeof *cursor->row)};
+    if (!cursor || !cursor->row)
+        diag_no_memory(trace->diag);
+    else if ((cursor->selection = selection_open(trace, filter)) && start(cursor))
         return cursor;
     table_cursor_close(cursor);
     return NULL;
@@ -309,19 +290,19 @@ void table_cursor_close(struct table_cursor *cursor)
     spans_free(cursor->spans);
     merge_close(cursor->merge);
     selection_free(cursor->selection);
-    track_event_parser_free(cursor->events);
     free(cursor->row);
     free(cursor);
 }
 
 struct tables *tables_of_trace(struct trace *trace, const struct filter *filter)
 {
-    struct table_cursor *cursor = bind(trace, filter);
-    struct tables *tables = NULL;
-    if (cursor && (cursor->spans = spans_create(trace, false)))
-        tables = tables_create(&selection_scope(cursor->selection)->taken,
-                               spans_kind_count(cursor->spans) > 0, trace->diag);
-    table_cursor_close(cursor);
+    struct selection *selection = selection_open(trace, filter);
+    struct spans *spans = selection ? spans_create(trace, false) : NULL;
+    struct tables *tables =
+        spans ? tables_create(&selection_scope(selection)->taken, spans_kind_count(spans) > 0, trace->diag)
+              : NULL;
+    spans_free(spans);
+    selection_free(selection);
     return tables;
 }
 

@@ -15,21 +15,16 @@ struct survey {
 
 static void choose_lanes(struct survey *survey, const struct filter *filter)
 {
-    struct track_event_parser *events = track_event_parser_create(survey->trace->diag);
-    struct selection *selection = events ? selection_create(survey->trace, filter, events) : NULL;
-    if (selection && selection_bind(selection)) {
+    struct selection *selection = selection_open(survey->trace, filter);
+    if (selection && !filter_looks_at_records(filter)) {
         const struct selection_scope *scope = selection_scope(selection);
-        if (!filter_looks_at_records(filter)) {
-            for (size_t i = 0; i < scope->lanes.count; i++)
-                survey->is_lane_shown[scope->lanes.items[i]->number] = true;
-        } else if (selection_start(selection, false)) {
-            for (const struct record *record; (record = selection_next(selection));)
-                survey->is_lane_shown[record->lane_number] = true;
-        }
+        for (size_t i = 0; i < scope->lanes.count; i++)
+            survey->is_lane_shown[scope->lanes.items[i]->number] = true;
+    } else if (selection && selection_start(selection, false)) {
+        for (const struct record *record; (record = selection_next(selection));)
+            survey->is_lane_shown[record->lane_number] = true;
     }
     selection_free(selection);
-    if (events)
-        track_event_parser_free(events);
 }
 
 /*

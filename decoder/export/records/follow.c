@@ -23,6 +23,7 @@ struct follower {
     const struct follow_options *options;
     struct output *output;
     struct diag *diag;
+    struct diag notice;
     ARRAY_OF(struct followed_ring) rings;
     ARRAY_OF(uint8_t) snapshot;
     bool is_first_round;
@@ -58,11 +59,11 @@ static bool add_snapshot(struct follower *follower, struct followed_ring *ring, 
 }
 
 /* For a notice in its place among the records. A long run may have more of them than one diag shows. */
-static struct diag *notice(struct follower *follower, struct diag *fresh)
+static struct diag *notice(struct follower *follower)
 {
     output_flush(follower->output);
-    *fresh = diag_like(follower->diag);
-    return fresh;
+    follower->notice = diag_like(follower->diag);
+    return &follower->notice;
 }
 
 static void report_missed(struct follower *follower, const struct record *record, uint64_t missed)
@@ -71,8 +72,7 @@ static void report_missed(struct follower *follower, const struct record *record
     char writer[32] = "its shared lane";
     if (!(lane->flags & UT_LANE_SHARED))
         snprintf(writer, sizeof writer, "thread %" PRIu32, lane->tid);
-    struct diag fresh;
-    diag_warning(notice(follower, &fresh), "missed %s%" PRIu64 " records of %s (%s)",
+    diag_warning(notice(follower), "missed %s%" PRIu64 " records of %s (%s)",
                  lane->object.encoding == UT_ENCODING_STRUCT ? "" : "up to ", missed, lane->object.name,
                  writer);
 }
@@ -106,12 +106,10 @@ static void print_records(struct follower *follower, struct trace *trace)
         folders->count > 0 ? call_sites_create(folders->items, folders->count, trace->diag) : NULL;
     if (options.call_sites)
         call_sites_name_symbols(options.call_sites, trace);
-    options.events = track_event_parser_create(trace->diag);
-    struct selection *selection =
-        options.events ? selection_create(trace, follower->options->filter, options.events) : NULL;
-    struct record_printer *printer = selection && selection_bind(selection)
-                                         ? record_printer_create(trace, &options, follower->output)
-                                         : NULL;
+    struct selection *selection = selection_open(trace, follower->options->filter);
+    options.events = selection ? selection_parser(selection) : NULL;
+    struct record_printer *printer =
+        selection ? record_printer_create(trace, &options, follower->output) : NULL;
     const uint64_t history = follower->options->history;
     const uint64_t count = printer && follower->is_first_round ? count_records(trace, selection) : 0;
     uint64_t too_old = count > history ? count - history : 0;
@@ -133,8 +131,6 @@ static void print_records(struct follower *follower, struct trace *trace)
     record_printer_free(printer);
     selection_free(selection);
     call_sites_free(options.call_sites);
-    if (options.events)
-        track_event_parser_free(options.events);
     output_flush(follower->output);
 }
 
@@ -149,8 +145,7 @@ static void print_news(struct follower *follower)
         is_ready = add_snapshot(follower, &follower->rings.items[i], trace);
     if (is_ready && trace_finish(trace) && schema_override_apply(follower->options->schema, trace))
         print_records(follower, trace);
-    if (trace)
-        trace_free(trace);
+    trace_free(trace);
     follower->has_complained |= round.warnings + round.damages > 0;
     diag->damages |= round.damages > 0;
     if (round.errors > 0)
@@ -179,9 +174,8 @@ static bool run_round(struct follower *follower)
             return diag_no_memory(follower->diag);
         if (ring->file.shrank)
             return diag_error(follower->diag, "%s: the ring file shrank", ring->found->path);
-        struct diag fresh;
         if (ring->watch.lost_lanes > 0)
-            diag_warning(notice(follower, &fresh),
+            diag_warning(notice(follower),
                          "may have missed records of %" PRIu64
                          " lanes, whose memory was reused before they were read",
                          ring->watch.lost_lanes);

@@ -26,6 +26,7 @@ struct selection {
     const struct trace *trace;
     const struct filter *filter;
     struct track_event_parser *events;
+    struct track_event_parser *own_events; /* The same, or null. */
     struct selection_scope scope;
     ARRAY_OF(struct where *) conditions;
     struct table named_threads; /* Process and tid of those that --tid takes by name, for shared lanes. */
@@ -175,12 +176,27 @@ struct selection *selection_create(const struct trace *trace, const struct filte
     return NULL;
 }
 
+struct selection *selection_open(const struct trace *trace, const struct filter *filter)
+{
+    struct selection *selection = selection_create(trace, filter, NULL);
+    if (selection && (selection->events = selection->own_events = track_event_parser_create(trace->diag)) &&
+        selection_bind(selection))
+        return selection;
+    selection_free(selection);
+    return NULL;
+}
+
+struct track_event_parser *selection_parser(const struct selection *selection)
+{
+    return selection->events;
+}
+
 void selection_free(struct selection *selection)
 {
     if (!selection)
         return;
-    if (selection->merge)
-        merge_close(selection->merge);
+    merge_close(selection->merge);
+    track_event_parser_free(selection->own_events);
     for (size_t i = 0; i < selection->conditions.count; i++)
         where_free(selection->conditions.items[i]);
     free(selection->conditions.items);
@@ -301,8 +317,7 @@ static uint64_t *remaining_of(struct selection *selection, const struct record *
 
 static bool open_pass(struct selection *selection, const char *activity)
 {
-    if (selection->merge)
-        merge_close(selection->merge);
+    merge_close(selection->merge);
     selection->merge =
         merge_open(selection->trace, selection->scope.lanes.items, selection->scope.lanes.count);
     selection_prefetch(selection, selection->merge);

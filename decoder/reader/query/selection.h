@@ -31,6 +31,10 @@ struct selection *selection_create(const struct trace *trace, const struct filte
                                    struct track_event_parser *events);
 void selection_free(struct selection *selection);
 
+/* selection_create and selection_bind, with a parser of its own, which the caller may share. */
+struct selection *selection_open(const struct trace *trace, const struct filter *filter);
+struct track_event_parser *selection_parser(const struct selection *selection);
+
 const struct selection_scope *selection_scope(const struct selection *selection);
 
 /* Binds the filter's conditions. False after a usage error, as for a field that no struct has. */
