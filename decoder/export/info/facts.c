@@ -66,62 +66,58 @@ struct short_text signal_word(uint32_t number)
     return result;
 }
 
-enum gathering {
-    GATHERED,
-    MALFORMED,
-    NO_MEMORY,
-};
-
-/* The trace has decoded, and reported as damaged, only the layouts that its lanes use. */
-static enum gathering gather_layout(struct catalog_facts *facts, const struct trace_entry *entry)
+static bool add_module(struct catalog_facts *facts, const struct ut_module *module)
 {
-    const char *refusal;
-    struct ut_layout *layout = ut_layout_decode(entry->body, entry->size, &refusal);
-    if (!layout)
-        return MALFORMED;
-    if (ARRAY_PUSH(&facts->decoded, layout))
-        return ARRAY_PUSH(&facts->layouts, layout) ? GATHERED : NO_MEMORY;
-    ut_layout_free(layout);
-    return NO_MEMORY;
-}
-
-static enum gathering gather_module(struct catalog_facts *facts, const struct trace_entry *entry)
-{
-    const struct ut_module *module = (const struct ut_module *)entry->body;
-    if (entry->size < sizeof *module || module->build_id_size > UT_BUILD_ID_MAX)
-        return MALFORMED;
     struct module_facts item = {.module = module, .path = (const char *)(module + 1)};
     ut_build_id_format(item.build_id, module->build_id, module->build_id_size);
-    return ARRAY_PUSH(&facts->modules, item) ? GATHERED : NO_MEMORY;
+    return ARRAY_PUSH(&facts->modules, item);
 }
 
-static enum gathering gather_group(struct catalog_facts *facts, const struct trace_entry *entry,
-                                   struct table *groups_seen)
+static bool add_group(struct catalog_facts *facts, const struct ut_group *group, uint32_t size,
+                      struct table *groups_seen)
 {
-    const struct ut_group *group = (const struct ut_group *)entry->body;
-    if (entry->size < sizeof *group)
-        return MALFORMED;
     struct group_facts item = {
         .number = group->group,
         .runs = (const struct ut_rank_run *)(group + 1),
-        .run_count = (entry->size - sizeof *group) / sizeof(struct ut_rank_run),
+        .run_count = (size - sizeof *group) / sizeof(struct ut_rank_run),
     };
     memcpy(item.name, group->name, sizeof group->name);
     for (size_t i = 0; i < item.run_count; i++)
         item.size += item.runs[i].count;
     const uint32_t index = table_add(groups_seen, group, sizeof *group);
     if (index >= facts->groups.count)
-        return index != TABLE_NONE && ARRAY_PUSH(&facts->groups, item) ? GATHERED : NO_MEMORY;
+        return index != TABLE_NONE && ARRAY_PUSH(&facts->groups, item);
     facts->groups.items[index] = item;
-    return GATHERED;
+    return true;
 }
 
-static enum gathering gather_category(struct catalog_facts *facts, const struct trace_entry *entry)
+/* False for want of memory. */
+static bool add_entry(struct catalog_facts *facts, const struct trace_process *process,
+                      const struct trace_entry *entry, struct table *groups_seen, struct diag *diag)
 {
-    if (entry->size < sizeof(uint32_t))
-        return MALFORMED;
-    return ARRAY_PUSH(&facts->categories, (const char *)entry->body + sizeof(uint32_t)) ? GATHERED
-                                                                                        : NO_MEMORY;
+    if (entry->kind == UT_ENTRY_LAYOUT) {
+        /* The trace has decoded, and reported as damaged, only the layouts that its lanes use. */
+        const char *refusal;
+        if (!ARRAY_RESERVE(&facts->layouts, facts->layouts.count + 1))
+            return false;
+        const struct ut_layout *layout = ut_layout_decode(entry->body, entry->size, &refusal);
+        if (layout)
+            return ARRAY_PUSH(&facts->layouts, layout);
+    } else if (entry->kind == UT_ENTRY_MODULE) {
+        const struct ut_module *module = (const struct ut_module *)entry->body;
+        if (entry->size >= sizeof *module && module->build_id_size <= UT_BUILD_ID_MAX)
+            return add_module(facts, module);
+    } else if (entry->kind == UT_ENTRY_GROUP) {
+        if (entry->size >= sizeof(struct ut_group))
+            return add_group(facts, (const struct ut_group *)entry->body, entry->size, groups_seen);
+    } else if (entry->kind == UT_ENTRY_CATEGORY) {
+        if (entry->size >= sizeof(uint32_t))
+            return ARRAY_PUSH(&facts->categories, (const char *)entry->body + sizeof(uint32_t));
+    } else {
+        return true;
+    }
+    diag_damage(diag, "%s: catalog entry %u is malformed", trace_newest_dump(process)->path, entry->id);
+    return true;
 }
 
 static uint64_t counter_hz(const struct clock_map *clock)
@@ -139,38 +135,27 @@ static uint64_t counter_hz(const struct clock_map *clock)
 bool catalog_facts_gather(struct catalog_facts *facts, const struct trace_process *process, struct diag *diag)
 {
     *facts = (struct catalog_facts){.counter_hz = counter_hz(&process->clock)};
-    struct table groups_seen = {0};
-    enum gathering result = GATHERED;
-    for (size_t i = 0; i < process->entries.count && result != NO_MEMORY; i++) {
-        const struct trace_entry *entry = &process->entries.items[i];
-        result = entry->kind == UT_ENTRY_LAYOUT     ? gather_layout(facts, entry)
-                 : entry->kind == UT_ENTRY_MODULE   ? gather_module(facts, entry)
-                 : entry->kind == UT_ENTRY_GROUP    ? gather_group(facts, entry, &groups_seen)
-                 : entry->kind == UT_ENTRY_CATEGORY ? gather_category(facts, entry)
-                                                    : GATHERED;
-        if (result == MALFORMED)
-            diag_damage(diag, "%s: catalog entry %u is malformed", trace_newest_dump(process)->path,
-                        entry->id);
-    }
-    /* Equal layouts are one pointer, and many call sites may record the same. */
     struct table seen = {0};
-    for (size_t i = 0; i < process->kinds.count && result != NO_MEMORY; i++) {
+    bool added = true;
+    for (size_t i = 0; added && i < process->entries.count; i++)
+        added = add_entry(facts, process, &process->entries.items[i], &seen, diag);
+    facts->own_layouts = facts->layouts.count;
+    table_release(&seen);
+    /* Equal layouts are one pointer, and many call sites may record the same. */
+    for (size_t i = 0; added && i < process->kinds.count; i++) {
         const struct ut_layout *layout = process->kinds.items[i].recorded_layout;
         const uint32_t known = table_count(&seen);
-        if (layout && table_add(&seen, &layout, sizeof(void *)) >= known &&
-            !ARRAY_PUSH(&facts->layouts, layout))
-            result = NO_MEMORY;
+        if (layout && table_add(&seen, &layout, sizeof(void *)) >= known)
+            added = ARRAY_PUSH(&facts->layouts, layout);
     }
     table_release(&seen);
-    table_release(&groups_seen);
-    return result != NO_MEMORY || diag_no_memory(diag);
+    return added || diag_no_memory(diag);
 }
 
 void catalog_facts_release(struct catalog_facts *facts)
 {
-    for (size_t i = 0; i < facts->decoded.count; i++)
-        ut_layout_free(facts->decoded.items[i]);
-    free(facts->decoded.items);
+    for (size_t i = 0; i < facts->own_layouts; i++)
+        ut_layout_free((struct ut_layout *)facts->layouts.items[i]);
     free(facts->layouts.items);
     free(facts->modules.items);
     free(facts->groups.items);

@@ -33,7 +33,7 @@ struct group_facts {
 
 struct catalog_facts {
     ARRAY_OF(const struct ut_layout *) layouts;
-    ARRAY_OF(struct ut_layout *) decoded; /* Those among them that the facts own. */
+    size_t own_layouts; /* So many of the first belong to the facts, the rest to the trace. */
     ARRAY_OF(struct module_facts) modules;
     ARRAY_OF(struct group_facts) groups; /* The newest declaration of each. */
     ARRAY_OF(const char *) categories;

@@ -29,4 +29,7 @@ void info_print_json(struct output *output, const struct trace_dump *dump,
 void info_print_htrace(struct stores *stores, uint32_t store, bool is_json, struct output *output,
                        struct diag *diag);
 
+/* Ends the line at hand, and starts one with this text, escaped. */
+void info_next_line(struct output *output, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 #endif

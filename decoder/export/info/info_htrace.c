@@ -8,6 +8,7 @@
 #include "decoder/support/json.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
+#define ROW "    %-18s" /* Takes a label. */
 
 static const char *const clock_names[HTRACE_CLOCKS] = {
     "boottime", "realtime", "realtime_coarse", "monotonic", "monotonic_coarse", "monotonic_raw",
@@ -42,43 +43,38 @@ static struct header_texts texts_of(const struct htrace_header *header)
 
 static void print_text_row(struct output *output, const char *label, const char *text)
 {
-    if (!*text)
-        return;
-    output_format(output, "    %-18s", label);
-    output_name(output, text);
-    output_char(output, '\n');
+    if (*text)
+        info_next_line(output, ROW "%s", label, text);
 }
 
 static void print_time_row(struct output *output, const char *label, uint64_t ns)
 {
     if (ns != 0)
-        output_format(output, "    %-18s%" PRIu64 ".%09" PRIu64 " s\n", label, ns / NS_PER_SECOND,
-                      ns % NS_PER_SECOND);
+        info_next_line(output, ROW "%" PRIu64 ".%09" PRIu64 " s", label, ns / NS_PER_SECOND,
+                       ns % NS_PER_SECOND);
 }
 
 static void print_count_row(struct output *output, const char *label, uint64_t found, uint64_t claimed)
 {
-    output_format(output, "    %-18s%" PRIu64, label, found);
+    info_next_line(output, ROW "%" PRIu64, label, found);
     if (claimed != found)
         output_format(output, " (the header says %" PRIu64 ")", claimed);
-    output_char(output, '\n');
 }
 
 static void print_section(struct output *output, const struct htrace_section *section)
 {
     const struct htrace_header *header = &section->header;
     const struct header_texts texts = texts_of(header);
-    output_format(output, "  section at byte %" PRIu64 "%s\n", section->offset,
-                  section->damaged ? " (damaged)" : "");
-    output_format(output, "    %-18s0x%08" PRIx32 "\n", "version", header->version);
+    info_next_line(output, "  section at byte %" PRIu64 "%s", section->offset,
+                   section->damaged ? " (damaged)" : "");
+    info_next_line(output, ROW "0x%08" PRIx32, "version", header->version);
     print_text_row(output, "content", texts.content);
     print_count_row(output, "length", section->length, header->length);
     if (header->content == HTRACE_CONTENT_RECORDS)
         print_count_row(output, "records", section->records, header->pieces / 2);
-    output_format(output, "    %-18s%s", "SHA-256", digest_verdicts[section->digest]);
+    print_text_row(output, "SHA-256", digest_verdicts[section->digest]);
     if (section->digest != HTRACE_DIGEST_ABSENT)
         output_format(output, " (the header says %s)", texts.digest);
-    output_char(output, '\n');
     print_text_row(output, "plugin", texts.plugin_name);
     print_text_row(output, "plugin version", texts.plugin_version);
     print_time_row(output, "duration", header->duration_ns);
@@ -89,30 +85,29 @@ static void print_section(struct output *output, const struct htrace_section *se
 static void print_text(const struct htrace *file, struct output *output)
 {
     output_name(output, file->store.name);
-    output_string(output, ": hiprofiler trace (" HTRACE_MAGIC ")\n");
+    output_string(output, ": hiprofiler trace (" HTRACE_MAGIC ")");
     for (size_t i = 0; i < file->sections.count; i++)
         print_section(output, &file->sections.items[i]);
     if (table_count(&file->plugins) > 0)
-        output_string(output, "  plugins\n");
+        info_next_line(output, "  plugins");
     for (uint32_t i = 0; i < table_count(&file->plugins); i++) {
         const struct htrace_plugin *plugin = table_value(&file->plugins, i);
         const char *name = table_key(&file->plugins, i, NULL);
-        output_string(output, "    ");
-        output_name(output, *name ? name : "(unnamed)");
-        output_string(output, *plugin->version ? " " : "");
-        output_name(output, plugin->version);
-        output_format(output, ": %" PRIu64 " record%s, %" PRIu64 " bytes\n", plugin->records,
-                      plugin->records == 1 ? "" : "s", plugin->payload_bytes);
+        info_next_line(output, "    %s%s%s: %" PRIu64 " record%s, %" PRIu64 " bytes",
+                       *name ? name : "(unnamed)", *plugin->version ? " " : "", plugin->version,
+                       plugin->records, plugin->records == 1 ? "" : "s", plugin->payload_bytes);
     }
-    output_format(output, "  ftrace\n    %-18s%" PRIu64 "\n", "events", file->events);
-    if (file->cpus.count == 0)
-        return;
-    output_format(output, "    %-18s%zu\n    %-18s%zu\n", "CPUs", file->cpus.count, "kernel symbols",
-                  file->symbols.count);
-    print_text_row(output, "trace clock", file->trace_clock);
-    print_text_row(output, "kernel release", file->kernel_release);
-    print_text_row(output, "event set",
-                   ftrace_event_set_name(ftrace_event_set_of_release(file->kernel_release)));
+    info_next_line(output, "  ftrace");
+    info_next_line(output, ROW "%" PRIu64, "events", file->events);
+    if (file->cpus.count > 0) {
+        info_next_line(output, ROW "%zu", "CPUs", file->cpus.count);
+        info_next_line(output, ROW "%zu", "kernel symbols", file->symbols.count);
+        print_text_row(output, "trace clock", file->trace_clock);
+        print_text_row(output, "kernel release", file->kernel_release);
+        print_text_row(output, "event set",
+                       ftrace_event_set_name(ftrace_event_set_of_release(file->kernel_release)));
+    }
+    output_char(output, '\n');
 }
 
 static void add_text_or_null(struct json_node node, const char *key, const char *text)

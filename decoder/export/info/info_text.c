@@ -1,16 +1,28 @@
 #include "decoder/export/info/info.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
-
-#include "decoder/support/columns.h"
 
 #define NS_PER_SECOND INT64_C(1000000000)
 
-static void start_line(struct output *output, const char *label)
+void info_next_line(struct output *output, const char *format, ...)
 {
-    output_format(output, "  %-10s", label);
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        output->error = ENOMEM;
+        return;
+    }
+    output_char(output, '\n');
+    output_name(output, text);
+    free(text);
 }
 
 struct time_text {
@@ -31,107 +43,85 @@ static struct time_text format_time(int64_t unix_ns, const char *format)
     return result;
 }
 
-static void print_cause(struct output *output, const struct trace_dump *dump)
+static void print_cause(struct output *output, const struct ut_cause *cause)
 {
-    start_line(output, "reason");
-    output_string(output, reason_word(dump->cause.reason));
-    if (*dump->cause.name) {
-        output_char(output, ' ');
-        output_name(output, dump->cause.name);
-    }
-    if (dump->cause.tid != 0)
-        output_format(output, ", by thread %" PRIu32, dump->cause.tid);
-    output_format(output, ", at %s", format_time(dump->cause.taken_ns, "%F %T").text);
-    output_char(output, '\n');
+    info_next_line(output, "  reason    %s%s%s", reason_word(cause->reason), *cause->name ? " " : "",
+                   cause->name);
+    if (cause->tid != 0)
+        output_format(output, ", by thread %" PRIu32, cause->tid);
+    output_format(output, ", at %s", format_time(cause->taken_ns, "%F %T").text);
 }
 
 static void print_end(struct output *output, const struct trace_dump *dump)
 {
     const struct ut_status *status = &dump->status;
-    start_line(output, "end");
+    info_next_line(output, "  end       ");
     if (status->fault_signal != 0)
         output_format(
-            output, "%s, code %" PRId32 ", address 0x%" PRIx64 ", in thread %" PRIu32 ", at %s\n",
+            output, "%s, code %" PRId32 ", address 0x%" PRIx64 ", in thread %" PRIu32 ", at %s",
             signal_word(status->fault_signal).text, status->fault_code, status->fault_address,
             status->fault_tid,
             format_time(clock_map_real_ns(&dump->process->clock, status->fault_counter), "%F %T").text);
     else if (status->exited)
-        output_format(output, "exit with status %u\n", status->exit_status);
+        output_format(output, "exit with status %u", status->exit_status);
     else if (dump->cause.liveness == UT_LIVENESS_DEAD)
         output_string(
-            output,
-            "without exit(): it was killed, crashed with no crash handler, or called _exit or exec\n");
-    else if (dump->cause.liveness == UT_LIVENESS_ALIVE)
-        output_string(output, "none: the process was alive\n");
+            output, "without exit(): it was killed, crashed with no crash handler, or called _exit or exec");
     else
-        output_string(output, "not recorded\n");
+        output_string(output, dump->cause.liveness == UT_LIVENESS_ALIVE ? "none: the process was alive"
+                                                                        : "not recorded");
 }
 
 static void print_identity(struct output *output, const struct trace_dump *dump)
 {
     const struct trace_process *process = dump->process;
     const struct ut_process *identity = &process->identity;
-    start_line(output, "process");
-    output_name(output, identity->name);
-    output_format(output, ", pid %" PRIu32 " (%s %" PRIu32 ", uid %" PRIu32 ") on ", identity->pid,
-                  dump->status.forked ? "forked from" : "parent", identity->parent_pid, identity->uid);
-    output_name(output, identity->host);
-    output_format(output, " (%s)\n", machine_word(identity->machine));
-    start_line(output, "command");
-    output_name(output, identity->command);
-    output_char(output, '\n');
+    info_next_line(output, "  process   %s, pid %" PRIu32 " (%s %" PRIu32 ", uid %" PRIu32 ") on %s (%s)",
+                   identity->name, identity->pid, dump->status.forked ? "forked from" : "parent",
+                   identity->parent_pid, identity->uid, identity->host, machine_word(identity->machine));
+    info_next_line(output, "  command   %s", identity->command);
     for (size_t i = 0; i < process->pairs.count; i++) {
-        if (i == 0)
-            start_line(output, "identity");
+        output_string(output, i == 0 ? "\n  identity  " : " ");
         output_name(output, process->pairs.items[i].key);
         output_char(output, '=');
         output_name(output, process->pairs.items[i].value);
-        output_char(output, i + 1 < process->pairs.count ? ' ' : '\n');
     }
-    start_line(output, "ring");
-    output_format(output, "%016" PRIx64 ", made at %s, budget %s, %s%s\n", identity->ring_id,
-                  format_time(identity->created_ns, "%F %T").text, short_size(identity->budget).text,
-                  backing_word(identity->backing),
-                  identity->backing == UT_BACKING_FILE ? "" : ": its records would not have survived a kill");
+    info_next_line(output, "  ring      %016" PRIx64 ", made at %s, budget %s, %s%s", identity->ring_id,
+                   format_time(identity->created_ns, "%F %T").text, short_size(identity->budget).text,
+                   backing_word(identity->backing),
+                   identity->backing == UT_BACKING_FILE ? ""
+                                                        : ": its records would not have survived a kill");
 }
 
 static void print_clock(struct output *output, const struct trace_process *process, uint64_t hz)
 {
-    start_line(output, "clock");
-    output_format(output, "%s at %.3f MHz, %zu anchors", counter_word(process->identity.counter_kind),
-                  (double)hz / 1e6, process->clock.anchors.count);
+    info_next_line(output, "  clock     %s at %.3f MHz, %zu anchors",
+                   counter_word(process->identity.counter_kind), (double)hz / 1e6,
+                   process->clock.anchors.count);
     if (process->clock.wall_step_ns != 0)
         output_format(output, "; the wall clock was stepped by %.6f s",
                       (double)process->clock.wall_step_ns / 1e9);
-    output_char(output, '\n');
 }
 
 static void print_status(struct output *output, const struct trace_dump *dump)
 {
     const struct ut_status *status = &dump->status;
-    start_line(output, "status");
-    output_format(output,
-                  "%" PRIu64 " records dropped, %" PRIu64 " events trimmed; %" PRIu64
-                  " reports suppressed, %" PRIu64 " failed; %" PRIu64 " dumps removed\n",
-                  status->dropped_records, status->trimmed_events, status->suppressed_reports,
-                  status->failed_reports, status->removed_dumps);
-    if (dump->kept_records != 0 || status->unkept_records != 0) {
-        start_line(output, "kept");
-        output_format(output, "%" PRIu64 " records until they are released", dump->kept_records);
-        if (status->unkept_records != 0)
-            output_format(output, "; %" PRIu64 " more came past the limit, and were ordinary ones",
-                          status->unkept_records);
-        output_char(output, '\n');
-    }
-    if (dump->damaged) {
-        start_line(output, "damage");
-        output_string(output, "blocks of this dump are missing or damaged\n");
-    }
-    if (dump->end.damaged_extents != 0 || dump->end.lost_extents != 0) {
-        start_line(output, "missing");
-        output_format(output, "%" PRIu32 " damaged extents of the ring, and %" PRIu32 " in volatile memory\n",
-                      dump->end.damaged_extents, dump->end.lost_extents);
-    }
+    info_next_line(output,
+                   "  status    %" PRIu64 " records dropped, %" PRIu64 " events trimmed; %" PRIu64
+                   " reports suppressed, %" PRIu64 " failed; %" PRIu64 " dumps removed",
+                   status->dropped_records, status->trimmed_events, status->suppressed_reports,
+                   status->failed_reports, status->removed_dumps);
+    if (dump->kept_records != 0 || status->unkept_records != 0)
+        info_next_line(output, "  kept      %" PRIu64 " records until they are released", dump->kept_records);
+    if (status->unkept_records != 0)
+        output_format(output, "; %" PRIu64 " more came past the limit, and were ordinary ones",
+                      status->unkept_records);
+    if (dump->damaged)
+        info_next_line(output, "  damage    blocks of this dump are missing or damaged");
+    if (dump->end.damaged_extents != 0 || dump->end.lost_extents != 0)
+        info_next_line(
+            output, "  missing   %" PRIu32 " damaged extents of the ring, and %" PRIu32 " in volatile memory",
+            dump->end.damaged_extents, dump->end.lost_extents);
 }
 
 static void print_fields(struct output *output, const struct ut_layout *layout)
@@ -154,10 +144,8 @@ static void print_fields(struct output *output, const struct ut_layout *layout)
 
 static void print_group(struct output *output, const struct group_facts *group)
 {
-    start_line(output, "group");
-    output_format(output, "%" PRIu64 "%s", group->number, *group->name ? " " : "");
-    output_name(output, group->name);
-    output_format(output, ", %" PRIu64 " ranks:", group->size);
+    info_next_line(output, "  group     %" PRIu64 "%s%s, %" PRIu64 " ranks:", group->number,
+                   *group->name ? " " : "", group->name, group->size);
     for (size_t i = 0; i < group->run_count; i++) {
         const struct ut_rank_run *run = &group->runs[i];
         output_format(output, "%c%" PRIu32, i > 0 ? ',' : ' ', run->first);
@@ -166,35 +154,24 @@ static void print_group(struct output *output, const struct group_facts *group)
         if (run->count > 1 && run->stride != 1)
             output_format(output, " by %" PRId32, run->stride);
     }
-    output_char(output, '\n');
 }
 
 static void print_catalog(struct output *output, const struct catalog_facts *catalog, bool lists_modules)
 {
     for (size_t i = 0; i < catalog->layouts.count; i++) {
-        start_line(output, "layout");
-        output_name(output, catalog->layouts.items[i]->name);
-        output_char(output, ' ');
+        info_next_line(output, "  layout    %s ", catalog->layouts.items[i]->name);
         print_fields(output, catalog->layouts.items[i]);
-        output_char(output, '\n');
     }
     for (size_t i = 0; i < catalog->groups.count; i++)
         print_group(output, &catalog->groups.items[i]);
-    for (size_t i = 0; i < catalog->categories.count; i++) {
-        start_line(output, "category");
-        output_name(output, catalog->categories.items[i]);
-        output_char(output, '\n');
-    }
-    if (!lists_modules && catalog->modules.count > 0) {
-        start_line(output, "modules");
-        output_format(output, "%zu, which --modules lists\n", catalog->modules.count);
-    }
+    for (size_t i = 0; i < catalog->categories.count; i++)
+        info_next_line(output, "  category  %s", catalog->categories.items[i]);
+    if (!lists_modules && catalog->modules.count > 0)
+        info_next_line(output, "  modules   %zu, which --modules lists", catalog->modules.count);
     for (size_t i = 0; lists_modules && i < catalog->modules.count; i++) {
         const struct module_facts *module = &catalog->modules.items[i];
-        start_line(output, "module");
-        output_name(output, module->path);
-        output_format(output, " at 0x%" PRIx64 "%s%s\n", module->module->start,
-                      *module->build_id ? ", build id " : "", module->build_id);
+        info_next_line(output, "  module    %s at 0x%" PRIx64 "%s%s", module->path, module->module->start,
+                       *module->build_id ? ", build id " : "", module->build_id);
     }
 }
 
@@ -261,23 +238,22 @@ static void print_lanes(struct output *output, const struct trace_dump *dump, st
         columns_add(&table, "%s", titles[i]);
     for (size_t i = 0; i < dump->lanes.count; i++)
         add_lane(&table, dump->process, &dump->lanes.items[i]);
-    output_char(output, '\n');
+    output_string(output, "\n\n");
     columns_finish(&table, "  ", output, diag);
-    output_char(output, '\n');
 }
 
 void info_print_text(struct output *output, const struct trace_dump *dump,
                      const struct catalog_facts *catalog, bool lists_modules, struct diag *diag)
 {
     output_name(output, dump->path);
-    output_char(output, '\n');
     print_end(output, dump);
     if (dump->lanes.count > 0)
         print_lanes(output, dump, diag);
-    print_cause(output, dump);
+    print_cause(output, &dump->cause);
     print_identity(output, dump);
     print_clock(output, dump->process, catalog->counter_hz);
     print_status(output, dump);
     if (dump->id == dump->process->dumps.items[0]->id)
         print_catalog(output, catalog, lists_modules);
+    output_char(output, '\n');
 }
