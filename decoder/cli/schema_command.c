@@ -70,7 +70,7 @@ static bool check(struct request *request)
 /* The file's name up to its last dot. */
 static struct c_name default_prefix(const char *path)
 {
-    const char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *base = basename(path);
     const char *dot = strrchr(base, '.');
     char stem[PREFIX_MAX + 1];
     snprintf(stem, sizeof stem, "%.*s", (int)(dot ? (size_t)(dot - base) : strlen(base)), base);
@@ -100,28 +100,20 @@ static bool generate(struct request *request)
     return request->diag->errors == 0;
 }
 
-static void write_text(struct request *request, const char *text, size_t size)
+/* Takes over the text, which is null for want of memory. */
+static void write_schema(struct request *request, char *text, size_t size)
 {
     struct output output;
-    if (!open_output(request, &output))
-        return;
-    output_bytes(&output, text, size);
-    if (!output_close(&output, request->diag))
-        return;
-    /* A layout that was encoded by hand can break rules of schemas. The user can mend those lines. */
-    struct ut_schema *schema = schema_file_parse(output.path, text, size, request->diag);
+    struct ut_schema *schema = NULL;
+    if ((text || diag_no_memory(request->diag)) && open_output(request, &output)) {
+        output_bytes(&output, text, size);
+        /* A layout that was encoded by hand can break rules of schemas. The user can mend those lines. */
+        if (output_close(&output, request->diag))
+            schema = schema_file_parse(output.path, text, size, request->diag);
+    }
     if (schema && schema->struct_count == 0)
         diag_warning(request->diag, "no layouts are recorded");
     ut_schema_free(schema);
-}
-
-/* Takes over the text, which is null for want of memory. */
-static void write_export(struct request *request, char *text, size_t size)
-{
-    if (text)
-        write_text(request, text, size);
-    else
-        diag_no_memory(request->diag);
     free(text);
 }
 
@@ -134,7 +126,7 @@ static bool export_layouts(struct request *request)
         size_t size = 0;
         const struct selection_scope *scope = selection_scope(selection);
         char *text = schema_export(scope->lanes.items, scope->lanes.count, &size);
-        write_export(request, text, size);
+        write_schema(request, text, size);
     }
     selection_free(selection);
     input_close(input);
@@ -154,9 +146,8 @@ static bool import_structs(struct request *request)
     if (dwarf_import(operands[0], operands + 1, count, layouts, request->diag)) {
         size_t size = 0;
         char *text = schema_of_layouts(layouts, count, &size);
-        write_export(request, text, size);
+        write_schema(request, text, size);
     }
-    request->reading.paths.count += count;
     for (size_t i = 0; i < count; i++)
         ut_layout_free(layouts[i]);
     free(layouts);

@@ -14,12 +14,13 @@ enum {
 };
 
 struct schema_source {
-    char *path;
+    const char *path;
     struct ut_schema *schema;
 };
 
 struct schema_override {
-    ARRAY_OF(struct schema_source) sources;
+    size_t count;
+    struct schema_source sources[];
 };
 
 struct assignment {
@@ -44,17 +45,12 @@ struct recorded_layouts {
 
 struct schema_override *schema_override_load(char *const *paths, size_t count, struct diag *diag)
 {
-    struct schema_override *override = calloc(1, sizeof *override);
-    if (!override || !ARRAY_RESERVE(&override->sources, count)) {
-        free(override);
-        diag_no_memory(diag);
-        return NULL;
-    }
-    bool loaded = true;
-    for (size_t i = 0; i < count; i++) {
-        const struct schema_source source = {strdup(paths[i]), schema_file_read(paths[i], diag)};
-        override->sources.items[override->sources.count++] = source;
-        loaded &= source.schema && (source.path || diag_no_memory(diag));
+    struct schema_override *override = calloc(1, sizeof *override + count * sizeof *override->sources);
+    bool loaded = override || diag_no_memory(diag);
+    for (size_t i = 0; override && i < count; i++) {
+        override->sources[override->count++] =
+            (struct schema_source){paths[i], schema_file_read(paths[i], diag)};
+        loaded &= override->sources[i].schema != NULL;
     }
     if (loaded)
         return override;
@@ -64,13 +60,8 @@ struct schema_override *schema_override_load(char *const *paths, size_t count, s
 
 void schema_override_free(struct schema_override *override)
 {
-    if (!override)
-        return;
-    for (size_t i = 0; i < override->sources.count; i++) {
-        free(override->sources.items[i].path);
-        ut_schema_free(override->sources.items[i].schema);
-    }
-    free(override->sources.items);
+    for (size_t i = 0; override && i < override->count; i++)
+        ut_schema_free(override->sources[i].schema);
     free(override);
 }
 
@@ -286,15 +277,15 @@ static bool apply_source(const struct schema_source *source, struct trace *trace
 
 bool schema_override_apply(const struct schema_override *override, struct trace *trace)
 {
-    if (override->sources.count == 0 || trace->lanes.count == 0)
+    if (override->count == 0 || trace->lanes.count == 0)
         return true;
     /* Every file is held against what was recorded, not against what an earlier file made of it. */
     struct recorded_layouts *recorded = calloc(trace->lanes.count, sizeof *recorded);
     bool applied = recorded != NULL;
     for (size_t i = 0; applied && i < trace->lanes.count; i++)
         memcpy(recorded[i].layouts, trace->lanes.items[i]->layouts, sizeof recorded[i].layouts);
-    for (size_t i = 0; applied && i < override->sources.count; i++)
-        applied = apply_source(&override->sources.items[i], trace, recorded);
+    for (size_t i = 0; applied && i < override->count; i++)
+        applied = apply_source(&override->sources[i], trace, recorded);
     free(recorded);
     return applied || diag_no_memory(trace->diag);
 }

@@ -6,7 +6,7 @@
 
 struct schema_override;
 
-/* Reads the files, of which there may be none. Null after errors that name file, line, column and cause. */
+/* Reads any files. Their paths must outlive it. Null after errors that name file, line, column and cause. */
 struct schema_override *schema_override_load(char *const *paths, size_t count, struct diag *diag);
 
 /*
