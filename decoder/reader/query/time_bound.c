@@ -23,21 +23,16 @@ static const char *read_fraction(const char *text, int64_t unit, int64_t *ns)
     return text;
 }
 
-static int64_t read_amount(const char *text, int64_t unit)
+/* Reads a number of `unit` nanoseconds. Returns what follows it, or null if there is no number. */
+static const char *read_amount(const char *text, int64_t unit, int64_t *ns)
 {
-    char *end;
-    const uint64_t whole = strtoull(text, &end, 10);
-    int64_t fraction;
-    read_fraction(end, unit, &fraction);
-    return clock_clamp((__int128)whole * unit + fraction);
-}
-
-/* What follows the number, or null if there is no number. */
-static const char *skip_amount(const char *text)
-{
-    const size_t whole = strspn(text, "0123456789");
-    const size_t fraction = text[whole] == '.' ? strspn(text + whole + 1, "0123456789") : 0;
-    return whole + fraction == 0 ? NULL : text + whole + (text[whole] == '.') + fraction;
+    if (!isdigit((unsigned char)text[*text == '.']))
+        return NULL;
+    char *point;
+    const uint64_t whole = strtoull(text, &point, 10);
+    const char *end = read_fraction(point, unit, ns);
+    *ns = clock_clamp((__int128)whole * unit + *ns);
+    return end;
 }
 
 static bool parse_span(const char *text, struct time_bound *bound)
@@ -56,12 +51,11 @@ static bool parse_span(const char *text, struct time_bound *bound)
                  {"h", 3600 * SECOND},
                  {"d", 86400 * SECOND}};
     text += *text == '-';
-    const char *unit = skip_amount(text);
-    for (size_t i = 0; unit && i < COUNT_OF(units); i++) {
-        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0) {
-            *bound = (struct time_bound){.kind = BOUND_SPAN, .ns = read_amount(text, units[i].ns)};
+    *bound = (struct time_bound){.kind = BOUND_SPAN};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        const char *unit = read_amount(text, units[i].ns, &bound->ns);
+        if (unit && strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
             return true;
-        }
     }
     return false;
 }
@@ -70,12 +64,9 @@ static bool parse_span(const char *text, struct time_bound *bound)
 static bool parse_unix_time(const char *text, struct time_bound *bound)
 {
     const bool is_seconds = *text == '@';
-    const char *end = skip_amount(text + is_seconds);
-    if (!end || *end != '\0' || (!is_seconds && strspn(text, "0123456789") < 18))
-        return false;
-    *bound = (struct time_bound){.kind = BOUND_TIME,
-                                 .ns = read_amount(text + is_seconds, is_seconds ? SECOND : 1)};
-    return true;
+    *bound = (struct time_bound){.kind = BOUND_TIME};
+    const char *end = read_amount(text + is_seconds, is_seconds ? SECOND : 1, &bound->ns);
+    return end && *end == '\0' && (is_seconds || strspn(text, "0123456789") >= 18);
 }
 
 static const char *read_time_of_day(const char *text, struct tm *parts, int64_t *fraction)
