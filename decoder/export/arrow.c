@@ -46,13 +46,11 @@ struct builder {
     size_t child_count;
     struct dictionary *dictionary;
     struct table_column column;
-    char *name;
 };
 
 struct arrow_writer {
     struct builder root;
-    size_t bytes;     /* About what the batch holds. */
-    size_t row_bytes; /* Of those, what every row adds. */
+    size_t bytes; /* About what the batch holds. */
     char room[CELL_TEXT_MAX];
 };
 
@@ -76,9 +74,8 @@ static bool set_up(struct builder *builder, struct table_column column, const st
         .children = calloc(count + 1, sizeof *builder->children),
         .dictionary = shape == SHAPE_NAME ? calloc(1, sizeof *builder->dictionary) : NULL,
         .column = column,
-        .name = escape_copy(column.name, ESCAPE_BARE),
     };
-    bool is_ready = builder->children && builder->name && (builder->dictionary || shape != SHAPE_NAME);
+    bool is_ready = builder->children && (builder->dictionary || shape != SHAPE_NAME);
     while (is_ready && builder->child_count < count) {
         const size_t i = builder->child_count++;
         const struct table_column element = {"item", column.kind, column.bits, false, column.model};
@@ -102,16 +99,13 @@ static void tear_down(struct builder *builder)
     free(builder->values.items);
     free(builder->bytes.items);
     free(builder->validity.items);
-    free(builder->name);
 }
 
 struct arrow_writer *arrow_writer_create(const struct data_table *table)
 {
     struct arrow_writer *writer = calloc(1, sizeof *writer);
-    if (writer && set_up(&writer->root, (struct table_column){"", .kind = CELL_GROUP}, table)) {
-        writer->row_bytes = table->columns.count * sizeof(uint64_t);
+    if (writer && set_up(&writer->root, (struct table_column){"", .kind = CELL_GROUP}, table))
         return writer;
-    }
     arrow_writer_free(writer);
     return NULL;
 }
@@ -157,7 +151,7 @@ static bool describe(const struct builder *builder, struct ArrowSchema *schema)
     const size_t count = builder->child_count;
     struct ArrowSchema *inner = calloc(count + 1, sizeof *inner);
     *schema = (struct ArrowSchema){format_of(builder),
-                                   strdup(builder->name),
+                                   escape_copy(builder->column.name, ESCAPE_BARE),
                                    .flags = ARROW_FLAG_NULLABLE,
                                    .n_children = (int64_t)count,
                                    .children = calloc(count + 1, sizeof *schema->children),
@@ -166,7 +160,7 @@ static bool describe(const struct builder *builder, struct ArrowSchema *schema)
     bool is_whole = inner && schema->name && schema->children;
     for (size_t i = 0; is_whole && i < count; i++)
         is_whole = describe(&builder->children[i], schema->children[i] = &inner[i]);
-    return is_whole && (!builder->dictionary || describe(&(struct builder){SHAPE_TEXT, .name = (char[]){""}},
+    return is_whole && (!builder->dictionary || describe(&(struct builder){SHAPE_TEXT, .column.name = ""},
                                                          schema->dictionary = &inner[count]));
 }
 
@@ -339,7 +333,7 @@ bool arrow_writer_add(struct arrow_writer *writer, const struct value *row)
             return false;
     }
     writer->root.length++;
-    writer->bytes += writer->row_bytes;
+    writer->bytes += writer->root.child_count * sizeof(uint64_t);
     return true;
 }
 

@@ -225,29 +225,22 @@ void sqlite_export(struct trace *trace, const struct filter *filter, const char 
     struct tables *tables = tables_of_trace(trace, filter);
     if (!tables)
         return;
-    struct database *database = calloc(1, sizeof *database);
-    struct insertion *inserts = calloc(tables->all.count, sizeof *inserts);
-    if (database && inserts) {
-        database->fd = -1;
-        database->path = path;
-        database->diag = trace->diag;
-        database->inserts = inserts;
-        memory_output_open(&database->json);
-        if (tables_survey(tables, trace, filter) && open_database(database) &&
-            fill(database, tables, trace, filter))
-            copy_out(database);
-        for (size_t i = 0; i < tables->all.count; i++) {
-            sqlite3_finalize(inserts[i].statement);
-            free(inserts[i].bindings);
-        }
-        sqlite3_close(database->handle);
-        if (database->fd >= 0)
-            close(database->fd);
-        free(database->json.text.items);
-    } else {
-        diag_no_memory(trace->diag);
+    struct database database = {.fd = -1,
+                                .path = path,
+                                .diag = trace->diag,
+                                .inserts = calloc(tables->all.count, sizeof *database.inserts)};
+    memory_output_open(&database.json);
+    if ((database.inserts || diag_no_memory(trace->diag)) && tables_survey(tables, trace, filter) &&
+        open_database(&database) && fill(&database, tables, trace, filter))
+        copy_out(&database);
+    for (size_t i = 0; database.inserts && i < tables->all.count; i++) {
+        sqlite3_finalize(database.inserts[i].statement);
+        free(database.inserts[i].bindings);
     }
-    free(inserts);
-    free(database);
+    sqlite3_close(database.handle);
+    if (database.fd >= 0)
+        close(database.fd);
+    free(database.json.text.items);
+    free(database.inserts);
     tables_free(tables);
 }

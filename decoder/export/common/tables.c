@@ -11,33 +11,18 @@ enum {
     ARGUMENT_NAME_MAX = 255,
 };
 
-#define INT32(label)                                                                                         \
-    {                                                                                                        \
-        label, CELL_INT, .bits = 32                                                                          \
-    }
-#define INT64(label)                                                                                         \
-    {                                                                                                        \
-        label, CELL_INT, .bits = 64                                                                          \
-    }
-#define UINT64(label)                                                                                        \
-    {                                                                                                        \
-        label, CELL_UINT, .bits = 64                                                                         \
-    }
-#define TIME(label)                                                                                          \
-    {                                                                                                        \
-        label, CELL_TIME, .bits = 64                                                                         \
-    }
-#define TEXT(label)                                                                                          \
-    {                                                                                                        \
-        label, .kind = CELL_TEXT                                                                             \
-    }
+/* clang-format off */
+#define INT32(label) {label, CELL_INT, .bits = 32}
+#define INT64(label) {label, CELL_INT, .bits = 64}
+#define UINT64(label) {label, CELL_UINT, .bits = 64}
+#define TIME(label) {label, CELL_TIME, .bits = 64}
+#define TEXT(label) {label, .kind = CELL_TEXT}
 #define PROCESS TEXT("host"), INT64("rank"), INT64("pid"), INT64("process_id")
 #define ORIGIN                                                                                               \
     TIME("time"), PROCESS, INT32("tid"), TEXT("thread"), TEXT("object"), INT64("lane"), INT64("seq"),        \
         INT32("cut_from")
 
 /* table_rows.c fills them in this order. */
-/* clang-format off */
 static const struct {
     const char *name;
     const struct table_column *columns;
