@@ -120,10 +120,11 @@ bool option_set(const struct option_table *tables, const char *name, const char 
     return find_option(tables, name, strlen(name), &found, diag) && apply(&found, value, diag);
 }
 
-/* Takes the option or options of `word`. Sets `*next`, the following word, to null if that was the value. */
-static bool take_word(const struct option_table *tables, const char *word, const char **next,
+/* Takes the option or options of `words[*at]`, and moves past them and their value. */
+static bool take_word(const struct option_table *tables, char *const *words, size_t count, size_t *at,
                       struct diag *diag)
 {
+    const char *word = words[(*at)++];
     struct found_option found;
     const char *value;
     if (word[1] == '-') {
@@ -140,41 +141,43 @@ static bool take_word(const struct option_table *tables, const char *word, const
         }
         value = *value ? value : NULL;
     }
-    if (!value && !is_switch(&found)) {
-        value = *next;
-        *next = NULL;
-    }
+    if (!value && !is_switch(&found) && *at < count)
+        value = words[(*at)++];
     return apply(&found, value, diag);
+}
+
+static bool is_option(const char *word)
+{
+    return word[0] == '-' && word[1] != '\0' && strcmp(word, "--") != 0;
 }
 
 bool options_parse_leading(const struct option_table *tables, char *const *words, size_t count, size_t *taken,
                            struct diag *diag)
 {
-    for (*taken = 0; *taken < count && words[*taken][0] == '-' && words[*taken][1] != '\0';) {
-        const char *word = words[(*taken)++], *next = *taken < count ? words[*taken] : NULL;
-        if (strcmp(word, "--") == 0)
-            break;
-        if (!take_word(tables, word, &next, diag))
+    for (*taken = 0; *taken < count && is_option(words[*taken]);) {
+        if (!take_word(tables, words, count, taken, diag))
             return false;
-        *taken += !next && *taken < count;
     }
+    *taken += *taken < count && strcmp(words[*taken], "--") == 0;
     return true;
 }
 
 bool options_parse(const struct option_table *tables, char *const *words, size_t count, word_list *operands,
                    struct diag *diag)
 {
-    bool has_options = true;
-    for (size_t i = 0, taken = 0; i < count; i++) {
-        if (has_options && !options_parse_leading(tables, words + i, count - i, &taken, diag))
-            return false;
-        has_options = has_options && (taken == 0 || strcmp(words[i + taken - 1], "--") != 0);
-        i += taken;
-        taken = 0;
-        if (i < count && !operands)
-            return diag_usage(diag, "unexpected argument '%s'", words[i]);
-        if (i < count && !ARRAY_PUSH(operands, words[i]))
-            return diag_no_memory(diag);
+    bool has_options = true, is_taken = true;
+    for (size_t at = 0; is_taken && at < count;) {
+        if (has_options && is_option(words[at])) {
+            is_taken = take_word(tables, words, count, &at, diag);
+            continue;
+        }
+        char *word = words[at++];
+        if (has_options && strcmp(word, "--") == 0)
+            has_options = false;
+        else if (!operands)
+            is_taken = diag_usage(diag, "unexpected argument '%s'", word);
+        else
+            is_taken = ARRAY_PUSH(operands, word) || diag_no_memory(diag);
     }
-    return true;
+    return is_taken;
 }

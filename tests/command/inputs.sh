@@ -35,6 +35,7 @@ expect_counts 7 job --object 'al*'
 expect_counts 10 job --struct tick
 expect_counts 6 job --pid "$first"
 expect_counts 4 --rank 3-5 -- job
+expect_counts 7 --object -- job --object 'al*' # As a value, -- does not end the options.
 expect_counts 5 job --tid "$first"
 expect_counts 10 job --tid "${thread:0:3}*"
 expect_counts 5 job --since "$between"
