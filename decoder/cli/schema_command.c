@@ -105,7 +105,9 @@ static void write_schema(struct request *request, char *text, size_t size)
 {
     struct output output;
     struct ut_schema *schema = NULL;
-    if ((text || diag_no_memory(request->diag)) && open_output(request, &output)) {
+    if (!text) {
+        diag_no_memory(request->diag);
+    } else if (open_output(request, &output)) {
         output_bytes(&output, text, size);
         /* A layout that was encoded by hand can break rules of schemas. The user can mend those lines. */
         if (output_close(&output, request->diag))

@@ -230,8 +230,10 @@ void sqlite_export(struct trace *trace, const struct filter *filter, const char 
                                 .diag = trace->diag,
                                 .inserts = calloc(tables->all.count, sizeof *database.inserts)};
     memory_output_open(&database.json);
-    if ((database.inserts || diag_no_memory(trace->diag)) && tables_survey(tables, trace, filter) &&
-        open_database(&database) && fill(&database, tables, trace, filter))
+    if (!database.inserts)
+        diag_no_memory(trace->diag);
+    else if (tables_survey(tables, trace, filter) && open_database(&database) &&
+             fill(&database, tables, trace, filter))
         copy_out(&database);
     for (size_t i = 0; database.inserts && i < tables->all.count; i++) {
         sqlite3_finalize(database.inserts[i].statement);
