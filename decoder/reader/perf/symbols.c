@@ -111,7 +111,7 @@ static struct elf_file *find_vdso(struct perf_symbols *symbols, const struct per
 {
     if (!symbols->vdso)
         symbols->vdso = running_kernel_vdso();
-    return symbols->vdso && is_running_here(symbols, module->build_id, elf_file_build_id(symbols->vdso))
+    return symbols->vdso && is_running_here(symbols, module->build_id, symbols->vdso->build_id)
                ? symbols->vdso
                : NULL;
 }

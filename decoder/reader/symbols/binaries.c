@@ -92,7 +92,7 @@ struct elf_file *binaries_find(struct binaries *binaries, const struct trace_pro
         if (!binaries->vdso)
             binaries->vdso = running_kernel_vdso();
         return running_kernel_has_boot_id(process->identity.boot_id) && binaries->vdso &&
-                       elf_file_machine(binaries->vdso) == process->identity.machine
+                       binaries->vdso->machine == process->identity.machine
                    ? binaries->vdso
                    : NULL;
     }
@@ -123,8 +123,8 @@ static void do_without_part(struct binaries *binaries, struct elf_file *file, st
 {
     if (is_first_warning(binaries, chain->missing_part))
         diag_warning(binaries->diag,
-                     "%s: its debug information in %s is missing, so inlined calls are unknown",
-                     elf_file_path(file), chain->missing_part);
+                     "%s: its debug information in %s is missing, so inlined calls are unknown", file->path,
+                     chain->missing_part);
     if (fnmatch("utrace*.h", basename(chain->frames[0].file), 0) == 0)
         chain->frames[0] = (struct source_frame){chain->frames[0].function, "", 0};
 }

@@ -1,37 +1,21 @@
 #include "decoder/reader/symbols/elf_file.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
-#include "decoder/reader/symbols/debug_data.h"
 #include "decoder/reader/symbols/demangle.h"
-#include "decoder/reader/symbols/elf_symbols.h"
 
-struct elf_file {
-    Elf *elf;
-    char *path;
-    void *image; /* For a file in memory. */
-    char build_id[BUILD_ID_TEXT_SIZE];
-    uint16_t machine;
-    ARRAY_OF(GElf_Phdr) segments;
-    struct elf_file *debug;
-    struct elf_file *supplement;
-    bool has_symbols;
-    struct elf_symbols symbols;
-    struct source_lines *lines;
-    Dwarf_CFI *eh_frame;
-    struct debug_data debug_data;
+enum {
+    PERF_ID_DIGITS = 40,
+    SECTION_PACKED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack. */
 };
 
 bool build_id_matches(const char *recorded, const char *actual)
 {
-    enum {
-        PERF_ID_DIGITS = 40
-    };
     const size_t recorded_length = strlen(recorded), actual_length = strlen(actual);
     if (recorded_length != PERF_ID_DIGITS || actual_length == 0)
         return strcasecmp(recorded, actual) == 0;
@@ -124,7 +108,11 @@ void elf_file_close(struct elf_file *file)
         return;
     source_lines_free(file->lines);
     dwarf_cfi_end(file->eh_frame);
-    debug_data_release(&file->debug_data);
+    dwarf_end(file->dwarf);
+    elf_end(file->dwarf_elf);
+    for (size_t i = 0; i < file->unpacked.count; i++)
+        free(file->unpacked.items[i]);
+    free(file->unpacked.items);
     elf_symbols_release(&file->symbols);
     elf_end(file->elf);
     elf_file_close(file->debug);
@@ -133,11 +121,6 @@ void elf_file_close(struct elf_file *file)
     free(file->image);
     free(file->path);
     free(file);
-}
-
-void elf_file_attach_debug(struct elf_file *file, struct elf_file *debug)
-{
-    file->debug = debug;
 }
 
 /* The section holds a path, a NUL and the id. */
@@ -152,35 +135,10 @@ void elf_file_supplement_id(const struct elf_file *file, char build_id[BUILD_ID_
         ut_build_id_format(build_id, (const char *)link->d_buf + start, link->d_size - start);
 }
 
-void elf_file_attach_supplement(struct elf_file *file, struct elf_file *supplement)
-{
-    file->supplement = supplement;
-}
-
-const char *elf_file_path(const struct elf_file *file)
-{
-    return file->path;
-}
-
-const char *elf_file_build_id(const struct elf_file *file)
-{
-    return file->build_id;
-}
-
-uint16_t elf_file_machine(const struct elf_file *file)
-{
-    return file->machine;
-}
-
 bool elf_file_has_section(const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
     return elf_section_named(file->elf, name, &header) && header.sh_type != SHT_NOBITS;
-}
-
-Elf *elf_file_handle(const struct elf_file *file)
-{
-    return file->elf;
 }
 
 uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
@@ -220,15 +178,53 @@ uint64_t elf_file_symbol_address(const struct elf_file *file, const char *name)
     return 0;
 }
 
-/* Null if there is none. */
+/* libelf unpacks zlib, but zstd only since 0.189 and where it was built to. A damaged section stays packed.
+ */
+static void unpack_zstd(struct elf_file *file, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    GElf_Chdr packing;
+    if (!gelf_getchdr(section, &packing) || packing.ch_type != SECTION_PACKED_WITH_ZSTD ||
+        !gelf_getshdr(section, &header))
+        return;
+    const size_t start = gelf_fsize(file->dwarf_elf, ELF_T_CHDR, 1, EV_CURRENT);
+    Elf_Data *views[] = {elf_rawdata(section, NULL), elf_getdata(section, NULL)};
+    void *bytes = views[0] && views[1] && views[0]->d_size > start ? malloc(packing.ch_size) : NULL;
+    if (!bytes ||
+        ZSTD_decompress(bytes, packing.ch_size, (char *)views[0]->d_buf + start, views[0]->d_size - start) !=
+            packing.ch_size ||
+        !ARRAY_PUSH(&file->unpacked, bytes)) {
+        free(bytes);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        views[i]->d_buf = bytes;
+        views[i]->d_size = packing.ch_size;
+    }
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
+}
+
+/* Null if there is none. The first call unpacks all compressed sections, and later ones cost nothing. */
 static Dwarf *dwarf_of(struct elf_file *file)
 {
-    if (file->debug_data.was_sought || file->image)
-        return file->debug_data.dwarf;
-    Dwarf *dwarf = debug_data_open(&file->debug_data, (file->debug ? file->debug : file)->path);
-    if (dwarf && file->supplement)
-        dwarf_setalt(dwarf, dwarf_of(file->supplement));
-    return dwarf;
+    if (file->was_dwarf_sought || file->image)
+        return file->dwarf;
+    file->was_dwarf_sought = true;
+    /* The file is opened anew because libdw learns from the descriptor in which folder to seek .dwo files. */
+    const int fd =
+        open((file->debug ? file->debug : file)->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return NULL;
+    file->dwarf_elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->dwarf_elf, section));)
+        unpack_zstd(file, section);
+    file->dwarf = file->dwarf_elf ? dwarf_begin_elf(file->dwarf_elf, DWARF_C_READ, NULL) : NULL;
+    elf_cntl(file->dwarf_elf, ELF_C_FDREAD);
+    close(fd);
+    if (file->dwarf && file->supplement)
+        dwarf_setalt(file->dwarf, dwarf_of(file->supplement));
+    return file->dwarf;
 }
 
 Dwarf_Frame *elf_file_frame_rules(struct elf_file *file, uint64_t address)

@@ -5,11 +5,32 @@
 #ifndef UTRACE_READER_SYMBOLS_ELF_FILE_H
 #define UTRACE_READER_SYMBOLS_ELF_FILE_H
 
+#include "decoder/reader/symbols/elf_symbols.h"
 #include "decoder/reader/symbols/source_lines.h"
-#include "decoder/reader/symbols/symbol_table.h"
 #include "schema/build_id.h"
 
-struct elf_file;
+struct elf_file {
+    Elf *elf;
+    char *path;
+    char build_id[BUILD_ID_TEXT_SIZE]; /* "" if it has none. */
+    uint16_t machine;
+
+    /* It owns these two, which may be null. Set them before anything is looked up. */
+    struct elf_file *debug;      /* Has its symbols and lines. */
+    struct elf_file *supplement; /* Has what dwz took out of them. */
+
+    /* Private. */
+    void *image; /* For a file in memory. */
+    ARRAY_OF(GElf_Phdr) segments;
+    bool has_symbols;
+    struct elf_symbols symbols;
+    struct source_lines *lines;
+    Dwarf_CFI *eh_frame;
+    bool was_dwarf_sought;
+    Elf *dwarf_elf;
+    Dwarf *dwarf;
+    ARRAY_OF(void *) unpacked; /* Sections of `dwarf_elf`. */
+};
 
 /* Whether two ids in hex are the same. Older perf pads a short id with zeros, and cuts a long one to 20
  * bytes. */
@@ -23,21 +44,11 @@ struct elf_file *elf_file_open_image(const char *name, const void *image, size_t
 
 void elf_file_close(struct elf_file *file);
 
-/* `file` takes over `debug`, and from then on reads symbols and lines there. */
-void elf_file_attach_debug(struct elf_file *file, struct elf_file *debug);
-
 /* The build id of the file in which dwz has put what this one's debug information shares with others, or "".
  */
 void elf_file_supplement_id(const struct elf_file *file, char build_id[BUILD_ID_TEXT_SIZE]);
 
-/* `file` takes over `supplement`. */
-void elf_file_attach_supplement(struct elf_file *file, struct elf_file *supplement);
-
-const char *elf_file_path(const struct elf_file *file);
-const char *elf_file_build_id(const struct elf_file *file); /* "" if it has none. */
-uint16_t elf_file_machine(const struct elf_file *file);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
-Elf *elf_file_handle(const struct elf_file *file);
 
 /* The address at which the byte at `offset` is loaded. */
 uint64_t elf_file_address(const struct elf_file *file, uint64_t offset);

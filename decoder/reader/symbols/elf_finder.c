@@ -105,9 +105,9 @@ static void consider(struct hunt *hunt, struct elf_file *file)
 {
     /* Where no id was recorded, the first file found sets the one that its partner must have. */
     const struct elf_file *first = hunt->code ? hunt->code : hunt->debug;
-    const char *wanted = first ? elf_file_build_id(first) : hunt->build_id;
+    const char *wanted = first ? first->build_id : hunt->build_id;
     struct elf_file **place = NULL;
-    if (*wanted != '\0' && !build_id_matches(wanted, elf_file_build_id(file)))
+    if (*wanted != '\0' && !build_id_matches(wanted, file->build_id))
         place = hunt->refused ? NULL : &hunt->refused;
     else if (!hunt->code && elf_file_has_section(file, ".text"))
         place = &hunt->code;
@@ -135,7 +135,7 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, co
 static void try_build_id(struct hunt *hunt, const char *folder)
 {
     static const char *const endings[] = {"", ".debug", "/elf", "/debug", "/vdso"};
-    const char *id = hunt->code ? elf_file_build_id(hunt->code) : hunt->build_id;
+    const char *id = hunt->code ? hunt->code->build_id : hunt->build_id;
     for (size_t i = 0; i < COUNT_OF(endings) && strlen(id) > 2; i++)
         try_path(hunt, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, endings[i]);
 }
@@ -143,7 +143,7 @@ static void try_build_id(struct hunt *hunt, const char *folder)
 static void try_debuginfod(struct hunt *hunt, enum debuginfod_part part)
 {
     const struct elf_file *known = hunt->code ? hunt->code : hunt->debug;
-    struct elf_file *file = debuginfod_open(known ? elf_file_build_id(known) : hunt->build_id, part);
+    struct elf_file *file = debuginfod_open(known ? known->build_id : hunt->build_id, part);
     if (file)
         consider(hunt, file);
 }
@@ -162,7 +162,7 @@ static void attach_supplement(const struct elf_finder *finder, struct elf_file *
     try_build_id(&hunt, SYSTEM_DEBUG_FOLDER);
     if (!hunt.debug)
         try_debuginfod(&hunt, DEBUGINFOD_DEBUG_FILE);
-    elf_file_attach_supplement(file, hunt.debug);
+    file->supplement = hunt.debug;
     elf_file_close(hunt.code);
     elf_file_close(hunt.refused);
 }
@@ -170,10 +170,10 @@ static void attach_supplement(const struct elf_finder *finder, struct elf_file *
 static void try_debug_link(struct hunt *hunt, const struct elf_finder *finder)
 {
     GElf_Word checksum;
-    const char *link = hunt->code ? dwelf_elf_gnu_debuglink(elf_file_handle(hunt->code), &checksum) : NULL;
-    if (!link || *elf_file_build_id(hunt->code) == '\0')
+    const char *link = hunt->code ? dwelf_elf_gnu_debuglink(hunt->code->elf, &checksum) : NULL;
+    if (!link || *hunt->code->build_id == '\0')
         return;
-    const char *path = elf_file_path(hunt->code);
+    const char *path = hunt->code->path;
     const int folder = (int)(basename(path) - path);
     for (size_t i = 0; i < finder->folders.count; i++)
         try_path(hunt, "%s/%s", finder->folders.items[i], link);
@@ -188,7 +188,7 @@ static void try_recorded_path(struct hunt *hunt, const char *path, enum elf_sear
     if (!file)
         return;
     const bool can_be_checked = *hunt->build_id != '\0' || hunt->code || hunt->debug;
-    if (can_be_checked || search == ELF_SEARCH_TRUSTING_PATH || *elf_file_build_id(file) == '\0')
+    if (can_be_checked || search == ELF_SEARCH_TRUSTING_PATH || *file->build_id == '\0')
         consider(hunt, file);
     else
         elf_file_close(file);
@@ -219,15 +219,15 @@ static struct elf_file *seek(const struct elf_finder *finder, const char *path, 
     }
     struct elf_file *file = hunt.code ? hunt.code : hunt.debug;
     if (hunt.code)
-        elf_file_attach_debug(hunt.code, hunt.debug);
+        hunt.code->debug = hunt.debug;
     if (file)
         attach_supplement(finder, file);
     /* A stale file among the user's own is worth a word even when another serves. */
-    if (hunt.refused && (!file || strcmp(elf_file_path(hunt.refused), path) != 0)) {
-        const char *found = elf_file_build_id(hunt.refused);
+    if (hunt.refused && (!file || strcmp(hunt.refused->path, path) != 0)) {
+        const char *found = hunt.refused->build_id;
         diag_warning(finder->diag, "%s is not used: its build id is %s, but that of the recorded %s is %s",
-                     elf_file_path(hunt.refused), *found ? found : "missing", basename(path),
-                     *build_id || !file ? build_id : elf_file_build_id(file));
+                     hunt.refused->path, *found ? found : "missing", basename(path),
+                     *build_id || !file ? build_id : file->build_id);
     }
     elf_file_close(hunt.refused);
     return file;

@@ -109,7 +109,7 @@ const char *ReportGetBuildId(const char *elfPath)
 {
     static _Thread_local char build_id[BUILD_ID_TEXT_SIZE];
     struct elf_file *file = elfPath ? elf_file_open(elfPath) : NULL;
-    snprintf(build_id, sizeof build_id, "%s", file ? elf_file_build_id(file) : "");
+    snprintf(build_id, sizeof build_id, "%s", file ? file->build_id : "");
     elf_file_close(file);
     return build_id;
 }
@@ -120,7 +120,7 @@ const char *ReportGetElfArch(const char *elfPath)
     struct elf_file *file = elfPath ? elf_file_open(elfPath) : NULL;
     if (!file)
         return "unknown";
-    const uint16_t machine = elf_file_machine(file);
+    const uint16_t machine = file->machine;
     elf_file_close(file);
     snprintf(number, sizeof number, "%u", machine);
     return machine == EM_ARM       ? "arm"
