@@ -25,7 +25,6 @@ struct perf_source {
     const struct perf_recording *recording;
     const struct report_options *options;
     struct profile *profile;
-    struct elf_finder *finder;
     struct perf_symbols *symbols;
     struct perf_unwinder *unwinder;
     struct perf_frames *frames;
@@ -244,7 +243,6 @@ static void close_source(struct source *base)
     perf_frames_free(source->frames);
     perf_unwinder_free(source->unwinder);
     perf_symbols_free(source->symbols);
-    elf_finder_free(source->finder);
     free(source->event_numbers);
     free(base->events.items);
     free(base->facts.items);
@@ -329,13 +327,7 @@ static bool options_suit(const struct perf_recording *recording, struct report_o
 static bool prepare(struct perf_source *source, struct diag *diag)
 {
     const struct report_options *options = source->options;
-    if (!(source->finder = elf_finder_create(diag)))
-        return false;
-    for (size_t i = 0; i < options->reading.symbol_dirs.count; i++) {
-        if (!elf_finder_add_folders(source->finder, options->reading.symbol_dirs.items[i]))
-            return false;
-    }
-    if (!(source->symbols = perf_symbols_create(source->recording, source->finder)) ||
+    if (!(source->symbols = perf_symbols_create(source->recording, &options->reading.symbol_dirs)) ||
         (report_needs_stacks(options) &&
          !(source->unwinder = perf_unwinder_create(source->recording, source->symbols))))
         return false;

@@ -24,9 +24,9 @@ struct generated_code {
 
 struct perf_symbols {
     const struct perf_recording *recording;
-    struct elf_finder *finder;
-    struct utsname host;
-    struct elf_file *vdso;
+    struct elf_finder finder;
+    bool is_same_host;
+    bool is_same_release;
     struct symbol_list saved_list; /* perf's copy of /proc/kallsyms. */
     struct symbol_list live_list;
     bool has_read_live_list;
@@ -34,7 +34,13 @@ struct perf_symbols {
     struct module_symbols modules[]; /* By number. */
 };
 
-struct perf_symbols *perf_symbols_create(const struct perf_recording *recording, struct elf_finder *finder)
+static bool feature_is(const struct perf_recording *recording, enum perf_feature feature, const char *text)
+{
+    const char *recorded = recording->feature_texts[feature];
+    return recorded && strcmp(recorded, text) == 0;
+}
+
+struct perf_symbols *perf_symbols_create(const struct perf_recording *recording, const word_list *symbol_dirs)
 {
     struct perf_symbols *symbols =
         calloc(1, sizeof *symbols + table_count(&recording->modules) * sizeof *symbols->modules);
@@ -43,10 +49,15 @@ struct perf_symbols *perf_symbols_create(const struct perf_recording *recording,
         return NULL;
     }
     symbols->recording = recording;
-    symbols->finder = finder;
     symbols->generated.value_size = sizeof(struct generated_code);
-    uname(&symbols->host);
-    return symbols;
+    struct utsname host = {0};
+    uname(&host);
+    symbols->is_same_host = feature_is(recording, FEATURE_HOSTNAME, host.nodename);
+    symbols->is_same_release = feature_is(recording, FEATURE_OSRELEASE, host.release);
+    if (elf_finder_start(&symbols->finder, symbol_dirs->items, symbol_dirs->count, recording->diag))
+        return symbols;
+    perf_symbols_free(symbols);
+    return NULL;
 }
 
 void perf_symbols_free(struct perf_symbols *symbols)
@@ -56,24 +67,16 @@ void perf_symbols_free(struct perf_symbols *symbols)
     symbol_list_release(&symbols->saved_list);
     symbol_list_release(&symbols->live_list);
     table_release(&symbols->generated);
-    elf_file_close(symbols->vdso);
+    elf_finder_release(&symbols->finder);
     free(symbols);
-}
-
-static bool feature_is(const struct perf_symbols *symbols, enum perf_feature feature, const char *text)
-{
-    const char *recorded = symbols->recording->feature_texts[feature];
-    return recorded && strcmp(recorded, text) == 0;
 }
 
 /* For the kernel and its vDSO. Pipes carry no build ids, so there the host and its release must do. */
 static bool is_running_here(const struct perf_symbols *symbols, const char *recorded_id,
                             const char *running_id)
 {
-    if (*recorded_id != '\0')
-        return build_id_matches(recorded_id, running_id);
-    return feature_is(symbols, FEATURE_HOSTNAME, symbols->host.nodename) &&
-           feature_is(symbols, FEATURE_OSRELEASE, symbols->host.release);
+    return *recorded_id != '\0' ? build_id_matches(recorded_id, running_id)
+                                : symbols->is_same_host && symbols->is_same_release;
 }
 
 static bool is_later(struct timespec a, struct timespec b)
@@ -86,12 +89,12 @@ static bool is_later(struct timespec a, struct timespec b)
 static struct elf_file *find_without_id(struct perf_symbols *symbols, const struct perf_module *module)
 {
     const struct perf_recording *recording = symbols->recording;
-    struct elf_file *elf = elf_finder_find(symbols->finder, module->path, "", ELF_SEARCH_FOLDERS_ONLY);
+    struct elf_file *elf = elf_finder_find(&symbols->finder, module->path, "", ELF_SEARCH_FOLDERS_ONLY);
     struct stat status;
     if (elf || *module->path != '/' || stat(module->path, &status) != 0)
         return elf;
     const bool same_inode = status.st_ino == module->inode;
-    if (!same_inode && !feature_is(symbols, FEATURE_HOSTNAME, symbols->host.nodename))
+    if (!same_inode && !symbols->is_same_host)
         return NULL;
     if (is_later(status.st_mtim, recording->modified) ||
         (!same_inode && is_later(status.st_ctim, recording->modified))) {
@@ -100,20 +103,11 @@ static struct elf_file *find_without_id(struct perf_symbols *symbols, const stru
                      module->path, recording->path);
         return NULL;
     }
-    elf = elf_finder_find(symbols->finder, module->path, "", ELF_SEARCH_TRUSTING_PATH);
+    elf = elf_finder_find(&symbols->finder, module->path, "", ELF_SEARCH_TRUSTING_PATH);
     if (elf && !same_inode)
         diag_warning(recording->diag, "%s is used unchecked: %s has no build id for it", module->path,
                      recording->path);
     return elf;
-}
-
-static struct elf_file *find_vdso(struct perf_symbols *symbols, const struct perf_module *module)
-{
-    if (!symbols->vdso)
-        symbols->vdso = running_kernel_vdso();
-    return symbols->vdso && is_running_here(symbols, module->build_id, symbols->vdso->build_id)
-               ? symbols->vdso
-               : NULL;
 }
 
 static struct elf_file *find_elf(struct perf_symbols *symbols, const struct perf_module *module)
@@ -122,13 +116,16 @@ static struct elf_file *find_elf(struct perf_symbols *symbols, const struct perf
     if (module->kind == MODULE_KERNEL)
         path = image ? image : "vmlinux";
     if (module->symbols.count > 0)
-        return elf_finder_find(symbols->finder, path, module->build_id, ELF_SEARCH_FOLDERS_ONLY);
+        return elf_finder_find(&symbols->finder, path, module->build_id, ELF_SEARCH_FOLDERS_ONLY);
     struct elf_file *elf = *module->build_id == '\0'
                                ? find_without_id(symbols, module)
-                               : elf_finder_find(symbols->finder, path, module->build_id, ELF_SEARCH_ALL);
+                               : elf_finder_find(&symbols->finder, path, module->build_id, ELF_SEARCH_ALL);
     if (!elf && *module->build_id == '\0' && module->kind == MODULE_KERNEL)
-        return elf_finder_find(symbols->finder, path, "", ELF_SEARCH_FOLDERS_ONLY);
-    return !elf && strcmp(path, "[vdso]") == 0 ? find_vdso(symbols, module) : elf;
+        return elf_finder_find(&symbols->finder, path, "", ELF_SEARCH_FOLDERS_ONLY);
+    if (elf || strcmp(path, "[vdso]") != 0)
+        return elf;
+    elf = elf_finder_vdso(&symbols->finder);
+    return elf && is_running_here(symbols, module->build_id, elf->build_id) ? elf : NULL;
 }
 
 static void read_list(struct perf_symbols *symbols, struct symbol_list *list, const char *path)
@@ -265,9 +262,7 @@ static const struct symbol_table *find_perf_map(struct perf_symbols *symbols, ui
         if (strcmp(basename(recording->embedded.items[i]->path), basename(path)) == 0)
             return &recording->embedded.items[i]->symbols;
     }
-    return elf_finder_perf_map(symbols->finder, pid,
-                               feature_is(symbols, FEATURE_HOSTNAME, symbols->host.nodename),
-                               recording->modified.tv_sec);
+    return elf_finder_perf_map(&symbols->finder, pid, symbols->is_same_host, recording->modified.tv_sec);
 }
 
 static void name_generated_code(struct perf_symbols *symbols, uint32_t pid, uint64_t address,

@@ -25,7 +25,8 @@ struct perf_place {
 struct perf_symbols;
 
 /* Null after an error. */
-struct perf_symbols *perf_symbols_create(const struct perf_recording *recording, struct elf_finder *finder);
+struct perf_symbols *perf_symbols_create(const struct perf_recording *recording,
+                                         const word_list *symbol_dirs);
 void perf_symbols_free(struct perf_symbols *symbols);
 
 struct perf_place perf_symbols_locate(struct perf_symbols *symbols, const struct perf_view *view,

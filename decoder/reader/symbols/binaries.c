@@ -5,52 +5,24 @@
 #include <string.h>
 
 #include "decoder/reader/symbols/demangle.h"
-#include "decoder/reader/symbols/elf_finder.h"
 #include "decoder/reader/symbols/running_kernel.h"
 #include "schema/call_site_format.h"
 
-struct binaries {
-    struct diag *diag;
-    struct elf_finder *finder;
-    struct elf_file *vdso;
-    struct table
-        places;        /* struct code_place, by file and address: ranks that run one binary share the work. */
-    struct table maps; /* const struct symbol_table *, by process. */
-    struct table kept; /* Texts, and arrays of frames. */
-    struct table warned; /* Paths. */
-};
-
-struct binaries *binaries_create(char *const *symbol_dirs, size_t symbol_dir_count, struct diag *diag)
+bool binaries_start(struct binaries *binaries, char *const *symbol_dirs, size_t symbol_dir_count,
+                    struct diag *diag)
 {
-    struct binaries *binaries = malloc(sizeof *binaries);
-    if (!binaries) {
-        diag_no_memory(diag);
-        return NULL;
-    }
-    *binaries = (struct binaries){.diag = diag,
-                                  .finder = elf_finder_create(diag),
-                                  .places.value_size = sizeof(struct code_place),
+    *binaries = (struct binaries){.places.value_size = sizeof(struct code_place),
                                   .maps.value_size = sizeof(struct symbol_table *)};
-    bool ready = binaries->finder != NULL;
-    for (size_t i = 0; ready && i < symbol_dir_count; i++)
-        ready = elf_finder_add_folders(binaries->finder, symbol_dirs[i]);
-    if (ready)
-        return binaries;
-    binaries_free(binaries);
-    return NULL;
+    return elf_finder_start(&binaries->finder, symbol_dirs, symbol_dir_count, diag);
 }
 
-void binaries_free(struct binaries *binaries)
+void binaries_release(struct binaries *binaries)
 {
-    if (!binaries)
-        return;
-    elf_finder_free(binaries->finder);
-    elf_file_close(binaries->vdso);
+    elf_finder_release(&binaries->finder);
     table_release(&binaries->places);
     table_release(&binaries->maps);
     table_release(&binaries->kept);
     table_release(&binaries->warned);
-    free(binaries);
 }
 
 static const void *keep(struct binaries *binaries, const void *bytes, size_t size)
@@ -89,19 +61,17 @@ struct elf_file *binaries_find(struct binaries *binaries, const struct trace_pro
 {
     /* No file holds it, so only the kernel that ran the process can tell. */
     if (strcmp(path, "[vdso]") == 0) {
-        if (!binaries->vdso)
-            binaries->vdso = running_kernel_vdso();
-        return running_kernel_has_boot_id(process->identity.boot_id) && binaries->vdso &&
-                       binaries->vdso->machine == process->identity.machine
-                   ? binaries->vdso
-                   : NULL;
+        struct elf_file *vdso = elf_finder_vdso(&binaries->finder);
+        const bool ran_here = running_kernel_has_boot_id(process->identity.boot_id);
+        return ran_here && vdso && vdso->machine == process->identity.machine ? vdso : NULL;
     }
     char build_id[BUILD_ID_TEXT_SIZE];
     ut_build_id_format(build_id, module->build_id, module->build_id_size);
-    struct elf_file *file = elf_finder_find(binaries->finder, path, build_id, ELF_SEARCH_ALL);
+    struct elf_file *file = elf_finder_find(&binaries->finder, path, build_id, ELF_SEARCH_ALL);
     if (!file && is_needed && is_first_warning(binaries, path))
-        diag_warning(binaries->diag, "no binary for %s (build id %s); name its folder with --symbol-dir",
-                     path, *build_id ? build_id : "none");
+        diag_warning(binaries->finder.diag,
+                     "no binary for %s (build id %s); name its folder with --symbol-dir", path,
+                     *build_id ? build_id : "none");
     return file;
 }
 
@@ -111,7 +81,7 @@ const char *binaries_generated_name(struct binaries *binaries, const struct trac
     const uint32_t known = table_count(&binaries->maps);
     const struct symbol_table **map = table_put(&binaries->maps, &process, sizeof process);
     if (map && table_count(&binaries->maps) > known)
-        *map = elf_finder_perf_map(binaries->finder, process->identity.pid,
+        *map = elf_finder_perf_map(&binaries->finder, process->identity.pid,
                                    running_kernel_has_boot_id(process->identity.boot_id),
                                    trace_newest_dump(process)->cause.taken_ns / 1000000000);
     const struct symbol *symbol = map && *map ? symbol_table_find(*map, address) : NULL;
@@ -122,7 +92,7 @@ const char *binaries_generated_name(struct binaries *binaries, const struct trac
 static void do_without_part(struct binaries *binaries, struct elf_file *file, struct source_chain *chain)
 {
     if (is_first_warning(binaries, chain->missing_part))
-        diag_warning(binaries->diag,
+        diag_warning(binaries->finder.diag,
                      "%s: its debug information in %s is missing, so inlined calls are unknown", file->path,
                      chain->missing_part);
     if (fnmatch("utrace*.h", basename(chain->frames[0].file), 0) == 0)

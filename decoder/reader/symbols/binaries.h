@@ -3,7 +3,7 @@
 #define UTRACE_READER_SYMBOLS_BINARIES_H
 
 #include "decoder/reader/dumps/trace.h"
-#include "decoder/reader/symbols/elf_file.h"
+#include "decoder/reader/symbols/elf_finder.h"
 
 /* A source_chain that is demangled, and lasts. */
 struct code_place {
@@ -12,11 +12,19 @@ struct code_place {
     uint32_t wrappers;
 };
 
-struct binaries;
+/* Private. */
+struct binaries {
+    struct elf_finder finder;
+    struct table places; /* By file and address: ranks that run one binary share the work. */
+    struct table maps;   /* const struct symbol_table *, by process. */
+    struct table kept;   /* Texts, and arrays of frames. */
+    struct table warned; /* Paths. */
+};
 
-/* Null after an error. */
-struct binaries *binaries_create(char *const *symbol_dirs, size_t symbol_dir_count, struct diag *diag);
-void binaries_free(struct binaries *binaries);
+/* False after an error. Release them in either case. */
+bool binaries_start(struct binaries *binaries, char *const *symbol_dirs, size_t symbol_dir_count,
+                    struct diag *diag);
+void binaries_release(struct binaries *binaries);
 
 /* Null if it is not here, which draws one warning if it `is_needed`. */
 struct elf_file *binaries_find(struct binaries *binaries, const struct trace_process *process,

@@ -29,7 +29,7 @@ struct call_sites {
     _Atomic(const struct caller *) recent[1 << RECENT_BITS];
     pthread_mutex_t lock; /* Guards all that follows. */
     struct diag *diag;
-    struct binaries *binaries;
+    struct binaries binaries;
     struct table callers;   /* caller_key -> caller */
     struct table by_module; /* caller_key -> const struct call_site * */
     struct table packed;    /* caller_key -> const struct trace_entry * */
@@ -47,13 +47,12 @@ struct call_sites *call_sites_create(char *const *symbol_dirs, size_t symbol_dir
     *sites = (struct call_sites){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .diag = diag,
-        .binaries = binaries_create(symbol_dirs, symbol_dir_count, diag),
         .callers = {.value_size = sizeof(struct caller)},
         .by_module = {.value_size = sizeof(struct call_site *)},
         .packed = {.value_size = sizeof(struct trace_entry *)},
         .sites = {.value_size = sizeof(struct call_site)},
     };
-    if (sites->binaries)
+    if (binaries_start(&sites->binaries, symbol_dirs, symbol_dir_count, diag))
         return sites;
     call_sites_free(sites);
     return NULL;
@@ -67,13 +66,13 @@ void call_sites_free(struct call_sites *sites)
                                     &sites->sites};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_release(tables[i]);
-    binaries_free(sites->binaries);
+    binaries_release(&sites->binaries);
     free(sites);
 }
 
-struct binaries *call_sites_binaries(const struct call_sites *sites)
+struct binaries *call_sites_binaries(struct call_sites *sites)
 {
-    return sites->binaries;
+    return &sites->binaries;
 }
 
 struct diag *call_sites_diag(const struct call_sites *sites)
@@ -134,7 +133,7 @@ static const struct call_site *describe(struct call_sites *sites, const struct c
     const struct trace_entry *const *packed = table_get(&sites->packed, key, sizeof *key);
     struct call_site site = {
         .offset = module ? key->caller - module->start + module->file_offset : key->caller,
-        .module = binaries_keep_text(sites->binaries, module ? path : ""),
+        .module = binaries_keep_text(&sites->binaries, module ? path : ""),
         .is_resolved = packed != NULL,
     };
     struct source_frame unpacked[INLINE_DEPTH_MAX] = {{"", "", 0}};
@@ -145,16 +144,16 @@ static const struct call_site *describe(struct call_sites *sites, const struct c
         unpacked[0] = (struct source_frame){kind->function, kind->file, kind->line};
         site.offset = 0;
     } else if (!module && !packed) {
-        unpacked[0].function = binaries_generated_name(sites->binaries, key->process, key->caller - 1);
+        unpacked[0].function = binaries_generated_name(&sites->binaries, key->process, key->caller - 1);
         site.is_resolved = *unpacked[0].function != '\0';
     }
     struct elf_file *file = module && frames->line == 0
-                                ? binaries_find(sites->binaries, key->process, module, path, !packed)
+                                ? binaries_find(&sites->binaries, key->process, module, path, !packed)
                                 : NULL;
     if (file) {
         /* The return address may already belong to the next line, or the next function. */
         const struct code_place *place =
-            binaries_describe(sites->binaries, file, elf_file_address(file, site.offset - 1));
+            binaries_describe(&sites->binaries, file, elf_file_address(file, site.offset - 1));
         if (!place)
             return NULL;
         site.is_resolved = true;
@@ -163,7 +162,7 @@ static const struct call_site *describe(struct call_sites *sites, const struct c
             count = place->count - place->wrappers;
         }
     }
-    if (!site.module || !(frames = binaries_keep_frames(sites->binaries, frames, count)))
+    if (!site.module || !(frames = binaries_keep_frames(&sites->binaries, frames, count)))
         return NULL;
     site.function = frames->function;
     site.file = frames->file;

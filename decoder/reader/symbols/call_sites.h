@@ -37,7 +37,7 @@ const struct call_site *call_sites_find(struct call_sites *sites, const struct r
 void call_sites_name_symbols(struct call_sites *sites, const struct trace *trace);
 
 /* For stacks.h, which shares them. */
-struct binaries *call_sites_binaries(const struct call_sites *sites);
+struct binaries *call_sites_binaries(struct call_sites *sites);
 struct diag *call_sites_diag(const struct call_sites *sites);
 
 /* For `utrace pack`: how many callers have been looked up so far, each of one process and one module. */

@@ -4,29 +4,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "decoder/reader/symbols/debuginfod.h"
 #include "decoder/reader/symbols/symbol_list.h"
-#include "decoder/support/table.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 struct answer {
     bool searched;
     struct elf_file *file;
-};
-
-struct elf_finder {
-    struct diag *diag;
-    ARRAY_OF(char *) folders;
-    struct table answers; /* Of struct answer, by request. */
-    struct table maps;    /* Of struct symbol_list, by path. */
 };
 
 /* One file is sought, or two where code and debug information have been split. */
@@ -37,22 +31,8 @@ struct hunt {
     struct elf_file *refused;
 };
 
-struct elf_finder *elf_finder_create(struct diag *diag)
+void elf_finder_release(struct elf_finder *finder)
 {
-    struct elf_finder *finder = calloc(1, sizeof *finder);
-    if (finder)
-        *finder = (struct elf_finder){.diag = diag,
-                                      .answers.value_size = sizeof(struct answer),
-                                      .maps.value_size = sizeof(struct symbol_list)};
-    else
-        diag_no_memory(diag);
-    return finder;
-}
-
-void elf_finder_free(struct elf_finder *finder)
-{
-    if (!finder)
-        return;
     for (uint32_t i = 0; i < table_count(&finder->answers); i++)
         elf_file_close(((struct answer *)table_value(&finder->answers, i))->file);
     table_release(&finder->answers);
@@ -62,7 +42,7 @@ void elf_finder_free(struct elf_finder *finder)
     for (size_t i = 0; i < finder->folders.count; i++)
         free(finder->folders.items[i]);
     free(finder->folders.items);
-    free(finder);
+    elf_file_close(finder->vdso);
 }
 
 static const char *folder_fault(const char *path)
@@ -73,7 +53,7 @@ static const char *folder_fault(const char *path)
     return S_ISDIR(status.st_mode) ? NULL : strerror(ENOTDIR);
 }
 
-bool elf_finder_add_folders(struct elf_finder *finder, const char *list)
+static bool add_folders(struct elf_finder *finder, const char *list)
 {
     /* A folder may have a comma in its name. */
     const char *separators = folder_fault(list) ? "," : "";
@@ -91,6 +71,18 @@ bool elf_finder_add_folders(struct elf_finder *finder, const char *list)
     return true;
 }
 
+bool elf_finder_start(struct elf_finder *finder, char *const *lists, size_t count, struct diag *diag)
+{
+    *finder = (struct elf_finder){.diag = diag,
+                                  .answers.value_size = sizeof(struct answer),
+                                  .maps.value_size = sizeof(struct symbol_list)};
+    for (size_t i = 0; i < count; i++) {
+        if (!add_folders(finder, lists[i]))
+            return false;
+    }
+    return true;
+}
+
 static bool has_debug_information(const struct elf_file *file)
 {
     return file && (elf_file_has_section(file, ".debug_info") || elf_file_has_section(file, ".zdebug_info"));
@@ -101,11 +93,18 @@ static bool is_over(const struct hunt *hunt)
     return hunt->code && (has_debug_information(hunt->code) || has_debug_information(hunt->debug));
 }
 
+/* Where no id was recorded, the first file found sets the one that its partner must have. */
+static const char *wanted_id(const struct hunt *hunt)
+{
+    return hunt->code ? hunt->code->build_id : hunt->debug ? hunt->debug->build_id : hunt->build_id;
+}
+
+/* Takes over `file`, which may be null. */
 static void consider(struct hunt *hunt, struct elf_file *file)
 {
-    /* Where no id was recorded, the first file found sets the one that its partner must have. */
-    const struct elf_file *first = hunt->code ? hunt->code : hunt->debug;
-    const char *wanted = first ? first->build_id : hunt->build_id;
+    if (!file)
+        return;
+    const char *wanted = wanted_id(hunt);
     struct elf_file **place = NULL;
     if (*wanted != '\0' && !build_id_matches(wanted, file->build_id))
         place = hunt->refused ? NULL : &hunt->refused;
@@ -126,9 +125,8 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, co
     va_start(arguments, format);
     const int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    struct elf_file *file = length < PATH_MAX && !is_over(hunt) ? elf_file_open(path) : NULL;
-    if (file)
-        consider(hunt, file);
+    if (length < PATH_MAX && !is_over(hunt))
+        consider(hunt, elf_file_open(path));
 }
 
 /* The layouts of a distribution's debug folder and of perf's cache. */
@@ -138,14 +136,6 @@ static void try_build_id(struct hunt *hunt, const char *folder)
     const char *id = hunt->code ? hunt->code->build_id : hunt->build_id;
     for (size_t i = 0; i < COUNT_OF(endings) && strlen(id) > 2; i++)
         try_path(hunt, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, endings[i]);
-}
-
-static void try_debuginfod(struct hunt *hunt, enum debuginfod_part part)
-{
-    const struct elf_file *known = hunt->code ? hunt->code : hunt->debug;
-    struct elf_file *file = debuginfod_open(known ? known->build_id : hunt->build_id, part);
-    if (file)
-        consider(hunt, file);
 }
 
 /* libdw finds a supplement by itself only in the system's debug folder, and at the path that it was made at.
@@ -161,7 +151,7 @@ static void attach_supplement(const struct elf_finder *finder, struct elf_file *
         try_build_id(&hunt, finder->folders.items[i]);
     try_build_id(&hunt, SYSTEM_DEBUG_FOLDER);
     if (!hunt.debug)
-        try_debuginfod(&hunt, DEBUGINFOD_DEBUG_FILE);
+        consider(&hunt, debuginfod_open(wanted_id(&hunt), DEBUGINFOD_DEBUG_FILE));
     file->supplement = hunt.debug;
     elf_file_close(hunt.code);
     elf_file_close(hunt.refused);
@@ -213,9 +203,9 @@ static struct elf_file *seek(const struct elf_finder *finder, const char *path, 
         try_build_id(&hunt, SYSTEM_DEBUG_FOLDER);
         try_debug_link(&hunt, finder);
         if (!hunt.code && *path != '[')
-            try_debuginfod(&hunt, DEBUGINFOD_BINARY);
+            consider(&hunt, debuginfod_open(wanted_id(&hunt), DEBUGINFOD_BINARY));
         if (!has_debug_information(hunt.code) && !has_debug_information(hunt.debug))
-            try_debuginfod(&hunt, DEBUGINFOD_DEBUG_FILE);
+            consider(&hunt, debuginfod_open(wanted_id(&hunt), DEBUGINFOD_DEBUG_FILE));
     }
     struct elf_file *file = hunt.code ? hunt.code : hunt.debug;
     if (hunt.code)
@@ -248,6 +238,16 @@ struct elf_file *elf_finder_find(struct elf_finder *finder, const char *path, co
     if (!answer->searched)
         *answer = (struct answer){.searched = true, .file = seek(finder, path, build_id, search)};
     return answer->file;
+}
+
+struct elf_file *elf_finder_vdso(struct elf_finder *finder)
+{
+    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    /* The section headers end the image. */
+    if (header && !finder->vdso)
+        finder->vdso =
+            elf_file_open_image("[vdso]", header, header->e_shoff + header->e_shnum * sizeof(ElfW(Shdr)));
+    return finder->vdso;
 }
 
 static const struct symbol_table *read_map(struct elf_finder *finder, const char *path)

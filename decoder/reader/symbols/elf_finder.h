@@ -25,21 +25,30 @@ enum elf_search {
     ELF_SEARCH_FOLDERS_ONLY,
 };
 
-struct elf_finder;
+/* All but `diag` is private. */
+struct elf_finder {
+    struct diag *diag;
+    ARRAY_OF(char *) folders;
+    struct table answers; /* By request. */
+    struct table maps;    /* struct symbol_list, by path. */
+    struct elf_file *vdso;
+};
 
-/* Null, after an error, for want of memory. */
-struct elf_finder *elf_finder_create(struct diag *diag);
-void elf_finder_free(struct elf_finder *finder);
-
-/* Adds the value of a --symbol-dir: folders, separated by commas. False after an error, as for a missing one.
+/*
+ * Each list is the value of a --symbol-dir: folders, separated by commas. False after an error, as for a
+ * missing folder. Release the finder in either case.
  */
-bool elf_finder_add_folders(struct elf_finder *finder, const char *list);
+bool elf_finder_start(struct elf_finder *finder, char *const *lists, size_t count, struct diag *diag);
+void elf_finder_release(struct elf_finder *finder);
 
 /* `build_id` is hex (see ut_build_id_format), or "". The finder owns and remembers the file. Null if none
  * fits.
  */
 struct elf_file *elf_finder_find(struct elf_finder *finder, const char *path, const char *build_id,
                                  enum elf_search search);
+
+/* The running kernel's vDSO, which the finder owns; or null. */
+struct elf_file *elf_finder_vdso(struct elf_finder *finder);
 
 /*
  * The names that a process gave its generated code, by address: from its map in a symbol folder, or else from

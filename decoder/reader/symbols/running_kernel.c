@@ -1,9 +1,7 @@
 #include "decoder/reader/symbols/running_kernel.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 enum {
@@ -35,13 +33,4 @@ bool running_kernel_has_boot_id(const char *boot_id)
     char own[BOOT_ID_LENGTH];
     return read_start("/proc/sys/kernel/random/boot_id", own, sizeof own) == sizeof own &&
            strncmp(boot_id, own, sizeof own) == 0;
-}
-
-struct elf_file *running_kernel_vdso(void)
-{
-    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-    /* The section headers end the image. */
-    return header
-               ? elf_file_open_image("[vdso]", header, header->e_shoff + header->e_shnum * sizeof(ElfW(Shdr)))
-               : NULL;
 }

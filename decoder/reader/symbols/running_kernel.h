@@ -2,15 +2,14 @@
 #ifndef UTRACE_READER_SYMBOLS_RUNNING_KERNEL_H
 #define UTRACE_READER_SYMBOLS_RUNNING_KERNEL_H
 
-#include "decoder/reader/symbols/elf_file.h"
+#include <stdbool.h>
+
+#include "schema/build_id.h"
 
 /* "" if it cannot be learnt. */
 void running_kernel_build_id(char build_id[BUILD_ID_TEXT_SIZE]);
 
 /* Whether this is the boot that has that id. */
 bool running_kernel_has_boot_id(const char *boot_id);
-
-/* This process's vDSO, to be closed; or null. */
-struct elf_file *running_kernel_vdso(void);
 
 #endif
