@@ -22,15 +22,11 @@ struct range {
     Dwarf_Die entry;
 };
 
-struct ranges {
-    struct range *items;
-    size_t count;
-    size_t capacity;
-};
+typedef ARRAY_OF(struct range) range_list;
 
 struct source_lines {
-    struct ranges units;    /* From the units themselves, since clang writes no .debug_aranges. */
-    struct table functions; /* struct ranges, by unit, for those that an address has hit. */
+    range_list units;       /* From the units themselves, since clang writes no .debug_aranges. */
+    struct table functions; /* range_list, by unit, for those that an address has hit. */
     struct table paths;
 };
 
@@ -47,7 +43,7 @@ static int locate_address(const void *key, const void *item)
     return *address < range->start ? -1 : *address >= range->end;
 }
 
-static Dwarf_Die *entry_at(const struct ranges *ranges, uint64_t address)
+static Dwarf_Die *entry_at(const range_list *ranges, uint64_t address)
 {
     struct range *range = ranges->count > 0
                               ? bsearch(&address, ranges->items, ranges->count, sizeof *range, locate_address)
@@ -55,7 +51,7 @@ static Dwarf_Die *entry_at(const struct ranges *ranges, uint64_t address)
     return range ? &range->entry : NULL;
 }
 
-static bool add_ranges(struct ranges *ranges, const Dwarf_Die *entry)
+static bool add_ranges(range_list *ranges, const Dwarf_Die *entry)
 {
     struct range range = {.entry = *entry};
     Dwarf_Addr base;
@@ -72,7 +68,7 @@ struct source_lines *source_lines_read(Dwarf *dwarf)
     struct source_lines *lines = calloc(1, sizeof *lines);
     if (!lines)
         return NULL;
-    lines->functions.value_size = sizeof(struct ranges);
+    lines->functions.value_size = sizeof(range_list);
     Dwarf_Die entry;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;) {
         if (!add_ranges(&lines->units, &entry)) {
@@ -89,7 +85,7 @@ void source_lines_free(struct source_lines *lines)
     if (!lines)
         return;
     for (uint32_t i = 0; i < table_count(&lines->functions); i++)
-        free(((struct ranges *)table_value(&lines->functions, i))->items);
+        free(((range_list *)table_value(&lines->functions, i))->items);
     table_release(&lines->functions);
     table_release(&lines->paths);
     free(lines->units.items);
@@ -97,7 +93,7 @@ void source_lines_free(struct source_lines *lines)
 }
 
 /* A function may stand in a namespace or a class, and a lambda's in another function. */
-static bool add_functions(struct ranges *functions, Dwarf_Die *parent, unsigned depth)
+static bool add_functions(range_list *functions, Dwarf_Die *parent, unsigned depth)
 {
     Dwarf_Die child;
     for (int status = depth < NESTING_MAX ? dwarf_child(parent, &child) : 1; status == 0;
@@ -117,8 +113,7 @@ static const char *text_of(Dwarf_Die *entry, unsigned name)
 }
 
 /* Null for want of memory. */
-static const struct ranges *functions_of(struct source_lines *lines, Dwarf_Die *unit,
-                                         const char **missing_part)
+static const range_list *functions_of(struct source_lines *lines, Dwarf_Die *unit, const char **missing_part)
 {
     uint8_t type;
     Dwarf_Die split = {0};
@@ -126,7 +121,7 @@ static const struct ranges *functions_of(struct source_lines *lines, Dwarf_Die *
         dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 && type == DW_UT_skeleton;
     if (is_skeleton && !split.addr && !(*missing_part = text_of(unit, DW_AT_dwo_name)))
         *missing_part = text_of(unit, DW_AT_GNU_dwo_name);
-    struct ranges *functions = table_get(&lines->functions, &unit->addr, sizeof unit->addr);
+    range_list *functions = table_get(&lines->functions, &unit->addr, sizeof unit->addr);
     if (functions)
         return functions;
     if (!(functions = table_put(&lines->functions, &unit->addr, sizeof unit->addr)))
@@ -219,7 +214,7 @@ bool source_lines_find(struct source_lines *lines, uint64_t address, struct sour
     chain->missing_part = NULL;
     chain->frames[0] = (struct source_frame){"", "", 0};
     Dwarf_Die *unit = entry_at(&lines->units, address);
-    const struct ranges *functions = unit ? functions_of(lines, unit, &chain->missing_part) : NULL;
+    const range_list *functions = unit ? functions_of(lines, unit, &chain->missing_part) : NULL;
     if (!functions)
         return !unit;
     Dwarf_Die scopes[INLINE_DEPTH_MAX + 1]; /* Outermost first. */

@@ -55,14 +55,9 @@ static bool describe_entry(const struct trace_process *process, const struct tra
     const struct ut_frames *packed = (const void *)entry->body;
     if (entry->kind == UT_ENTRY_STACK && entry->size >= sizeof *raw) {
         const struct unwind_machine *machine = stack_machine(process->identity.machine);
-        *saved = (struct saved_stack){process,
-                                      raw->dump_id,
-                                      raw->counter,
-                                      raw->tid,
-                                      raw->flags,
-                                      raw->pc,
-                                      machine ? raw->registers[machine->stack_pointer] : 0,
-                                      .raw = entry};
+        const uint64_t sp = machine ? raw->registers[machine->stack_pointer] : 0;
+        *saved = (struct saved_stack){process,    raw->dump_id, raw->counter, raw->tid,
+                                      raw->flags, raw->pc,      sp,           .raw = entry};
         return true;
     }
     if (entry->kind != UT_ENTRY_FRAMES || entry->size < sizeof *packed)
@@ -128,38 +123,27 @@ bool stack_unwind(struct call_sites *sites, const struct saved_stack *saved, str
            diag_no_memory(call_sites_diag(sites));
 }
 
+/* A text that names a module or an address is made by stack_end_text. */
+static const struct {
+    const char *name;
+    const char *text;
+} ends[] = {
+    [UT_UNWIND_OUTERMOST] = {"outermost", "this is the thread's outermost frame"},
+    [UT_UNWIND_END_OF_COPY] = {"end_of_copy", "its caller lies outside the part of the stack that was saved"},
+    [UT_UNWIND_NO_STACK] = {"no_stack", "none of the stack could be saved"},
+    [UT_UNWIND_NO_BINARY] = {"no_binary", NULL},
+    [UT_UNWIND_NO_RULES] = {"no_rules", NULL},
+    [UT_UNWIND_NO_MODULE] = {"no_module",
+                             "this address is in no module, so nothing says how to find its caller"},
+    [UT_UNWIND_BAD_RETURN] = {"bad_return", NULL},
+    [UT_UNWIND_BAD_FRAME] = {"bad_frame", "the stack is damaged here"},
+    [UT_UNWIND_TOO_DEEP] = {"too_deep", "the stack is deeper than is unwound"},
+    [UT_UNWIND_UNKNOWN_MACHINE] = {"unknown_machine", "stacks of this machine cannot be unwound"},
+};
+
 const char *stack_end_name(enum ut_unwind_end end)
 {
-    static const char *const names[] = {
-        [UT_UNWIND_OUTERMOST] = "outermost",   [UT_UNWIND_END_OF_COPY] = "end_of_copy",
-        [UT_UNWIND_NO_STACK] = "no_stack",     [UT_UNWIND_NO_BINARY] = "no_binary",
-        [UT_UNWIND_NO_RULES] = "no_rules",     [UT_UNWIND_NO_MODULE] = "no_module",
-        [UT_UNWIND_BAD_RETURN] = "bad_return", [UT_UNWIND_BAD_FRAME] = "bad_frame",
-        [UT_UNWIND_TOO_DEEP] = "too_deep",     [UT_UNWIND_UNKNOWN_MACHINE] = "unknown_machine",
-    };
-    return (size_t)end < COUNT_OF(names) ? names[end] : "unknown";
-}
-
-static const char *plain_end_text(enum ut_unwind_end end)
-{
-    switch (end) {
-    case UT_UNWIND_OUTERMOST:
-        return "this is the thread's outermost frame";
-    case UT_UNWIND_END_OF_COPY:
-        return "its caller lies outside the part of the stack that was saved";
-    case UT_UNWIND_NO_STACK:
-        return "none of the stack could be saved";
-    case UT_UNWIND_NO_MODULE:
-        return "this address is in no module, so nothing says how to find its caller";
-    case UT_UNWIND_BAD_FRAME:
-        return "the stack is damaged here";
-    case UT_UNWIND_TOO_DEEP:
-        return "the stack is deeper than is unwound";
-    case UT_UNWIND_UNKNOWN_MACHINE:
-        return "stacks of this machine cannot be unwound";
-    default:
-        return "a newer utrace stopped here";
-    }
+    return (size_t)end < COUNT_OF(ends) ? ends[end].name : "unknown";
 }
 
 void stack_end_text(const struct unwound_stack *stack, char text[STACK_END_TEXT_SIZE])
@@ -178,7 +162,8 @@ void stack_end_text(const struct unwound_stack *stack, char text[STACK_END_TEXT_
                  ", which is in no module: the stack is damaged, or that is generated code",
                  stack->end_address);
     else
-        snprintf(text, STACK_END_TEXT_SIZE, "%s", plain_end_text(stack->end));
+        snprintf(text, STACK_END_TEXT_SIZE, "%s",
+                 (size_t)stack->end < COUNT_OF(ends) ? ends[stack->end].text : "a newer utrace stopped here");
 }
 
 uint32_t stack_encode(const struct saved_stack *saved, const struct unwound_stack *stack,
