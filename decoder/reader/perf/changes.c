@@ -1,7 +1,5 @@
 #include "decoder/reader/perf/changes.h"
 
-#include <inttypes.h>
-
 #include "decoder/reader/perf/events.h"
 
 enum {
@@ -47,28 +45,25 @@ static struct perf_module *map_module(struct perf_recording *recording, const ch
         return module;
     module->is_mapped = true;
     module->kind = kind;
-    if (ARRAY_PUSH(&recording->mapped, module))
-        return module;
-    diag_no_memory(recording->diag);
-    return NULL;
+    recording->failed |= !ARRAY_PUSH(&recording->mapped, module);
+    return module;
 }
 
 /* Kept apart from the other maps, since it may claim all addresses, those of the modules included. */
-static bool map_kernel(struct perf_recording *recording, const struct perf_mapping *mapping, const char *path,
+static void map_kernel(struct perf_recording *recording, const struct perf_mapping *mapping, const char *path,
                        const char *build_id)
 {
     /* perf writes zeros when the kernel hides its addresses. */
     const bool is_hidden = mapping->start == 0 && mapping->length == 0;
     const uint64_t end = is_hidden ? UINT64_MAX : end_of(mapping->start, mapping->length);
     if (end == mapping->start)
-        return true;
+        return;
     struct perf_kernel *kernel = &recording->kernel;
     kernel->start = mapping->start;
     kernel->end = end;
     kernel->anchor_name = path + strlen(PERF_KERNEL_NAME);
     kernel->anchor_address = mapping->file_offset;
     kernel->module = map_module(recording, PERF_KERNEL_NAME, build_id, MODULE_KERNEL);
-    return kernel->module != NULL;
 }
 
 static bool names_a_file(struct perf_recording *recording, const char *path)
@@ -84,31 +79,31 @@ static bool names_a_file(struct perf_recording *recording, const char *path)
            !(strchr(path, ':') && (recording->is_hiperf || *path != '/'));
 }
 
-static bool parse_map(struct perf_recording *recording, const struct perf_record *record,
+static void parse_map(struct perf_recording *recording, const struct perf_record *record,
                       const struct perf_mapping *mapping, struct perf_change *change)
 {
     const unsigned mode = record->misc & MISC_MODE_MASK;
     if (mapping->path.overrun || mode > MISC_USER) /* Guests' maps have their own modes. */
-        return true;
+        return;
     const char *path = perf_keep_text(recording, mapping->path);
     const char *build_id = perf_keep_build_id(recording, mapping->build_id.next, mapping->build_id.left);
-    if (!path || !build_id)
-        return false;
     const bool in_kernel = mode == MISC_KERNEL;
-    if (in_kernel && strncmp(path, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME)) == 0)
-        return map_kernel(recording, mapping, path, build_id);
+    if (in_kernel && strncmp(path, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME)) == 0) {
+        map_kernel(recording, mapping, path, build_id);
+        return;
+    }
     const bool is_file = in_kernel ? *path != '\0' : names_a_file(recording, path);
     if (!is_file && recording->is_hiperf)
-        return true;
+        return;
     change->kind = in_kernel ? CHANGE_KERNEL_MAP : CHANGE_USER_MAP;
     change->pid = mapping->pid;
+    struct perf_module *module =
+        is_file ? map_module(recording, path, build_id, in_kernel ? MODULE_KERNEL_EXTENSION : MODULE_USER)
+                : NULL;
     change->map = (struct perf_map){.start = mapping->start,
                                     .end = end_of(mapping->start, mapping->length),
-                                    .file_offset = mapping->file_offset};
-    if (!is_file)
-        return true;
-    struct perf_module *module =
-        map_module(recording, path, build_id, in_kernel ? MODULE_KERNEL_EXTENSION : MODULE_USER);
+                                    .file_offset = mapping->file_offset,
+                                    .module = module};
     if (module && module->inode == 0)
         module->inode = mapping->inode;
     /* The symbols of such code have the process's own addresses. Each batch is a part, "CACHE:FROM-TO". */
@@ -116,59 +111,45 @@ static bool parse_map(struct perf_recording *recording, const struct perf_record
         module->exec_address = module->exec_offset = 0;
         change->map.file_offset = mapping->start;
         const struct cursor cache = {.next = (const uint8_t *)path, .left = strcspn(path, ":")};
-        if (!(module->path = perf_keep_text(recording, cache)))
-            return false;
+        module->path = perf_keep_text(recording, cache);
     }
-    change->map.module = module;
-    return module != NULL;
 }
 
-static bool parse_kernel_symbol(struct perf_recording *recording, struct cursor *body,
+static void parse_kernel_symbol(struct perf_recording *recording, struct cursor *body,
                                 struct perf_change *change)
 {
     const uint64_t start = cursor_u64(body), length = cursor_u32(body);
     cursor_u16(body); /* Its type. */
     if (cursor_u16(body) & KSYMBOL_UNREGISTER || body->overrun)
-        return true;
-    const char *name = perf_keep_text(recording, *body);
+        return;
+    const struct perf_module *module =
+        map_module(recording, perf_keep_text(recording, *body), "", MODULE_KERNEL_FUNCTION);
     change->kind = CHANGE_KERNEL_MAP;
-    change->map =
-        (struct perf_map){.start = start,
-                          .end = end_of(start, length),
-                          .module = name ? map_module(recording, name, "", MODULE_KERNEL_FUNCTION) : NULL};
-    return change->map.module != NULL;
+    change->map = (struct perf_map){.start = start, .end = end_of(start, length), .module = module};
 }
 
-bool perf_change_parse(struct perf_recording *recording, const struct perf_record *record,
-                       struct perf_change *change)
+struct perf_change perf_change_parse(struct perf_recording *recording, const struct perf_record *record,
+                                     struct cursor *body)
 {
-    *change = (struct perf_change){.time = perf_record_time(recording, record), .number = record->number};
-    struct cursor body = record->body;
-    bool going = true;
+    struct perf_change change = {.time = perf_record_time(recording, record), .number = record->number};
     if (record->type == RECORD_COMM) {
-        change->kind = CHANGE_NAME;
-        change->pid = cursor_u32(&body);
-        change->tid = cursor_u32(&body);
-        going = (change->name = perf_keep_text(recording, body)) != NULL;
+        change.kind = CHANGE_NAME;
+        change.pid = cursor_u32(body);
+        change.tid = cursor_u32(body);
+        change.name = perf_keep_text(recording, *body);
     } else if (record->type == RECORD_FORK) {
-        change->kind = CHANGE_FORK;
-        change->pid = cursor_u32(&body);
-        change->fork.parent_pid = cursor_u32(&body);
-        change->tid = cursor_u32(&body);
-        change->fork.parent_tid = cursor_u32(&body);
-        change->fork.inherits_maps = !(record->misc & MISC_FORK_SYNTHESISED);
+        change.kind = CHANGE_FORK;
+        change.pid = cursor_u32(body);
+        change.fork.parent_pid = cursor_u32(body);
+        change.tid = cursor_u32(body);
+        change.fork.parent_tid = cursor_u32(body);
+        change.fork.inherits_maps = !(record->misc & MISC_FORK_SYNTHESISED);
     } else if (record->type == RECORD_KSYMBOL) {
-        going = parse_kernel_symbol(recording, &body, change);
+        parse_kernel_symbol(recording, body, &change);
     } else {
         const struct perf_mapping mapping = perf_mapping_parse(record);
-        going = parse_map(recording, record, &mapping, change);
-        body = mapping.path;
+        parse_map(recording, record, &mapping, &change);
+        *body = mapping.path;
     }
-    if (body.overrun) {
-        change->kind = CHANGE_NONE;
-        diag_damage(recording->diag,
-                    "%s: offset %" PRIu64 ": a record of type %" PRIu32 " is shorter than its fields",
-                    record->path, record->offset, record->type);
-    }
-    return going;
+    return change;
 }

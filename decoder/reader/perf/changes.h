@@ -30,6 +30,8 @@ struct perf_change {
     };
 };
 
+typedef ARRAY_OF(struct perf_change) perf_changes;
+
 /* An MMAP or MMAP2 record as it stands. */
 struct perf_mapping {
     uint32_t pid;
@@ -45,8 +47,11 @@ struct perf_mapping {
 
 struct perf_mapping perf_mapping_parse(const struct perf_record *record);
 
-/* It also notes the modules and the kernel's image in the recording. False after an error. */
-bool perf_change_parse(struct perf_recording *recording, const struct perf_record *record,
-                       struct perf_change *change);
+/*
+ * Of an MMAP, MMAP2, COMM, FORK or KSYMBOL record, whose `body` it uses up. It also notes the modules and the
+ * kernel's image in the recording.
+ */
+struct perf_change perf_change_parse(struct perf_recording *recording, const struct perf_record *record,
+                                     struct cursor *body);
 
 #endif

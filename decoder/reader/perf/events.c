@@ -16,10 +16,21 @@ static bool has_flag(const uint8_t *flags, unsigned bit, bool swapped)
     return flags[bit / 8] >> (swapped ? 7 - bit % 8 : bit % 8) & 1;
 }
 
-bool perf_add_event(struct perf_recording *recording, struct cursor attr, struct cursor ids)
+void perf_add_event_id(struct perf_recording *recording, uint64_t id, size_t event)
 {
-    if (recording->events.count == EVENTS_MAX)
-        return diag_error(recording->diag, "%s: it has more than %d events", recording->path, EVENTS_MAX);
+    uint32_t *index = table_put(&recording->event_ids, &id, sizeof id);
+    recording->failed |= !index;
+    if (index)
+        *index = (uint32_t)event;
+}
+
+void perf_add_event(struct perf_recording *recording, struct cursor attr, struct cursor ids)
+{
+    if (recording->events.count == EVENTS_MAX) {
+        diag_error(recording->diag, "%s: it has more than %d events", recording->path, EVENTS_MAX);
+        recording->failed = true;
+        return;
+    }
     /* Fields that an older writer lacks read as 0. */
     struct perf_event event = {.type = cursor_u32(&attr)};
     cursor_u32(&attr); /* Its size. */
@@ -34,27 +45,9 @@ bool perf_add_event(struct perf_recording *recording, struct cursor attr, struct
     cursor_take(&attr, 3, sizeof(uint64_t)); /* Wake-up and breakpoint settings. */
     event.branch_type = cursor_u64(&attr);
     event.user_registers = cursor_u64(&attr);
-    while (ids.left >= sizeof(uint64_t)) {
-        const uint64_t id = cursor_u64(&ids);
-        uint32_t *index = table_put(&recording->event_ids, &id, sizeof id);
-        if (!index)
-            return diag_no_memory(recording->diag);
-        *index = (uint32_t)recording->events.count;
-    }
-    return ARRAY_PUSH(&recording->events, event) || diag_no_memory(recording->diag);
-}
-
-bool perf_add_piped_event(struct perf_recording *recording, const struct perf_record *record)
-{
-    struct cursor ids = record->body, start = record->body;
-    cursor_u32(&start); /* Its type. */
-    const uint32_t size = cursor_u32(&start);
-    const struct cursor attr = cursor_take(&ids, size > PERF_ATTR_SIZE_MIN ? size : PERF_ATTR_SIZE_MIN, 1);
-    if (!attr.overrun)
-        return perf_add_event(recording, attr, ids);
-    diag_damage(recording->diag, "%s: offset %" PRIu64 ": an event description is longer than its record",
-                record->path, record->offset);
-    return true;
+    while (ids.left >= sizeof(uint64_t))
+        perf_add_event_id(recording, cursor_u64(&ids), recording->events.count);
+    recording->failed |= !ARRAY_PUSH(&recording->events, event);
 }
 
 struct perf_event *perf_event_with_id(const struct perf_recording *recording, uint64_t id)
@@ -63,14 +56,15 @@ struct perf_event *perf_event_with_id(const struct perf_recording *recording, ui
     return index ? &recording->events.items[*index] : NULL;
 }
 
-bool perf_update_event(struct perf_recording *recording, struct cursor update)
+void perf_update_event(struct perf_recording *recording, struct cursor update)
 {
     const uint64_t kind = cursor_u64(&update);
     struct perf_event *event = perf_event_with_id(recording, cursor_u64(&update));
-    return kind != UPDATE_NAME || !event || (event->name = perf_keep_text(recording, update));
+    if (kind == UPDATE_NAME && event)
+        event->name = perf_keep_text(recording, update);
 }
 
-bool perf_name_events(struct perf_recording *recording, struct cursor *descriptions)
+void perf_name_events(struct perf_recording *recording, struct cursor *descriptions)
 {
     const uint32_t count = cursor_u32(descriptions), attr_size = cursor_u32(descriptions);
     for (uint32_t i = 0; i < count; i++) {
@@ -83,10 +77,9 @@ bool perf_name_events(struct perf_recording *recording, struct cursor *descripti
         struct perf_event *event = id_count > 0 ? perf_event_with_id(recording, cursor_u64(&ids)) : NULL;
         if (!event && i < recording->events.count)
             event = &recording->events.items[i];
-        if (event && !(event->name = perf_keep_text(recording, name)))
-            return false;
+        if (event)
+            event->name = perf_keep_text(recording, name);
     }
-    return true;
 }
 
 static const char *derived_name(struct perf_recording *recording, const struct perf_event *event)
@@ -114,7 +107,7 @@ static const char *derived_name(struct perf_recording *recording, const struct p
     return perf_keep_string(recording, name);
 }
 
-bool perf_finish_events(struct perf_recording *recording)
+void perf_finish_events(struct perf_recording *recording)
 {
     if (recording->events.count > 1 &&
         !(recording->events.items[0].sample_type & (SAMPLE_ID | SAMPLE_IDENTIFIER)))
@@ -123,10 +116,9 @@ bool perf_finish_events(struct perf_recording *recording)
                      recording->path);
     for (size_t i = 0; i < recording->events.count; i++) {
         struct perf_event *event = &recording->events.items[i];
-        if ((!event->name || *event->name == '\0') && !(event->name = derived_name(recording, event)))
-            return false;
+        if (!event->name || *event->name == '\0')
+            event->name = derived_name(recording, event);
     }
-    return true;
 }
 
 static uint64_t count_fields(const struct perf_event *event, uint64_t fields)

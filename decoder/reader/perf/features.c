@@ -36,38 +36,18 @@ const char *perf_feature_name(unsigned feature)
                : "unknown";
 }
 
-static bool is_text(unsigned feature)
-{
-    return (feature >= FEATURE_HOSTNAME && feature <= FEATURE_ARCH) || feature == FEATURE_CPUDESC ||
-           feature == FEATURE_CPUID || feature == FEATURE_HIPERF_WORKLOAD || feature == FEATURE_HIPERF_TIME;
-}
-
-bool perf_feature_is_used(unsigned feature)
-{
-    return is_text(feature) || feature == FEATURE_BUILD_ID || feature == FEATURE_CMDLINE ||
-           feature == FEATURE_EVENT_DESC || feature == FEATURE_COMPRESSED ||
-           feature == FEATURE_HIPERF_SYMBOLS || feature == FEATURE_HIPERF_DEVHOST ||
-           feature == FEATURE_HIPERF_STACK_TABLE || feature == FEATURE_SIMPLEPERF_FILES ||
-           feature == FEATURE_SIMPLEPERF_VALUES || feature == FEATURE_SIMPLEPERF_PROTOBUF_FILES;
-}
-
 static bool is_one_string(struct cursor content)
 {
     cursor_counted(&content);
     return !content.overrun && content.left == 0;
 }
 
-static bool add_text(struct perf_recording *recording, unsigned feature, struct cursor *content)
-{
-    const struct cursor text = cursor_counted(content);
-    return text.overrun || (recording->feature_texts[feature] = perf_keep_text(recording, text));
-}
-
-static bool add_command_line(struct perf_recording *recording, struct cursor *content)
+static void add_command_line(struct perf_recording *recording, struct cursor *content)
 {
     char *line = malloc(content->left + 1), *end = line;
+    recording->failed |= !line;
     if (!line)
-        return diag_no_memory(recording->diag);
+        return;
     for (uint32_t left = cursor_u32(content); left > 0 && !content->overrun; left--) {
         const struct cursor word = cursor_counted(content);
         if (end > line)
@@ -77,96 +57,74 @@ static bool add_command_line(struct perf_recording *recording, struct cursor *co
     *end = '\0';
     recording->feature_texts[FEATURE_CMDLINE] = perf_keep_string(recording, line);
     free(line);
-    return recording->feature_texts[FEATURE_CMDLINE] != NULL;
 }
 
-bool perf_add_build_id(struct perf_recording *recording, uint16_t misc, struct cursor body)
+void perf_add_build_id(struct perf_recording *recording, uint16_t misc, struct cursor body)
 {
     uint8_t id[BUILD_ID_FIELD_SIZE];
     cursor_u32(&body); /* A guest's pid. */
     cursor_copy(&body, id, sizeof id);
     const unsigned mode = misc & MISC_MODE_MASK;
     if (body.overrun || mode > MISC_USER)
-        return true;
+        return;
     const char *path = perf_keep_text(recording, body);
-    if (!path)
-        return false;
     /* Where perf found the kernel's image, the entry has that path. */
     if (mode == MISC_KERNEL && *path != '[' && strstr(basename(path), "vmlinux")) {
         recording->kernel.image_path = path;
         path = PERF_KERNEL_NAME;
     }
     const bool has_size = misc & MISC_BUILD_ID_HAS_SIZE && id[BUILD_ID_SIZE] < BUILD_ID_SIZE;
-    const char *text = perf_keep_build_id(recording, id, has_size ? id[BUILD_ID_SIZE] : BUILD_ID_SIZE);
     struct perf_module *module = perf_module_named(recording, path, "");
-    if (!text || !module)
-        return false;
-    module->build_id = text;
-    return true;
+    if (module)
+        module->build_id = perf_keep_build_id(recording, id, has_size ? id[BUILD_ID_SIZE] : BUILD_ID_SIZE);
 }
 
-static bool add_build_ids(struct perf_recording *recording, struct cursor *content)
+static void add_build_ids(struct perf_recording *recording, struct cursor *content)
 {
     while (content->left > 0) {
         cursor_u32(content); /* The record type. */
         const uint16_t misc = cursor_u16(content);
         const uint64_t size = cursor_u16(content);
-        if (!perf_add_build_id(recording, misc, cursor_take(content, size - PERF_RECORD_HEADER_SIZE, 1)))
-            return false;
+        perf_add_build_id(recording, misc, cursor_take(content, size - PERF_RECORD_HEADER_SIZE, 1));
     }
-    return true;
 }
 
-static bool link_kernel_module(struct perf_recording *recording, const struct perf_module *module)
+static void link_kernel_module(struct perf_recording *recording, const struct perf_module *module)
 {
     const char *name = basename(module->path), *ending = strrchr(name, '.');
     if (!ending || strcmp(ending, ".ko") != 0)
-        return true;
-    const char *stem = perf_keep_text(
-        recording, (struct cursor){.next = (const uint8_t *)name, .left = (size_t)(ending - name)});
-    struct perf_module *mapped = stem ? perf_module_named(recording, stem, "") : NULL;
+        return;
+    const struct cursor stem = {.next = (const uint8_t *)name, .left = (size_t)(ending - name)};
+    struct perf_module *mapped = perf_module_named(recording, perf_keep_text(recording, stem), "");
     if (mapped)
         mapped->described_by = module;
-    return mapped != NULL;
 }
 
-static bool add_symbol_file(struct perf_recording *recording, struct cursor *content)
+static void add_symbol_files(struct perf_recording *recording, struct cursor *content)
 {
-    const char *path = perf_keep_text(recording, cursor_counted(content));
-    cursor_u32(content); /* Its kind, whose numbers changed between versions. */
-    const uint64_t exec_address = cursor_u64(content), exec_offset = cursor_u64(content);
-    const char *build_id = perf_keep_text(recording, cursor_counted(content));
-    if (content->overrun)
-        return true;
-    struct perf_module *module = path && build_id ? perf_embed_module(recording, path) : NULL;
-    if (!module || !link_kernel_module(recording, module))
-        return false;
-    module->build_id = build_id;
-    module->exec_address = exec_address;
-    module->exec_offset = exec_offset;
-    for (uint32_t left = cursor_u32(content); left > 0; left--) {
-        struct symbol symbol = {.start = cursor_u64(content)};
-        symbol.size = cursor_u32(content);
-        if (!(symbol.name = perf_keep_text(recording, cursor_counted(content))))
-            return false;
-        if (content->overrun)
-            break;
-        if (!ARRAY_PUSH(&module->symbols, symbol))
-            return diag_no_memory(recording->diag);
+    for (uint32_t files = cursor_u32(content); files > 0; files--) {
+        const struct cursor path = cursor_counted(content);
+        cursor_u32(content); /* Its kind, whose numbers changed between versions. */
+        const uint64_t exec_address = cursor_u64(content), exec_offset = cursor_u64(content);
+        const struct cursor build_id = cursor_counted(content);
+        struct perf_module *module = content->overrun ? NULL : perf_embed_module(recording, path);
+        if (!module)
+            return;
+        link_kernel_module(recording, module);
+        module->build_id = perf_keep_text(recording, build_id);
+        module->exec_address = exec_address;
+        module->exec_offset = exec_offset;
+        for (uint32_t symbols = cursor_u32(content); symbols > 0; symbols--) {
+            const uint64_t start = cursor_u64(content), size = cursor_u32(content);
+            const struct cursor name = cursor_counted(content);
+            if (content->overrun)
+                return;
+            perf_embed_symbol(recording, module, start, size, name);
+        }
     }
-    return true;
 }
 
-static bool add_symbol_files(struct perf_recording *recording, struct cursor *content)
-{
-    for (uint32_t left = cursor_u32(content); left > 0 && !content->overrun; left--) {
-        if (!add_symbol_file(recording, content))
-            return false;
-    }
-    return true;
-}
-
-static bool add_stack_tables(struct perf_recording *recording, struct cursor *content)
+static void add_stack_tables(struct perf_recording *recording, struct cursor *content)
 {
     uint64_t bits_used = 0;
     for (uint32_t tables = cursor_u32(content); tables > 0 && !content->overrun; tables--) {
@@ -178,8 +136,9 @@ static bool add_stack_tables(struct perf_recording *recording, struct cursor *co
             if (content->overrun)
                 break;
             uint64_t *place = table_put(&recording->stack_nodes, key, sizeof key);
+            recording->failed |= !place;
             if (!place)
-                return diag_no_memory(recording->diag);
+                return;
             *place = node;
             bits_used |= node;
         }
@@ -187,58 +146,62 @@ static bool add_stack_tables(struct perf_recording *recording, struct cursor *co
     /* Every call stack has a context marker, whose node has the kernel's flag: bit 63, but at first bit 60.
      */
     recording->has_early_stack_table = bits_used >> 60 == 1;
-    return true;
 }
 
-static bool check_compression(struct perf_recording *recording, struct cursor *content)
+static void check_compression(struct perf_recording *recording, struct cursor *content)
 {
     cursor_u32(content); /* The version. */
     const uint32_t method = cursor_u32(content);
-    return method <= COMPRESSION_ZSTD ||
-           diag_error(recording->diag, "%s: compression method %" PRIu32 " is not supported; only zstd is",
-                      recording->path, method);
-}
-
-static bool add_content(struct perf_recording *recording, unsigned feature, struct cursor *content)
-{
-    switch (feature) {
-    case FEATURE_BUILD_ID:
-        return add_build_ids(recording, content);
-    case FEATURE_CMDLINE:
-        return is_one_string(*content) ? add_text(recording, feature, content)
-                                       : add_command_line(recording, content);
-    case FEATURE_EVENT_DESC:
-        return perf_name_events(recording, content);
-    case FEATURE_COMPRESSED:
-        return check_compression(recording, content);
-    case FEATURE_SIMPLEPERF_FILES:
-    case FEATURE_SIMPLEPERF_VALUES:
-    case FEATURE_SIMPLEPERF_PROTOBUF_FILES:
-        return simpleperf_add_feature(recording, feature, content);
-    case FEATURE_HIPERF_SYMBOLS:
-        return add_symbol_files(recording, content);
-    case FEATURE_HIPERF_DEVHOST: /* Until November 2023 this number was the stack table's. */
-        return is_one_string(*content) ? add_text(recording, feature, content)
-                                       : add_stack_tables(recording, content);
-    case FEATURE_HIPERF_STACK_TABLE:
-        return add_stack_tables(recording, content);
-    default:
-        return !is_text(feature) || add_text(recording, feature, content);
+    if (method > COMPRESSION_ZSTD) {
+        diag_error(recording->diag, "%s: compression method %" PRIu32 " is not supported; only zstd is",
+                   recording->path, method);
+        recording->failed = true;
     }
 }
 
-bool perf_add_feature(struct perf_recording *recording, unsigned feature, struct cursor content,
+/* A feature that has both forms is a text if it is just one string. */
+static const struct feature_form {
+    void (*add)(struct perf_recording *recording, struct cursor *content);
+    bool is_text;
+} forms[PERF_FEATURES] = {
+    [FEATURE_BUILD_ID] = {.add = add_build_ids},
+    [FEATURE_HOSTNAME... FEATURE_ARCH] = {.is_text = true},
+    [FEATURE_CPUDESC... FEATURE_CPUID] = {.is_text = true},
+    [FEATURE_CMDLINE] = {.add = add_command_line, .is_text = true},
+    [FEATURE_EVENT_DESC] = {.add = perf_name_events},
+    [FEATURE_COMPRESSED] = {.add = check_compression},
+    [FEATURE_SIMPLEPERF_FILES] = {.add = simpleperf_add_plain_files},
+    [FEATURE_SIMPLEPERF_VALUES] = {.add = simpleperf_add_values},
+    [FEATURE_SIMPLEPERF_PROTOBUF_FILES] = {.add = simpleperf_add_protobuf_files},
+    [FEATURE_HIPERF_SYMBOLS] = {.add = add_symbol_files},
+    [FEATURE_HIPERF_WORKLOAD... FEATURE_HIPERF_TIME] = {.is_text = true},
+    /* Until November 2023 this number was the stack table's. */
+    [FEATURE_HIPERF_DEVHOST] = {.add = add_stack_tables, .is_text = true},
+    [FEATURE_HIPERF_STACK_TABLE] = {.add = add_stack_tables},
+};
+
+bool perf_feature_is_used(unsigned feature)
+{
+    return forms[feature].add || forms[feature].is_text;
+}
+
+void perf_add_feature(struct perf_recording *recording, unsigned feature, struct cursor content,
                       uint64_t offset)
 {
     recording->has_feature[feature] = true;
     recording->feature_sizes[feature] = content.left;
     /* Some versions of perf set the bit of a feature that they then fail to write. */
     if (content.left == 0)
-        return true;
-    if (!add_content(recording, feature, &content))
-        return false;
-    if (content.overrun)
+        return;
+    const struct feature_form *form = &forms[feature];
+    if (form->is_text && (!form->add || is_one_string(content))) {
+        const struct cursor text = cursor_counted(&content);
+        if (!text.overrun)
+            recording->feature_texts[feature] = perf_keep_text(recording, text);
+    } else if (form->add) {
+        form->add(recording, &content);
+    }
+    if (content.overrun && !recording->failed)
         diag_damage(recording->diag, "%s: offset %" PRIu64 ": feature %u (%s) claims more than it holds",
                     recording->path, offset, feature, perf_feature_name(feature));
-    return true;
 }

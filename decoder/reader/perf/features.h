@@ -1,4 +1,4 @@
-/* The optional sections of a recording. False is after an error; damage is reported and passed over. */
+/* The optional sections of a recording. Damage is reported and passed over. */
 #ifndef UTRACE_READER_PERF_FEATURES_H
 #define UTRACE_READER_PERF_FEATURES_H
 
@@ -11,10 +11,10 @@ const char *perf_feature_name(unsigned feature);
 bool perf_feature_is_used(unsigned feature);
 
 /* `offset` is its place in the file, for messages. */
-bool perf_add_feature(struct perf_recording *recording, unsigned feature, struct cursor content,
+void perf_add_feature(struct perf_recording *recording, unsigned feature, struct cursor content,
                       uint64_t offset);
 
 /* `body` is that of a build id record, as the feature and pipes hold it. */
-bool perf_add_build_id(struct perf_recording *recording, uint16_t misc, struct cursor body);
+void perf_add_build_id(struct perf_recording *recording, uint16_t misc, struct cursor body);
 
 #endif

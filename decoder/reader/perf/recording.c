@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "decoder/reader/input/protobuf_reader.h"
@@ -32,10 +31,8 @@ bool perf_recognises(const void *start, size_t size)
 const char *perf_keep_text(struct perf_recording *recording, struct cursor text)
 {
     const uint32_t number = table_add(&recording->texts, text.next, cursor_text_length(&text));
-    if (number != TABLE_NONE)
-        return table_key(&recording->texts, number, NULL);
-    diag_no_memory(recording->diag);
-    return NULL;
+    recording->failed |= number == TABLE_NONE;
+    return number == TABLE_NONE ? "" : table_key(&recording->texts, number, NULL);
 }
 
 const char *perf_keep_string(struct perf_recording *recording, const char *string)
@@ -56,12 +53,9 @@ struct perf_module *perf_module_named(struct perf_recording *recording, const ch
 {
     /* Kept strings are equal when their addresses are. */
     const char *key[] = {perf_keep_string(recording, path), perf_keep_string(recording, mapped_id)};
-    if (!key[0] || !key[1])
-        return NULL;
     struct perf_module *module = table_put(&recording->modules, key, sizeof key);
-    if (!module)
-        diag_no_memory(recording->diag);
-    else if (!module->path)
+    recording->failed |= !module;
+    if (module && !module->path)
         *module = (struct perf_module){.number = table_count(&recording->modules) - 1,
                                        .path = key[0],
                                        .build_id = key[1],
@@ -69,14 +63,21 @@ struct perf_module *perf_module_named(struct perf_recording *recording, const ch
     return module;
 }
 
-struct perf_module *perf_embed_module(struct perf_recording *recording, const char *path)
+struct perf_module *perf_embed_module(struct perf_recording *recording, struct cursor path)
 {
-    struct perf_module *module = perf_module_named(recording, path, "");
-    if (module && !module->is_embedded && !(module->is_embedded = ARRAY_PUSH(&recording->embedded, module))) {
-        diag_no_memory(recording->diag);
-        return NULL;
+    struct perf_module *module = perf_module_named(recording, perf_keep_text(recording, path), "");
+    if (module && !module->is_embedded) {
+        module->is_embedded = true;
+        recording->failed |= !ARRAY_PUSH(&recording->embedded, module);
     }
     return module;
+}
+
+void perf_embed_symbol(struct perf_recording *recording, struct perf_module *module, uint64_t start,
+                       uint64_t size, struct cursor name)
+{
+    const struct symbol symbol = {.start = start, .size = size, .name = perf_keep_text(recording, name)};
+    recording->failed |= !name.overrun && !ARRAY_PUSH(&module->symbols, symbol);
 }
 
 static struct perf_section take_section(struct cursor *cursor)
@@ -124,19 +125,18 @@ static bool read_events(struct perf_recording *recording, struct perf_section se
     struct cursor entries, ids;
     uint8_t *bytes = load_section(recording, section, "the list of events", &entries);
     uint64_t id_bytes_left = recording->file_size; /* Lists that overlap must not multiply the work. */
-    bool going = true;
-    while (bytes && going && entries.left >= entry_size) {
+    while (bytes && !recording->failed && entries.left >= entry_size) {
         const struct cursor attr = cursor_take(&entries, entry_size - PERF_SECTION_SIZE, 1);
         const struct perf_section id_section = take_section(&entries);
         uint8_t *id_bytes = id_section.size <= id_bytes_left
                                 ? load_section(recording, id_section, "an event's ids", &ids)
                                 : NULL;
         id_bytes_left -= id_bytes ? id_section.size : 0;
-        going = perf_add_event(recording, attr, id_bytes ? ids : cursor_take(&entries, 0, 1));
+        perf_add_event(recording, attr, id_bytes ? ids : cursor_take(&entries, 0, 1));
         free(id_bytes);
     }
     free(bytes);
-    return going;
+    return !recording->failed;
 }
 
 /* The bitmap is an array of the writer's `long`, whose width shows only in the other byte order. */
@@ -163,8 +163,7 @@ static bool read_features(struct perf_recording *recording)
         index.size += recording->has_feature[feature] ? PERF_SECTION_SIZE : 0;
     struct cursor sections, content;
     uint8_t *index_bytes = load_section(recording, index, "the list of features", &sections);
-    bool going = true;
-    for (unsigned feature = 0; index_bytes && going && feature < PERF_FEATURES; feature++) {
+    for (unsigned feature = 0; index_bytes && !recording->failed && feature < PERF_FEATURES; feature++) {
         if (!recording->has_feature[feature])
             continue;
         const struct perf_section section = take_section(&sections);
@@ -174,11 +173,12 @@ static bool read_features(struct perf_recording *recording)
         char name[64];
         snprintf(name, sizeof name, "feature %u (%s)", feature, perf_feature_name(feature));
         uint8_t *bytes = load_section(recording, section, name, &content);
-        going = !bytes || perf_add_feature(recording, feature, content, section.offset);
+        if (bytes)
+            perf_add_feature(recording, feature, content, section.offset);
         free(bytes);
     }
     free(index_bytes);
-    return going;
+    return !recording->failed;
 }
 
 static bool read_file_header(struct perf_recording *recording, struct cursor header)
@@ -256,9 +256,12 @@ static bool find_parts(struct perf_recording *recording)
 static bool read_descriptions(struct perf_recording *recording)
 {
     const uint64_t errors = recording->diag->errors;
-    if (!read_header(recording) || !find_parts(recording) || !perf_survey_records(recording) ||
-        recording->diag->errors > errors)
+    if (read_header(recording) && find_parts(recording))
+        perf_survey_records(recording);
+    if (recording->diag->errors > errors)
         return false;
+    if (recording->failed)
+        return diag_no_memory(recording->diag);
     if (recording->events.count == 0)
         return diag_error(recording->diag, "%s: it describes no event, so its samples cannot be read",
                           recording->path);
@@ -267,14 +270,14 @@ static bool read_descriptions(struct perf_recording *recording)
                           recording->path);
     for (size_t i = 0; i < recording->embedded.count; i++)
         symbol_table_finish(&recording->embedded.items[i]->symbols);
-    return perf_finish_events(recording) && perf_tasks_finish(recording);
+    perf_finish_events(recording);
+    return !recording->failed || diag_no_memory(recording->diag);
 }
 
 struct perf_recording *perf_recording_open(int fd, const char *path, struct diag *diag)
 {
     struct perf_recording *recording = calloc(1, sizeof *recording);
-    if (!recording || !(recording->tasks = perf_tasks_create())) {
-        free(recording);
+    if (!recording) {
         diag_no_memory(diag);
         return NULL;
     }

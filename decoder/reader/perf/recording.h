@@ -74,6 +74,8 @@ struct perf_recording {
     uint64_t file_size;
     struct timespec modified;
     word_list part_paths; /* Further files of records, from `perf record --threads`. */
+    bool failed; /* After an error, or else for want of memory. The opening then stops, and tells of it once.
+                  */
 
     bool swapped;
     bool is_pipe;
@@ -109,7 +111,8 @@ bool perf_recognises(const void *start, size_t size);
 struct perf_recording *perf_recording_open(int fd, const char *path, struct diag *diag);
 void perf_recording_close(struct perf_recording *recording);
 
-/* The rest is shared by the reader's own files. What gives null or false has reported a want of memory. */
+/* The rest is shared by the reader's own files. A want of memory sets `failed`, and gives "" or a null
+ * module. */
 
 /* A copy of the text at the cursor, which lasts as long as the recording. */
 const char *perf_keep_text(struct perf_recording *recording, struct cursor text);
@@ -121,6 +124,8 @@ struct perf_module *perf_module_named(struct perf_recording *recording, const ch
                                       const char *mapped_id);
 
 /* The same for one whose symbols the recording holds. */
-struct perf_module *perf_embed_module(struct perf_recording *recording, const char *path);
+struct perf_module *perf_embed_module(struct perf_recording *recording, struct cursor path);
+void perf_embed_symbol(struct perf_recording *recording, struct perf_module *module, uint64_t start,
+                       uint64_t size, struct cursor name);
 
 #endif

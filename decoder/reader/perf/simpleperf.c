@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "decoder/reader/input/protobuf_reader.h"
+#include "decoder/reader/perf/events.h"
 
 enum file_type {
     FILE_KERNEL = 0,
@@ -42,34 +43,19 @@ static void place_file(struct perf_module *module, uint64_t type, uint64_t lowes
     module->exec_offset = is_placed ? offset : 0;
 }
 
-static struct perf_module *embed(struct perf_recording *recording, struct cursor path)
+static void add_plain_file(struct perf_recording *recording, struct cursor *file)
 {
-    const char *kept = perf_keep_text(recording, path);
-    return kept ? perf_embed_module(recording, kept) : NULL;
-}
-
-static bool add_symbol(struct perf_recording *recording, struct perf_module *module, uint64_t start,
-                       uint64_t size, struct cursor name)
-{
-    const struct symbol symbol = {.start = start, .size = size, .name = perf_keep_text(recording, name)};
-    return symbol.name &&
-           (name.overrun || ARRAY_PUSH(&module->symbols, symbol) || diag_no_memory(recording->diag));
-}
-
-static bool add_plain_file(struct perf_recording *recording, struct cursor *file)
-{
-    struct perf_module *module = embed(recording, take_string(file));
+    struct perf_module *module = perf_embed_module(recording, take_string(file));
+    if (!module)
+        return;
     const uint32_t type = cursor_u32(file);
     const uint64_t lowest_address = cursor_u64(file);
-    bool going = module != NULL;
-    for (uint32_t left = cursor_u32(file); going && left > 0 && !file->overrun; left--) {
+    for (uint32_t left = cursor_u32(file); left > 0 && !file->overrun; left--) {
         const uint64_t start = cursor_u64(file), size = cursor_u32(file);
-        going = add_symbol(recording, module, start, size, take_string(file));
+        perf_embed_symbol(recording, module, start, size, take_string(file));
     }
-    if (going)
-        place_file(module, type, lowest_address,
-                   type != FILE_DEX && file->left > 0 ? cursor_u64(file) : UINT64_MAX);
-    return going;
+    place_file(module, type, lowest_address,
+               type != FILE_DEX && file->left > 0 ? cursor_u64(file) : UINT64_MAX);
 }
 
 /* The last field with that tag. Its value is 0 if there is none. */
@@ -89,37 +75,58 @@ static struct cursor text_of(struct wire_reader message, uint32_t tag)
     return (struct cursor){.next = field.bytes, .left = field.value};
 }
 
-static bool add_protobuf_file(struct perf_recording *recording, struct cursor *file)
+static void add_protobuf_file(struct perf_recording *recording, struct cursor *file)
 {
     const struct wire_reader message = {file->next, file->next + file->left};
-    if ((file->overrun |= !wire_is_well_formed(message)))
-        return true;
-    struct perf_module *module = embed(recording, text_of(message, TAG_PATH));
+    file->overrun = !wire_is_well_formed(message);
+    struct perf_module *module =
+        file->overrun ? NULL : perf_embed_module(recording, text_of(message, TAG_PATH));
+    if (!module)
+        return;
     uint64_t offset = UINT64_MAX;
     struct wire_field field;
-    for (struct wire_reader rest = message; module && wire_read_field(&rest, &field);) {
+    for (struct wire_reader rest = message; wire_read_field(&rest, &field);) {
         if (wire_type(field.tag) != UT_WIRE_LEN)
             continue;
         const struct wire_reader part = wire_content(&field);
         if (field.tag == TAG_ELF || field.tag == TAG_KERNEL_MODULE)
             offset = field_of(part, TAG_START).value;
-        if (field.tag == TAG_SYMBOL && !add_symbol(recording, module, field_of(part, TAG_START).value,
-                                                   field_of(part, TAG_SIZE).value, text_of(part, TAG_NAME)))
-            return false;
+        if (field.tag == TAG_SYMBOL)
+            perf_embed_symbol(recording, module, field_of(part, TAG_START).value,
+                              field_of(part, TAG_SIZE).value, text_of(part, TAG_NAME));
     }
-    if (module)
-        place_file(module, field_of(message, TAG_TYPE).value, field_of(message, TAG_LOWEST_ADDRESS).value,
-                   offset);
-    return module != NULL;
+    place_file(module, field_of(message, TAG_TYPE).value, field_of(message, TAG_LOWEST_ADDRESS).value,
+               offset);
+}
+
+static void add_files(struct perf_recording *recording, struct cursor *content,
+                      void (*add_file)(struct perf_recording *, struct cursor *))
+{
+    while (content->left > 0 && !content->overrun) {
+        struct cursor file = cursor_counted(content);
+        if (!file.overrun)
+            add_file(recording, &file);
+        content->overrun |= file.overrun;
+    }
+}
+
+void simpleperf_add_plain_files(struct perf_recording *recording, struct cursor *content)
+{
+    add_files(recording, content, add_plain_file);
+}
+
+void simpleperf_add_protobuf_files(struct perf_recording *recording, struct cursor *content)
+{
+    add_files(recording, content, add_protobuf_file);
 }
 
 /* Each line is "name,type,config". */
-static bool name_events(struct perf_recording *recording, struct cursor list)
+static void name_events(struct perf_recording *recording, struct cursor list)
 {
     struct table names = {.value_size = sizeof(const char *)};
     char *text = strndup((const char *)list.next, list.left), *rest = text;
-    bool going = text || diag_no_memory(recording->diag);
-    for (char *line; going && (line = strsep(&rest, "\n"));) {
+    recording->failed |= !text;
+    for (char *line; (line = strsep(&rest, "\n"));) {
         char *config = strrchr(line, ','),
              *type = config ? memrchr(line, ',', (size_t)(config - line)) : NULL;
         if (!type)
@@ -127,9 +134,11 @@ static bool name_events(struct perf_recording *recording, struct cursor list)
         *type = '\0';
         const uint64_t key[] = {strtoull(type + 1, NULL, 10), strtoull(config + 1, NULL, 10)};
         const char **name = table_put(&names, key, sizeof key);
-        going = name ? (*name = perf_keep_string(recording, line)) != NULL : diag_no_memory(recording->diag);
+        recording->failed |= !name;
+        if (name)
+            *name = perf_keep_string(recording, line);
     }
-    for (size_t i = 0; going && i < recording->events.count; i++) {
+    for (size_t i = 0; i < recording->events.count; i++) {
         struct perf_event *event = &recording->events.items[i];
         const uint64_t key[] = {event->type, event->config};
         const char *const *name = table_get(&names, key, sizeof key);
@@ -137,10 +146,9 @@ static bool name_events(struct perf_recording *recording, struct cursor list)
     }
     table_release(&names);
     free(text);
-    return going;
 }
 
-static bool add_named_values(struct perf_recording *recording, struct cursor *content)
+void simpleperf_add_values(struct perf_recording *recording, struct cursor *content)
 {
     struct cursor event_list = cursor_take(content, 0, 1);
     while (content->left > 0) {
@@ -148,83 +156,58 @@ static bool add_named_values(struct perf_recording *recording, struct cursor *co
         recording->is_off_cpu |= text_is(key, "trace_offcpu") && text_is(value, "true");
         if (text_is(key, "event_type_info"))
             event_list = value;
-        if (text_is(key, "simpleperf_version") &&
-            !(recording->feature_texts[FEATURE_SIMPLEPERF_VALUES] = perf_keep_text(recording, value)))
-            return false;
+        if (text_is(key, "simpleperf_version"))
+            recording->feature_texts[FEATURE_SIMPLEPERF_VALUES] = perf_keep_text(recording, value);
     }
-    return name_events(recording, event_list);
+    name_events(recording, event_list);
 }
 
-bool simpleperf_add_feature(struct perf_recording *recording, enum perf_feature feature,
-                            struct cursor *content)
+/* False for want of memory. */
+static bool read_kernel_symbols(struct symbol_list *list, struct cursor text)
 {
-    if (feature == FEATURE_SIMPLEPERF_VALUES)
-        return add_named_values(recording, content);
-    while (content->left > 0 && !content->overrun) {
-        struct cursor file = cursor_counted(content);
-        if (!file.overrun &&
-            !(feature == FEATURE_SIMPLEPERF_FILES ? add_plain_file : add_protobuf_file)(recording, &file))
-            return false;
-        content->overrun |= file.overrun;
-    }
-    return true;
-}
-
-static bool add_kernel_symbols(struct perf_recording *recording, struct cursor text)
-{
-    struct symbol_list *list = &recording->kernel.list;
     symbol_list_release(list);
     if (!ARRAY_RESERVE(&list->text, text.left + 1))
-        return diag_no_memory(recording->diag);
+        return false;
     memcpy(list->text.items, text.next, list->text.count = text.left);
-    return symbol_list_parse_kallsyms(list, "") || diag_no_memory(recording->diag);
+    return symbol_list_parse_kallsyms(list, "");
 }
 
-static bool add_event_ids(struct perf_recording *recording, struct cursor *body)
+static void add_event_ids(struct perf_recording *recording, struct cursor *body)
 {
     for (uint64_t left = cursor_u64(body); left > 0 && !body->overrun; left--) {
         const uint64_t event = cursor_u64(body), id = cursor_u64(body);
-        if (body->overrun || event >= recording->events.count)
-            continue;
-        uint32_t *index = table_put(&recording->event_ids, &id, sizeof id);
-        if (!index)
-            return diag_no_memory(recording->diag);
-        *index = (uint32_t)event;
+        if (!body->overrun && event < recording->events.count)
+            perf_add_event_id(recording, id, event);
     }
-    return true;
 }
 
 /* Early versions wrote files and symbols as records. */
-static bool add_file_record(struct perf_recording *recording, struct cursor *body)
+static void add_file_record(struct perf_recording *recording, struct cursor *body)
 {
     const uint64_t type = cursor_u64(body), id = cursor_u64(body), lowest_address = cursor_u64(body);
     struct perf_module **module = table_put(&recording->modules_by_id, &id, sizeof id);
-    if (!module)
-        return diag_no_memory(recording->diag);
-    if ((*module = embed(recording, *body)))
+    recording->failed |= !module;
+    if (module && (*module = perf_embed_module(recording, *body)))
         place_file(*module, type, lowest_address, UINT64_MAX);
-    return *module != NULL;
 }
 
-static bool add_symbol_record(struct perf_recording *recording, struct cursor *body)
+static void add_symbol_record(struct perf_recording *recording, struct cursor *body)
 {
     const uint64_t start = cursor_u64(body), size = cursor_u64(body), id = cursor_u64(body);
     struct perf_module *const *module = table_get(&recording->modules_by_id, &id, sizeof id);
-    return !module || add_symbol(recording, *module, start, size, *body);
+    if (module)
+        perf_embed_symbol(recording, *module, start, size, *body);
 }
 
-bool simpleperf_add_record(struct perf_recording *recording, uint32_t type, struct cursor *body)
+/* The other types help to debug simpleperf itself, or describe tracepoints' fields. */
+void simpleperf_add_record(struct perf_recording *recording, uint32_t type, struct cursor *body)
 {
-    switch (type) {
-    case RECORD_SIMPLEPERF_KALLSYMS:
-        return add_kernel_symbols(recording, cursor_counted(body));
-    case RECORD_SIMPLEPERF_FILE:
-        return add_file_record(recording, body);
-    case RECORD_SIMPLEPERF_SYMBOL:
-        return add_symbol_record(recording, body);
-    case RECORD_SIMPLEPERF_EVENT_IDS:
-        return add_event_ids(recording, body);
-    default: /* The others help to debug simpleperf itself, or describe tracepoints' fields. */
-        return true;
-    }
+    if (type == RECORD_SIMPLEPERF_KALLSYMS)
+        recording->failed |= !read_kernel_symbols(&recording->kernel.list, cursor_counted(body));
+    else if (type == RECORD_SIMPLEPERF_FILE)
+        add_file_record(recording, body);
+    else if (type == RECORD_SIMPLEPERF_SYMBOL)
+        add_symbol_record(recording, body);
+    else if (type == RECORD_SIMPLEPERF_EVENT_IDS)
+        add_event_ids(recording, body);
 }

@@ -1,14 +1,16 @@
 #include "decoder/reader/perf/survey.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "decoder/reader/perf/events.h"
 #include "decoder/reader/perf/features.h"
 #include "decoder/reader/perf/simpleperf.h"
 #include "decoder/reader/perf/tasks.h"
 
-/* What the first pass counts beside what it keeps. */
+/* What the first pass gathers beside what it puts in the recording. */
 struct survey {
+    perf_changes changes;
     uint64_t lost_in_buffer;
     uint64_t lost_by_event;
     bool has_processor_trace;
@@ -16,7 +18,29 @@ struct survey {
     uint32_t foreign_type; /* Of a record that none of the known writers would write, or 0. */
 };
 
-static bool survey_record(struct perf_recording *recording, const struct perf_record *record,
+static void check_length(const struct perf_recording *recording, const struct perf_record *record,
+                         struct cursor rest)
+{
+    if (rest.overrun)
+        diag_damage(recording->diag,
+                    "%s: offset %" PRIu64 ": a record of type %" PRIu32 " is shorter than its fields",
+                    record->path, record->offset, record->type);
+}
+
+static void add_piped_event(struct perf_recording *recording, const struct perf_record *record)
+{
+    struct cursor ids = record->body, start = record->body;
+    cursor_u32(&start); /* Its type. */
+    const uint32_t size = cursor_u32(&start);
+    const struct cursor attr = cursor_take(&ids, size > PERF_ATTR_SIZE_MIN ? size : PERF_ATTR_SIZE_MIN, 1);
+    if (attr.overrun)
+        diag_damage(recording->diag, "%s: offset %" PRIu64 ": an event description is longer than its record",
+                    record->path, record->offset);
+    else
+        perf_add_event(recording, attr, ids);
+}
+
+static void survey_record(struct perf_recording *recording, const struct perf_record *record,
                           struct survey *survey)
 {
     struct cursor body = record->body;
@@ -25,41 +49,46 @@ static bool survey_record(struct perf_recording *recording, const struct perf_re
     case RECORD_MMAP2:
     case RECORD_COMM:
     case RECORD_FORK:
-    case RECORD_KSYMBOL:
-        return perf_tasks_note(recording, record);
+    case RECORD_KSYMBOL: {
+        const struct perf_change change = perf_change_parse(recording, record, &body);
+        if (change.kind != CHANGE_NONE && !body.overrun)
+            recording->failed |= !ARRAY_PUSH(&survey->changes, change);
+        check_length(recording, record, body);
+        break;
+    }
     case RECORD_LOST:
         cursor_u64(&body); /* The event's id. */
         survey->lost_in_buffer += cursor_u64(&body);
-        return true;
+        break;
     case RECORD_LOST_SAMPLES:
         survey->lost_by_event += cursor_u64(&body);
-        return true;
+        break;
     case RECORD_ATTR:
-        return !recording->is_pipe || perf_add_piped_event(recording, record);
+        if (recording->is_pipe)
+            add_piped_event(recording, record);
+        break;
     case RECORD_EVENT_UPDATE:
-        return perf_update_event(recording, body);
+        perf_update_event(recording, body);
+        break;
     case RECORD_BUILD_ID:
-        return perf_add_build_id(recording, record->misc, body);
+        perf_add_build_id(recording, record->misc, body);
+        break;
     case RECORD_FEATURE: {
         const uint64_t feature = cursor_u64(&body);
-        return feature >= PERF_FEATURES || feature == FEATURE_SIMPLEPERF_PROTOBUF_FILES || body.left == 0 ||
-               perf_add_feature(recording, (unsigned)feature, body, record->offset);
+        if (feature < PERF_FEATURES && feature != FEATURE_SIMPLEPERF_PROTOBUF_FILES && body.left > 0)
+            perf_add_feature(recording, (unsigned)feature, body, record->offset);
+        break;
     }
     case RECORD_SIMPLEPERF_FIRST ... RECORD_SIMPLEPERF_LAST:
         recording->is_simpleperf = true;
-        if (!simpleperf_add_record(recording, record->type, &body))
-            return false;
-        if (body.overrun)
-            diag_damage(recording->diag,
-                        "%s: offset %" PRIu64 ": a record of type %" PRIu32 " is shorter than its fields",
-                        record->path, record->offset, record->type);
-        return true;
+        simpleperf_add_record(recording, record->type, &body);
+        check_length(recording, record, body);
+        break;
     default:
         if (record->type > PERF_KNOWN_TYPES_END && record->type != RECORD_HIPERF_RESERVED)
             survey->foreign_type = record->type;
         survey->has_processor_trace |= record->type == RECORD_AUXTRACE;
         survey->has_deferred_stacks |= record->type == RECORD_CALLCHAIN_DEFERRED;
-        return true;
     }
 }
 
@@ -90,14 +119,19 @@ static void warn_of_other_writer(const struct perf_recording *recording, const s
             foreign_feature != 0 ? foreign_feature : survey->foreign_type);
 }
 
-bool perf_survey_records(struct perf_recording *recording)
+void perf_survey_records(struct perf_recording *recording)
 {
     struct perf_reader *reader = perf_reader_open(recording, true);
     struct survey survey = {0};
-    bool going = reader != NULL;
-    for (const struct perf_record *record; going && (record = perf_reader_next(reader));)
-        going = record->type == RECORD_SAMPLE || survey_record(recording, record, &survey);
+    for (const struct perf_record *record;
+         reader && !recording->failed && (record = perf_reader_next(reader));) {
+        if (record->type != RECORD_SAMPLE)
+            survey_record(recording, record, &survey);
+    }
     perf_reader_close(reader);
+    if (!recording->failed && recording->events.count > 0)
+        recording->failed = !(recording->tasks = perf_tasks_create(recording, &survey.changes));
+    free(survey.changes.items);
     recording->lost_samples = count_lost(recording, &survey);
     warn_of_other_writer(recording, &survey);
     if (survey.has_processor_trace)
@@ -105,5 +139,4 @@ bool perf_survey_records(struct perf_recording *recording)
                      recording->path);
     if (survey.has_deferred_stacks)
         diag_warning(recording->diag, "%s: its deferred user call stacks are not read", recording->path);
-    return going;
 }

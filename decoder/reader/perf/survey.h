@@ -4,7 +4,7 @@
 
 #include "decoder/reader/perf/recording.h"
 
-/* It warns of what the recording holds that is not read. False after an error. */
-bool perf_survey_records(struct perf_recording *recording);
+/* It warns of what the recording holds that is not read. */
+void perf_survey_records(struct perf_recording *recording);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "decoder/reader/perf/changes.h"
-
 struct period {
     uint64_t moment; /* When it began. */
     union {
@@ -12,37 +10,26 @@ struct period {
     };
 };
 
-struct history {
-    struct period *items;
-    size_t count;
-    size_t capacity;
-};
+typedef ARRAY_OF(struct period) period_list;
 
 struct perf_tasks {
-    ARRAY_OF(struct perf_change) changes; /* Until they are applied. */
-    struct table names;                   /* struct history, by tid. */
-    struct table spaces;                  /* struct history, by pid. */
+    struct table names;  /* period_list, by tid. */
+    struct table spaces; /* period_list, by pid. */
     ARRAY_OF(struct address_space *) all_spaces;
     struct address_space kernel;
 };
 
-struct perf_tasks *perf_tasks_create(void)
-{
-    struct perf_tasks *tasks = calloc(1, sizeof *tasks);
-    if (tasks)
-        tasks->names.value_size = tasks->spaces.value_size = sizeof(struct history);
-    return tasks;
-}
-
 static void release_histories(struct table *histories)
 {
     for (uint32_t i = 0; i < table_count(histories); i++)
-        free(((struct history *)table_value(histories, i))->items);
+        free(((period_list *)table_value(histories, i))->items);
     table_release(histories);
 }
 
 void perf_tasks_free(struct perf_tasks *tasks)
 {
+    if (!tasks)
+        return;
     for (size_t i = 0; i < tasks->all_spaces.count; i++) {
         address_space_release(tasks->all_spaces.items[i]);
         free(tasks->all_spaces.items[i]);
@@ -51,17 +38,7 @@ void perf_tasks_free(struct perf_tasks *tasks)
     release_histories(&tasks->names);
     release_histories(&tasks->spaces);
     free(tasks->all_spaces.items);
-    free(tasks->changes.items);
     free(tasks);
-}
-
-bool perf_tasks_note(struct perf_recording *recording, const struct perf_record *record)
-{
-    struct perf_change change;
-    if (!perf_change_parse(recording, record, &change))
-        return false;
-    return change.kind == CHANGE_NONE || ARRAY_PUSH(&recording->tasks->changes, change) ||
-           diag_no_memory(recording->diag);
 }
 
 static bool is_timed(const struct perf_recording *recording)
@@ -80,13 +57,13 @@ uint64_t perf_sample_moment(const struct perf_recording *recording, const struct
 
 static const struct period *latest(const struct table *histories, uint32_t id)
 {
-    const struct history *history = table_get(histories, &id, sizeof id);
+    const period_list *history = table_get(histories, &id, sizeof id);
     return history ? &history->items[history->count - 1] : NULL;
 }
 
 static bool begin_period(struct table *histories, uint32_t id, struct period period)
 {
-    struct history *history = table_put(histories, &id, sizeof id);
+    period_list *history = table_put(histories, &id, sizeof id);
     return history && ARRAY_PUSH(history, period);
 }
 
@@ -138,19 +115,22 @@ static int compare_changes(const void *left, const void *right)
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->number, b->number);
 }
 
-bool perf_tasks_finish(struct perf_recording *recording)
+struct perf_tasks *perf_tasks_create(const struct perf_recording *recording, perf_changes *changes)
 {
-    struct perf_tasks *tasks = recording->tasks;
+    struct perf_tasks *tasks = calloc(1, sizeof *tasks);
+    if (!tasks)
+        return NULL;
+    tasks->names.value_size = tasks->spaces.value_size = sizeof(period_list);
     const bool timed = is_timed(recording);
     if (timed)
-        ARRAY_SORT(&tasks->changes, compare_changes);
+        ARRAY_SORT(changes, compare_changes);
     bool going = true;
-    for (size_t i = 0; going && i < tasks->changes.count; i++) {
-        const struct perf_change *change = &tasks->changes.items[i];
+    for (size_t i = 0; going && i < changes->count; i++) {
+        const struct perf_change *change = &changes->items[i];
         going = apply(tasks, change, timed ? change->time : change->number);
     }
-    free(tasks->changes.items);
-    tasks->changes.items = NULL;
+    free(changes->items);
+    *changes = (perf_changes){0};
     uint32_t version = 1;
     for (size_t i = 0; going && i < tasks->all_spaces.count; i++) {
         struct address_space *space = tasks->all_spaces.items[i];
@@ -158,7 +138,10 @@ bool perf_tasks_finish(struct perf_recording *recording)
         version += (uint32_t)space->maps.count + 1;
         going = address_space_index(space);
     }
-    return (going && address_space_index(&tasks->kernel)) || diag_no_memory(recording->diag);
+    if (going && address_space_index(&tasks->kernel))
+        return tasks;
+    perf_tasks_free(tasks);
+    return NULL;
 }
 
 /*
@@ -187,7 +170,7 @@ static uint32_t count_begun(const uint64_t *first_moment, size_t count, size_t s
 static const struct period *period_at(const struct table *histories, uint32_t id, uint64_t moment,
                                       struct perf_view *view)
 {
-    const struct history *history = table_get(histories, &id, sizeof id);
+    const period_list *history = table_get(histories, &id, sizeof id);
     if (!history)
         return NULL;
     const uint32_t begun =

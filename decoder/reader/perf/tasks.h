@@ -5,7 +5,7 @@
 #ifndef UTRACE_READER_PERF_TASKS_H
 #define UTRACE_READER_PERF_TASKS_H
 
-#include "decoder/reader/perf/address_space.h"
+#include "decoder/reader/perf/changes.h"
 #include "decoder/reader/perf/sample.h"
 
 /* What a thread saw from one moment to another, both included. */
@@ -18,13 +18,9 @@ struct perf_view {
     struct space_state kernel; /* Without the kernel's own image. */
 };
 
-struct perf_tasks *perf_tasks_create(void);
+/* It empties `changes`, which are in file order. The recording has an event. Null for want of memory. */
+struct perf_tasks *perf_tasks_create(const struct perf_recording *recording, perf_changes *changes);
 void perf_tasks_free(struct perf_tasks *tasks);
-
-/* Pass each MMAP, MMAP2, COMM, FORK and KSYMBOL record, in any order, and then finish. False after an error.
- */
-bool perf_tasks_note(struct perf_recording *recording, const struct perf_record *record);
-bool perf_tasks_finish(struct perf_recording *recording);
 
 uint64_t perf_sample_moment(const struct perf_recording *recording, const struct perf_record *record,
                             const struct perf_sample *sample);
