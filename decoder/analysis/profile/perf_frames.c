@@ -3,7 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "decoder/reader/perf/call_stack.h"
 #include "decoder/reader/symbols/demangle.h"
+
+_Static_assert((int)PERF_DEPTH_MAX <= (int)STACK_DEPTH_MAX, "a profile must hold every call stack");
 
 enum {
     THREAD_BITS = 10,
@@ -27,6 +30,7 @@ struct inlined_frames {
 struct perf_frames {
     const struct perf_recording *recording;
     struct perf_symbols *symbols;
+    struct perf_unwinder *unwinder; /* Null if no stacks are needed. */
     struct profile *profile;
     struct table by_symbol; /* A frame, by module and function start: each name is demangled once. */
     struct table by_place;  /* struct inlined_frames, by module and file address. */
@@ -34,31 +38,10 @@ struct perf_frames {
     struct perf_thread threads[1 << THREAD_BITS];
     struct cached_address addresses[1 << ADDRESS_BITS];
     struct inlined_frames inlined[1 << ADDRESS_BITS]; /* For each of those. */
+    struct perf_call_stack stack;
+    uint32_t stack_frames[PERF_DEPTH_MAX];
+    uint64_t stack_entries[PERF_DEPTH_MAX];
 };
-
-struct perf_frames *perf_frames_create(const struct perf_recording *recording, struct perf_symbols *symbols,
-                                       struct profile *profile)
-{
-    struct perf_frames *frames = calloc(1, sizeof *frames);
-    if (!frames)
-        return NULL;
-    frames->recording = recording;
-    frames->symbols = symbols;
-    frames->profile = profile;
-    frames->by_symbol.value_size = sizeof(uint32_t);
-    frames->by_place.value_size = sizeof(struct inlined_frames);
-    return frames;
-}
-
-void perf_frames_free(struct perf_frames *frames)
-{
-    if (!frames)
-        return;
-    table_release(&frames->by_symbol);
-    table_release(&frames->by_place);
-    free(frames->inlined_pool.items);
-    free(frames);
-}
 
 static size_t slot_of(uint64_t key, unsigned bits)
 {
@@ -166,33 +149,101 @@ static inline const struct cached_address *find(struct perf_frames *frames, cons
     return cached;
 }
 
-uint32_t perf_frames_find(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
-                          enum perf_side side, uint64_t address, uint64_t *entry)
+bool perf_frames_of_stack(struct perf_frames *frames, const struct perf_sample *parsed,
+                          const struct perf_thread *thread, uint64_t moment, struct sample *sample)
 {
-    const struct cached_address *cached = find(frames, view, comm, side, address);
-    *entry = cached->entry;
-    return cached->frame;
+    const struct report_options *options = frames->profile->options;
+    struct perf_call_stack *stack = &frames->stack;
+    const bool is_flat = !report_needs_stacks(options);
+    /* hiperf's innermost frame may be a stub, whose caller then counts. */
+    const size_t depth_max = !is_flat ? PERF_DEPTH_MAX : frames->recording->is_hiperf ? 2 : 1;
+    const bool is_whole =
+        perf_call_stack_read(stack, depth_max, frames->recording, parsed, &thread->view, frames->unwinder);
+    uint32_t depth = 0;
+    for (size_t i = 0; i < stack->depth && depth < depth_max; i++) {
+        const struct perf_view *view = &thread->view;
+        enum perf_side side = stack->sides[i];
+        struct perf_view server;
+        if (stack->pids[i] != parsed->pid) {
+            server = perf_tasks_view(frames->recording->tasks, stack->pids[i], stack->pids[i], moment);
+            view = &server;
+            side = SIDE_EITHER;
+        }
+        const struct cached_address real = *find(frames, view, thread->comm, side, stack->addresses[i]);
+        struct inlined_frames inlined = {0};
+        if (options->counts_inlined) {
+            /* A return address may already lie past the inlined code that made the call. */
+            const uint64_t call = stack->addresses[i] - (i > 0 && stack->sides[i] == stack->sides[i - 1]);
+            inlined = frames->inlined[find(frames, view, thread->comm, side, call) - frames->addresses];
+        }
+        for (uint32_t k = 0; k <= inlined.count && depth < depth_max; k++, depth++) {
+            frames->stack_frames[depth] =
+                k < inlined.count ? frames->inlined_pool.items[inlined.first + k] : real.frame;
+            frames->stack_entries[depth] = real.entry;
+        }
+    }
+    sample->frames = frames->stack_frames;
+    sample->entries = frames->stack_entries;
+    sample->depth = depth;
+    if (is_flat && depth > 1) {
+        sample->frames += profile_sampled_index(frames->profile, sample->frames, depth);
+        sample->depth = 1;
+    }
+    return is_whole;
 }
 
-const uint32_t *perf_frames_inlined(struct perf_frames *frames, const struct perf_view *view, uint32_t comm,
-                                    enum perf_side side, uint64_t address, uint32_t *count)
+void perf_frames_of_branch(struct perf_frames *frames, struct cursor branch, const struct perf_thread *thread,
+                           struct sample *sample)
 {
-    const struct inlined_frames run =
-        frames->inlined[find(frames, view, comm, side, address) - frames->addresses];
-    *count = run.count;
-    return run.count > 0 ? frames->inlined_pool.items + run.first : NULL;
+    sample->frames = frames->stack_frames;
+    sample->depth = 2;
+    for (size_t end = 2; end-- > 0;)
+        frames->stack_frames[end] =
+            find(frames, &thread->view, thread->comm, SIDE_EITHER, cursor_u64(&branch))->frame;
 }
 
-void perf_frames_add_files(struct perf_frames *frames)
+static void add_files(const struct perf_recording *recording, struct profile *profile)
 {
-    const struct perf_recording *recording = frames->recording;
     for (size_t i = 0; i < recording->embedded.count; i++) {
         const struct perf_module *module = recording->embedded.items[i];
-        profile_add_file(frames->profile, module->path);
+        profile_add_file(profile, module->path);
         for (size_t j = 0; j < module->symbols.count; j++)
-            add_symbol(frames->profile, module, module->symbols.items[j].name,
-                       module->symbols.items[j].start);
+            add_symbol(profile, module, module->symbols.items[j].name, module->symbols.items[j].start);
     }
     for (size_t i = 0; i < recording->mapped.count; i++)
-        profile_add_file(frames->profile, recording->mapped.items[i]->path);
+        profile_add_file(profile, recording->mapped.items[i]->path);
+}
+
+struct perf_frames *perf_frames_create(const struct perf_recording *recording, struct profile *profile)
+{
+    struct perf_frames *frames = calloc(1, sizeof *frames);
+    if (!frames) {
+        diag_no_memory(recording->diag);
+        return NULL;
+    }
+    frames->recording = recording;
+    frames->profile = profile;
+    frames->by_symbol.value_size = sizeof(uint32_t);
+    frames->by_place.value_size = sizeof(struct inlined_frames);
+    if (!(frames->symbols = perf_symbols_create(recording, &profile->options->reading.symbol_dirs)) ||
+        (report_needs_stacks(profile->options) &&
+         !(frames->unwinder = perf_unwinder_create(recording, frames->symbols)))) {
+        perf_frames_free(frames);
+        return NULL;
+    }
+    if (report_is_export(profile->options))
+        add_files(recording, profile);
+    return frames;
+}
+
+void perf_frames_free(struct perf_frames *frames)
+{
+    if (!frames)
+        return;
+    perf_unwinder_free(frames->unwinder);
+    perf_symbols_free(frames->symbols);
+    table_release(&frames->by_symbol);
+    table_release(&frames->by_place);
+    free(frames->inlined_pool.items);
+    free(frames);
 }

@@ -4,11 +4,8 @@
 
 #include "decoder/analysis/profile/perf_frames.h"
 #include "decoder/analysis/profile/source.h"
-#include "decoder/reader/perf/call_stack.h"
 #include "decoder/reader/perf/events.h"
 #include "decoder/reader/perf/features.h"
-
-_Static_assert((int)PERF_DEPTH_MAX <= (int)STACK_DEPTH_MAX, "a profile must hold every call stack");
 
 #define NO_EVENT UINT32_MAX
 #define EVERY_EVENT (UINT32_MAX - 1)
@@ -25,8 +22,6 @@ struct perf_source {
     const struct perf_recording *recording;
     const struct report_options *options;
     struct profile *profile;
-    struct perf_symbols *symbols;
-    struct perf_unwinder *unwinder;
     struct perf_frames *frames;
     uint32_t *event_numbers; /* The source's, by the recording's; or NO_EVENT or EVERY_EVENT. */
     bool has_been_read;
@@ -34,9 +29,6 @@ struct perf_source {
     const struct sample_sink *sink;
     struct table held;     /* struct held_sample, by tid. */
     struct table counters; /* The last value read, by id. */
-    struct perf_call_stack stack;
-    uint32_t stack_frames[PERF_DEPTH_MAX];
-    uint64_t stack_entries[PERF_DEPTH_MAX];
 };
 
 static void deliver(struct perf_source *source, struct sample *sample)
@@ -106,56 +98,11 @@ static void deliver_branches(struct perf_source *source, struct cursor branches,
 {
     source->source.events.items[sample->event].samples++;
     sample->weight = 1;
-    sample->depth = 2;
     while (branches.left > 0) {
-        struct cursor branch = cursor_take(&branches, 1, PERF_BRANCH_SIZE);
-        for (size_t end = 2; end-- > 0;)
-            source->stack_frames[end] =
-                perf_frames_find(source->frames, &thread->view, thread->comm, SIDE_EITHER,
-                                 cursor_u64(&branch), &source->stack_entries[end]);
+        perf_frames_of_branch(source->frames, cursor_take(&branches, 1, PERF_BRANCH_SIZE), thread, sample);
         if (!source->profile->failed)
             source->sink->take_sample(source->sink->context, sample);
     }
-}
-
-static bool read_stack(struct perf_source *source, const struct perf_sample *parsed,
-                       const struct perf_thread *thread, uint64_t moment, struct sample *sample)
-{
-    struct perf_call_stack *stack = &source->stack;
-    const bool is_flat = !report_needs_stacks(source->options);
-    /* hiperf's innermost frame may be a stub, whose caller then counts. */
-    const size_t depth_max = !is_flat ? PERF_DEPTH_MAX : source->recording->is_hiperf ? 2 : 1;
-    const bool is_whole =
-        perf_call_stack_read(stack, depth_max, source->recording, parsed, &thread->view, source->unwinder);
-    for (size_t i = 0; i < stack->depth && sample->depth < depth_max; i++) {
-        const struct perf_view *view = &thread->view;
-        enum perf_side side = stack->sides[i];
-        struct perf_view server;
-        if (stack->pids[i] != parsed->pid) {
-            server = perf_tasks_view(source->recording->tasks, stack->pids[i], stack->pids[i], moment);
-            view = &server;
-            side = SIDE_EITHER;
-        }
-        uint64_t entry;
-        const uint32_t frame =
-            perf_frames_find(source->frames, view, thread->comm, side, stack->addresses[i], &entry);
-        uint32_t count = 0;
-        /* A return address may already lie past the inlined code that made the call. */
-        const bool is_return = i > 0 && stack->sides[i] == stack->sides[i - 1];
-        const uint32_t *inlined = source->options->counts_inlined
-                                      ? perf_frames_inlined(source->frames, view, thread->comm, side,
-                                                            stack->addresses[i] - is_return, &count)
-                                      : NULL;
-        for (uint32_t k = 0; k <= count && sample->depth < depth_max; k++, sample->depth++) {
-            source->stack_frames[sample->depth] = k < count ? inlined[k] : frame;
-            source->stack_entries[sample->depth] = entry;
-        }
-    }
-    if (is_flat && sample->depth > 1) {
-        sample->frames += profile_sampled_index(source->profile, sample->frames, sample->depth);
-        sample->depth = 1;
-    }
-    return is_whole;
 }
 
 /* Returns null, or what is wrong with the sample. */
@@ -176,14 +123,12 @@ static const char *take_sample(struct perf_source *source, const struct perf_rec
                             .context = is_taken ? thread->context : CONTEXT_REJECTED,
                             .tid = parsed.tid,
                             .time = parsed.time,
-                            .weight = parsed.period,
-                            .frames = source->stack_frames,
-                            .entries = source->stack_entries};
+                            .weight = parsed.period};
     if (source->options->branch) {
         deliver_branches(source, parsed.branches, thread, &sample);
         return NULL;
     }
-    if (!read_stack(source, &parsed, thread, moment, &sample))
+    if (!perf_frames_of_stack(source->frames, &parsed, thread, moment, &sample))
         fault = "a part of its call stack is not in the stack table";
     if (source->source.is_time)
         hold(source, &sample);
@@ -241,8 +186,6 @@ static void close_source(struct source *base)
 {
     struct perf_source *source = (struct perf_source *)base;
     perf_frames_free(source->frames);
-    perf_unwinder_free(source->unwinder);
-    perf_symbols_free(source->symbols);
     free(source->event_numbers);
     free(base->events.items);
     free(base->facts.items);
@@ -324,21 +267,6 @@ static bool options_suit(const struct perf_recording *recording, struct report_o
            diag_error(recording->diag, "%s: it has no branch stacks; `perf record -b` records them", path);
 }
 
-static bool prepare(struct perf_source *source, struct diag *diag)
-{
-    const struct report_options *options = source->options;
-    if (!(source->symbols = perf_symbols_create(source->recording, &options->reading.symbol_dirs)) ||
-        (report_needs_stacks(options) &&
-         !(source->unwinder = perf_unwinder_create(source->recording, source->symbols))))
-        return false;
-    if (!(source->frames = perf_frames_create(source->recording, source->symbols, source->profile)) ||
-        !describe(source))
-        return diag_no_memory(diag);
-    if (report_is_export(options))
-        perf_frames_add_files(source->frames);
-    return true;
-}
-
 struct source *perf_source_open(const struct input *input, struct profile *profile,
                                 struct report_options *options, struct diag *diag)
 {
@@ -355,7 +283,8 @@ struct source *perf_source_open(const struct input *input, struct profile *profi
     source->profile = profile;
     source->held.value_size = sizeof(struct held_sample);
     source->counters.value_size = sizeof(uint64_t);
-    if (prepare(source, diag))
+    source->frames = perf_frames_create(input->recording, profile);
+    if (source->frames && (describe(source) || diag_no_memory(diag)))
         return &source->source;
     close_source(&source->source);
     return NULL;

@@ -52,7 +52,7 @@ struct sample {
     amount weight;
     uint64_t duration;       /* Of a slice, with the slices inside it. */
     const uint32_t *frames;  /* Innermost first. For a branch: its target and its source. */
-    const uint64_t *entries; /* For each frame, where its function starts in the process. */
+    const uint64_t *entries; /* Where each frame's function starts in the process. Null for a branch. */
 };
 
 /* All samples of one event, context and call stack. */
