@@ -31,8 +31,7 @@ static void write_head(const struct report *report, struct output *output)
     const struct report_options *options = report->options;
     const struct source *source = report->sources[0];
     for (unsigned side = 0; side < report_sides(options); side++) {
-        output_string(output, side > 0 ? "," : "{\"inputs\":[");
-        output_json_string(output, report->sources[side]->input->name);
+        output_json_string(output, side > 0 ? "," : "{\"inputs\":[", report->sources[side]->input->name);
     }
     output_format(output, "],\"counted\":\"%s\",\"isAbsolute\":%s",
                   counts_slices(report)  ? "slices"
@@ -43,17 +42,14 @@ static void write_head(const struct report *report, struct output *output)
     output_json_number(output, ",\"frameLimit\":", options->stack_limit_percent);
     output_string(output, ",\"facts\":[");
     for (size_t i = 0; i < source->facts.count; i++) {
-        output_string(output, i > 0 ? ",[" : "[");
-        output_json_string(output, source->facts.items[i].name);
-        output_char(output, ',');
-        output_json_string(output, source->facts.items[i].value);
+        output_json_string(output, i > 0 ? ",[" : "[", source->facts.items[i].name);
+        output_json_string(output, ",", source->facts.items[i].value);
         output_char(output, ']');
     }
     output_string(output, "],\"keys\":[");
     for (size_t i = 0; i < options->key_count; i++) {
         const struct report_key *key = &options->keys[i];
-        output_string(output, i > 0 ? ",{\"title\":" : "{\"title\":");
-        output_json_string(output, key->title);
+        output_json_string(output, i > 0 ? ",{\"title\":" : "{\"title\":", key->title);
         output_format(output, ",\"kind\":\"%s\",\"leads\":%s}",
                       key->kind == KEY_FIELD ? "field" : key_name(key->kind), json_bool(key->leads_stack));
     }
@@ -64,8 +60,7 @@ static void write_names(const struct profile *profile, struct output *output)
 {
     output_string(output, ",\"texts\":[");
     for (uint32_t i = 0; i < table_count(&profile->texts); i++) {
-        output_string(output, i > 0 ? "," : "");
-        output_json_string(output, profile_safe_text(profile, i));
+        output_json_string(output, i > 0 ? "," : "", profile_safe_text(profile, i));
     }
     output_string(output, "],\"functions\":[");
     for (uint32_t i = 0; i < table_count(&profile->functions); i++) {
@@ -161,10 +156,8 @@ static bool write_events(const struct report *report, struct output *output)
         const struct source_event *event = &source->events.items[i];
         if (report->is_left_out[i])
             continue;
-        output_string(output, opening);
-        output_json_string(output, event->name);
-        output_string(output, ",\"unit\":");
-        output_json_string(output, event->unit ? event->unit : "");
+        output_json_string(output, opening, event->name);
+        output_json_string(output, ",\"unit\":", event->unit ? event->unit : "");
         output_format(output, ",\"read\":%" PRIu64 ",\"stacks\":[", event->samples);
         if (!write_stacks(report, &report->rows.sections[i], output))
             return false;

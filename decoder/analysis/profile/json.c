@@ -144,9 +144,9 @@ static void write_node(struct document *document, const struct tree_node *node, 
         output_string(output, ",\"symbol\":-1");
     if (document->debug) {
         const struct profile *profile = document->profile;
-        output_string(output, ",\"funcName\":");
-        output_json_string(
-            output, node->parent ? profile_text(profile, profile_function(profile, node->label)->name) : "");
+        output_json_string(output, ",\"funcName\":",
+                           node->parent ? profile_text(profile, profile_function(profile, node->label)->name)
+                                        : "");
         output_json_number(output, ",\"nodeIndex\":", document->nodes_written++);
         output_json_number(output, ",\"reversed\":", is_reversed);
     }
@@ -212,8 +212,8 @@ static bool write_events(struct document *document, const struct source *source,
     struct output *output = document->output;
     for (size_t i = 0; i < source->events.count; i++) {
         struct span event = take_owned(&rest, LEVEL_EVENT, (int64_t)i);
-        output_string(output, i > 0 ? ",{\"eventConfigName\":" : "{\"eventConfigName\":");
-        output_json_string(output, source->events.items[i].name);
+        output_json_string(
+            output, i > 0 ? ",{\"eventConfigName\":" : "{\"eventConfigName\":", source->events.items[i].name);
         output_json_number(output, ",\"eventCount\":", sum(document->profile, event).weight[0]);
         output_string(output, ",\"processes\":[");
         while (event.first < event.end) {
@@ -230,17 +230,14 @@ static bool write_events(struct document *document, const struct source *source,
 static void write_device(struct output *output, const struct source *source)
 {
     static const char *const type_facts[] = {"hostname", "osrelease", "arch"};
-    output_string(output, "{\"deviceTime\":");
-    output_json_string(output, source_fact(source, "hiperf_record_time"));
+    output_json_string(output, "{\"deviceTime\":", source_fact(source, "hiperf_record_time"));
     for (size_t i = 0; i < COUNT_OF(type_facts); i++) {
         const char *value = source_fact(source, type_facts[i]);
         output_string(output, i > 0 ? " " : ",\"deviceType\":\"");
         output_escaped(output, value, strlen(value), ESCAPE_JSON);
     }
-    output_string(output, "\",\"osVersion\":");
-    output_json_string(output, source_fact(source, "osrelease"));
-    output_string(output, ",\"deviceCommandLine\":");
-    output_json_string(output, source_fact(source, "cmdline"));
+    output_json_string(output, "\",\"osVersion\":", source_fact(source, "osrelease"));
+    output_json_string(output, ",\"deviceCommandLine\":", source_fact(source, "cmdline"));
     uint64_t samples = 0;
     for (size_t i = 0; i < source->events.count; i++)
         samples += source->events.items[i].samples;
@@ -258,7 +255,7 @@ static void write_thread_names(const struct document *document, bool only_proces
         if (only_processes && thread->pid != tid)
             continue;
         output_format(document->output, "%s\"%" PRId32 "\":", separator, (int32_t)tid);
-        output_json_string(document->output, profile_text(document->profile, thread->name));
+        output_json_string(document->output, "", profile_text(document->profile, thread->name));
         separator = ",";
     }
     output_char(document->output, '}');
@@ -268,15 +265,13 @@ static void write_symbols(struct output *output, const struct profile *profile)
 {
     output_string(output, ",\"symbolsFileList\":[");
     for (uint32_t i = 0; i < table_count(&profile->files); i++) {
-        output_string(output, i > 0 ? "," : "");
-        output_json_string(output, profile_text(profile, profile_file_path(profile, i)));
+        output_json_string(output, i > 0 ? "," : "", profile_text(profile, profile_file_path(profile, i)));
     }
     output_string(output, "],\"SymbolMap\":{");
     for (uint32_t i = 0; i < table_count(&profile->functions); i++) {
         output_json_number(output, i > 0 ? ",\"" : "\"", i);
         output_json_number(output, "\":{\"file\":", profile_function(profile, i)->file);
-        output_string(output, ",\"symbol\":");
-        output_json_string(output, profile_text(profile, profile_function(profile, i)->name));
+        output_json_string(output, ",\"symbol\":", profile_text(profile, profile_function(profile, i)->name));
         output_char(output, '}');
     }
     output_char(output, '}');

@@ -20,16 +20,18 @@ bool write_proto(const struct report *report, struct output *output);
 bool write_html(const struct report *report, struct output *output);
 bool write_folded(const struct report *report, struct output *output);
 
-/* JSON is written by hand here: json-c needs 1.5 KiB and several microseconds for each node of a call tree.
+/*
+ * JSON is written by hand here: json-c needs 1.5 KiB and several microseconds for each node of a call tree.
+ * Both write `prefix` and then the value.
  */
-static inline void output_json_string(struct output *output, const char *text)
+static inline void output_json_string(struct output *output, const char *prefix, const char *text)
 {
+    output_string(output, prefix);
     output_char(output, '"');
     output_escaped(output, text, strlen(text), ESCAPE_JSON);
     output_char(output, '"');
 }
 
-/* `prefix` and then the number. */
 static inline void output_json_number(struct output *output, const char *prefix, amount value)
 {
     output_string(output, prefix);
