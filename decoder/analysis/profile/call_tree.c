@@ -2,53 +2,57 @@
 
 #include <stdlib.h>
 
-static void weigh(struct tree_node *node, const struct tally *tally)
+struct call_tree call_tree_start(const struct profile *profile, enum tree_kind kind)
 {
-    for (unsigned side = 0; side < SIDES; side++)
-        node->total[side] += tally->weight[side];
+    return (struct call_tree){.profile = profile, .kind = kind, .nodes.value_size = sizeof(struct tree_node)};
 }
 
-bool call_tree_add(struct call_tree *tree, const uint32_t *labels, size_t count, const struct tally *tally)
+void call_tree_add(struct call_tree *tree, uint32_t stack_number)
 {
+    const struct stack stack = profile_stack(tree->profile, stack_number);
+    const amount weight = stack.tally->weight[0];
     struct tree_node *node = &tree->root;
-    weigh(node, tally);
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t key[] = {node->number, labels[i]};
-        struct tree_node *child = table_put(&tree->nodes, key, sizeof key);
+    node->total += weight;
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        const uint32_t frame =
+            stack.frames[tree->kind == TREE_OF_FUNCTIONS_REVERSED ? i : stack.depth - 1 - i];
+        const uint32_t label =
+            tree->kind == TREE_OF_FRAMES ? frame : profile_frame(tree->profile, frame)->function;
+        struct tree_node *child =
+            table_put(&tree->nodes, (uint32_t[]){node->number, label}, 2 * sizeof label);
+        tree->failed |= !child;
         if (!child)
-            return false;
+            return;
         if (!child->parent)
-            *child =
-                (struct tree_node){.label = labels[i], .number = table_count(&tree->nodes), .parent = node};
+            *child = (struct tree_node){.label = label, .number = table_count(&tree->nodes), .parent = node};
         node = child;
-        weigh(node, tally);
+        node->total += weight;
     }
-    node->self += tally->weight[0];
-    return true;
+    node->self += weight;
 }
-
-struct ordering {
-    tree_order *order;
-    const struct profile *profile;
-};
 
 static int compare_nodes(const void *left, const void *right, void *context)
 {
     const struct tree_node *a = *(struct tree_node *const *)left, *b = *(struct tree_node *const *)right;
-    const struct ordering *ordering = context;
-    return a->parent != b->parent ? COMPARE(a->parent->number, b->parent->number)
-                                  : ordering->order(a, b, ordering->profile);
+    const struct call_tree *tree = context;
+    if (a->parent != b->parent)
+        return COMPARE(a->parent->number, b->parent->number);
+    if (tree->kind != TREE_OF_FRAMES)
+        return COMPARE(a->label, b->label);
+    return a->total != b->total ? COMPARE(b->total, a->total)
+                                : strcmp(profile_frame_name(tree->profile, a->label),
+                                         profile_frame_name(tree->profile, b->label));
 }
 
-bool call_tree_order(struct call_tree *tree, tree_order *order, const struct profile *profile)
+bool call_tree_finish(struct call_tree *tree)
 {
     const uint32_t count = table_count(&tree->nodes);
-    struct tree_node **nodes = calloc((size_t)count + 1, sizeof *nodes);
+    struct tree_node **nodes = tree->failed ? NULL : calloc((size_t)count + 1, sizeof *nodes);
     if (!nodes)
         return false;
     for (uint32_t i = 0; i < count; i++)
         nodes[i] = table_value(&tree->nodes, i);
-    qsort_r(nodes, count, sizeof *nodes, compare_nodes, &(struct ordering){order, profile});
+    qsort_r(nodes, count, sizeof *nodes, compare_nodes, tree);
     for (uint32_t i = count; i-- > 0;) {
         nodes[i]->next_sibling = nodes[i]->parent->first_child;
         nodes[i]->parent->first_child = nodes[i];

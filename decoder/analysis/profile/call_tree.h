@@ -1,33 +1,39 @@
-/* Call stacks merged where they start alike. A label is any number: a frame, a function or a text. */
+/* Call stacks merged where they start alike. */
 #ifndef UTRACE_ANALYSIS_PROFILE_CALL_TREE_H
 #define UTRACE_ANALYSIS_PROFILE_CALL_TREE_H
 
 #include "decoder/analysis/profile/profile.h"
 
 struct tree_node {
-    uint32_t label;
+    uint32_t label;  /* A frame or a function. */
     uint32_t number; /* The root's is 0. */
-    amount total[SIDES];
-    amount self; /* Of the first side. */
+    amount total;    /* These two are of the first side. */
+    amount self;
     struct tree_node *parent;
-    struct tree_node *first_child; /* These two are set by call_tree_order. */
+    struct tree_node *first_child; /* These two are set by call_tree_finish. */
     struct tree_node *next_sibling;
+};
+
+enum tree_kind {
+    TREE_OF_FRAMES,    /* Outermost first. The heaviest of siblings comes first. */
+    TREE_OF_FUNCTIONS, /* Outermost first. Siblings go by their numbers. */
+    TREE_OF_FUNCTIONS_REVERSED,
 };
 
 /* It must not move once something is added. */
 struct call_tree {
+    const struct profile *profile;
+    enum tree_kind kind;
+    bool failed;
     struct tree_node root;
     struct table nodes;
 };
 
-#define CALL_TREE_EMPTY ((struct call_tree){.nodes.value_size = sizeof(struct tree_node)})
+struct call_tree call_tree_start(const struct profile *profile, enum tree_kind kind);
+void call_tree_add(struct call_tree *tree, uint32_t stack_number);
 
-typedef int tree_order(const struct tree_node *a, const struct tree_node *b, const struct profile *profile);
-
-/* Both are false for want of memory. */
-bool call_tree_add(struct call_tree *tree, const uint32_t *labels, size_t count, const struct tally *tally);
-bool call_tree_order(struct call_tree *tree, tree_order *order, const struct profile *profile);
-
+/* False for want of memory, now or before. Release the tree in either case. */
+bool call_tree_finish(struct call_tree *tree);
 void call_tree_release(struct call_tree *tree);
 
 #endif

@@ -137,7 +137,7 @@ static void write_node(struct document *document, const struct tree_node *node, 
 {
     struct output *output = document->output;
     output_json_number(output, "{\"selfEvents\":", node->self);
-    output_json_number(output, ",\"subEvents\":", node->total[0]);
+    output_json_number(output, ",\"subEvents\":", node->total);
     if (node->parent)
         output_json_number(output, ",\"symbol\":", node->label);
     else
@@ -159,25 +159,13 @@ static void write_node(struct document *document, const struct tree_node *node, 
     output_string(output, "]}");
 }
 
-static int by_function(const struct tree_node *a, const struct tree_node *b, const struct profile *profile)
-{
-    (void)profile;
-    return COMPARE(a->label, b->label);
-}
-
 static bool write_tree(struct document *document, struct span thread, bool is_reversed)
 {
-    struct call_tree tree = CALL_TREE_EMPTY;
-    bool built = true;
-    for (; built && thread.first < thread.end; thread.first++) {
-        const struct stack stack = profile_stack(document->profile, thread.first->number);
-        uint32_t path[STACK_DEPTH_MAX];
-        for (uint32_t i = 0; i < stack.depth; i++)
-            path[is_reversed ? i : stack.depth - 1 - i] =
-                profile_frame(document->profile, stack.frames[i])->function;
-        built = call_tree_add(&tree, path, stack.depth, stack.tally);
-    }
-    built = built && call_tree_order(&tree, by_function, document->profile);
+    struct call_tree tree =
+        call_tree_start(document->profile, is_reversed ? TREE_OF_FUNCTIONS_REVERSED : TREE_OF_FUNCTIONS);
+    for (; thread.first < thread.end; thread.first++)
+        call_tree_add(&tree, thread.first->number);
+    const bool built = call_tree_finish(&tree);
     output_string(document->output, is_reversed ? ",\"CalledOrder\":" : ",\"CallOrder\":");
     if (built)
         write_node(document, &tree.root, is_reversed);

@@ -203,6 +203,11 @@ const struct function *profile_frame_function(const struct profile *profile, uin
     return profile_function(profile, profile_frame(profile, frame)->function);
 }
 
+const char *profile_frame_name(const struct profile *profile, uint32_t frame)
+{
+    return profile_safe_text(profile, profile_frame_function(profile, frame)->name);
+}
+
 struct stack profile_stack(const struct profile *profile, uint32_t number)
 {
     size_t size;

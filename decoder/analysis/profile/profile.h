@@ -112,6 +112,7 @@ uint32_t profile_file_path(const struct profile *profile, uint32_t file); /* A t
 const struct frame *profile_frame(const struct profile *profile, uint32_t frame);
 const struct function *profile_function(const struct profile *profile, uint32_t function);
 const struct function *profile_frame_function(const struct profile *profile, uint32_t frame);
+const char *profile_frame_name(const struct profile *profile, uint32_t frame); /* Its safe text. */
 struct stack profile_stack(const struct profile *profile, uint32_t number);
 
 /* Which frame the sample counts for: the innermost, unless that is a stub of the ArkTS runtime. */

@@ -96,8 +96,7 @@ static bool write_file(struct exporter *exporter, Utrace__Report__File *file, co
         known->file_id = file->id;
         known->function_index = frame->naming == FRAME_NAMED ? (int32_t)file->n_function_names : -1;
         if (frame->naming == FRAME_NAMED)
-            file->function_names[file->n_function_names++] =
-                (char *)profile_safe_text(profile, profile_function(profile, frame->function)->name);
+            file->function_names[file->n_function_names++] = (char *)profile_frame_name(profile, frames[i]);
         is_real |= frame->naming != FRAME_UNMAPPED;
     }
     if (is_real)

@@ -101,43 +101,27 @@ static bool print_tree_line(const struct page *page, size_t indent, const char *
     return true;
 }
 
-static const char *frame_name(const struct profile *profile, const struct tree_node *node)
-{
-    return profile_safe_text(profile, profile_frame_function(profile, node->label)->name);
-}
-
 static void print_nodes(const struct page *page, const struct tree_node *node, size_t indent)
 {
     for (; node; node = node->next_sibling) {
-        const amount weight = node->total[0];
-        if (!print_tree_line(page, indent, frame_name(page->profile, node), weight, node->parent->total[0]))
+        const amount weight = node->total;
+        if (!print_tree_line(page, indent, profile_frame_name(page->profile, node->label), weight,
+                             node->parent->total))
             continue;
         if (node->self > 0 && node->self < weight)
             print_tree_line(page, indent + TREE_INDENT, "[run in self function]", node->self, weight);
         const struct tree_node *child = node->first_child;
-        const bool is_chain = child && !child->next_sibling && child->total[0] == weight;
+        const bool is_chain = child && !child->next_sibling && child->total == weight;
         print_nodes(page, child, is_chain ? indent : indent + TREE_INDENT);
     }
 }
 
-static int by_weight(const struct tree_node *a, const struct tree_node *b, const struct profile *profile)
-{
-    return a->total[0] != b->total[0] ? COMPARE(b->total[0], a->total[0])
-                                      : strcmp(frame_name(profile, a), frame_name(profile, b));
-}
-
 static bool print_tree(const struct page *page, const struct row *row)
 {
-    struct call_tree tree = CALL_TREE_EMPTY;
-    bool built = true;
-    for (uint32_t i = row->first_stack; built && i != NO_STACK; i = page->report->rows.next_stack[i]) {
-        const struct stack stack = profile_stack(page->profile, i);
-        uint32_t path[STACK_DEPTH_MAX];
-        for (uint32_t depth = 0; depth < stack.depth; depth++)
-            path[depth] = stack.frames[stack.depth - 1 - depth];
-        built = call_tree_add(&tree, path, stack.depth, stack.tally);
-    }
-    built = built && call_tree_order(&tree, by_weight, page->profile);
+    struct call_tree tree = call_tree_start(page->profile, TREE_OF_FRAMES);
+    for (uint32_t i = row->first_stack; i != NO_STACK; i = page->report->rows.next_stack[i])
+        call_tree_add(&tree, i);
+    const bool built = call_tree_finish(&tree);
     if (built)
         print_nodes(page, tree.root.first_child, TREE_INDENT);
     call_tree_release(&tree);
