@@ -235,7 +235,7 @@ static bool describe(struct perf_source *source)
            (base->events.count > 0 || list_events(source, true));
 }
 
-static bool options_suit(const struct perf_recording *recording, struct report_options *options)
+static bool options_suit(const struct perf_recording *recording, const struct report_options *options)
 {
     const char *path = recording->path;
     const struct filter *filter = &options->reading.filter;
@@ -267,10 +267,9 @@ static bool options_suit(const struct perf_recording *recording, struct report_o
            diag_error(recording->diag, "%s: it has no branch stacks; `perf record -b` records them", path);
 }
 
-struct source *perf_source_open(const struct input *input, struct profile *profile,
-                                struct report_options *options, struct diag *diag)
+struct source *perf_source_open(const struct input *input, struct profile *profile, struct diag *diag)
 {
-    if (!options_suit(input->recording, options))
+    if (!options_suit(input->recording, profile->options))
         return NULL;
     struct perf_source *source = calloc(1, sizeof *source);
     if (!source) {
@@ -279,7 +278,7 @@ struct source *perf_source_open(const struct input *input, struct profile *profi
     }
     source->source = (struct source){.input = input, .read = read_samples, .close = close_source};
     source->recording = input->recording;
-    source->options = options;
+    source->options = profile->options;
     source->profile = profile;
     source->held.value_size = sizeof(struct held_sample);
     source->counters.value_size = sizeof(uint64_t);

@@ -6,32 +6,22 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-struct profile *profile_create(const struct report_options *options)
+void profile_start(struct profile *profile, const struct report_options *options)
 {
-    struct profile *profile = calloc(1, sizeof *profile);
-    if (!profile)
-        return NULL;
     profile->options = options;
     profile->texts.value_size = sizeof(const char *);
     profile->stacks.value_size = sizeof(struct tally);
     profile->threads.value_size = sizeof(struct thread_name);
     profile_add_string(profile, "");
-    if (!profile->failed)
-        return profile;
-    profile_free(profile);
-    return NULL;
 }
 
-void profile_free(struct profile *profile)
+void profile_release(struct profile *profile)
 {
-    if (!profile)
-        return;
     struct table *const tables[] = {&profile->texts,     &profile->escaped, &profile->files,
                                     &profile->functions, &profile->frames,  &profile->contexts,
                                     &profile->stacks,    &profile->threads};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_release(tables[i]);
-    free(profile);
 }
 
 static uint32_t add(struct profile *profile, struct table *table, const void *key, size_t size)

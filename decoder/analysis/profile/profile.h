@@ -85,9 +85,9 @@ struct profile {
     uint32_t key[2 + STACK_DEPTH_MAX];
 };
 
-/* Null for want of memory. */
-struct profile *profile_create(const struct report_options *options);
-void profile_free(struct profile *profile);
+/* `profile` is zeroed. Its text 0 is "". */
+void profile_start(struct profile *profile, const struct report_options *options);
+void profile_release(struct profile *profile);
 
 uint32_t profile_add_text(struct profile *profile, const char *text, size_t size);
 uint32_t profile_add_string(struct profile *profile, const char *string);

@@ -10,7 +10,7 @@
 
 struct job {
     struct report report;
-    struct report_options *options;
+    struct profile profile;
     struct diag *diag;
     struct input *inputs[SIDES];
     unsigned side;      /* The one being read. */
@@ -33,8 +33,8 @@ static void take_thread(void *context, uint32_t pid, uint32_t tid, const char *n
 
 static bool open_side(struct job *job, unsigned side, word_list paths)
 {
-    const char *output = job->options->output;
-    struct read_options reading = job->options->reading;
+    const char *output = job->report.options->output;
+    struct read_options reading = job->report.options->reading;
     reading.paths = paths;
     if (!output_spares_input(output, &reading, job->diag) ||
         !(job->inputs[side] = input_open(&reading, INPUT_RECORDS | INPUT_PERF, job->diag)))
@@ -47,8 +47,8 @@ static bool open_side(struct job *job, unsigned side, word_list paths)
         return diag_error(job->diag,
                           "%s and %s cannot be compared: one is a perf.data file and the other is not",
                           job->inputs[0]->name, input->name);
-    job->report.sources[side] = (input->trace ? trace_source_open : perf_source_open)(
-        input, job->report.profile, job->options, job->diag);
+    job->report.sources[side] =
+        (input->trace ? trace_source_open : perf_source_open)(input, &job->profile, job->diag);
     return job->report.sources[side] != NULL;
 }
 
@@ -82,8 +82,9 @@ static bool pair_events(struct job *job)
 
 static bool read_inputs(struct job *job)
 {
-    const struct report_options *options = job->options;
-    if (!(job->report.profile = profile_create(options)))
+    const struct report_options *options = job->report.options;
+    profile_start(&job->profile, options);
+    if (job->profile.failed)
         return diag_no_memory(job->diag);
     if (!open_side(job, 0, options->reading.paths) ||
         (report_is_diff(options) && !open_side(job, 1, options->diff_inputs)) || !pair_events(job))
@@ -111,9 +112,9 @@ static void write_output(const struct job *job)
     };
     struct output output;
     progress_clear();
-    if (!output_open(&output, job->options->output, job->diag))
+    if (!output_open(&output, job->report.options->output, job->diag))
         return;
-    if (!writers[job->options->format](&job->report, &output) && job->diag->errors == 0)
+    if (!writers[job->report.options->format](&job->report, &output) && job->diag->errors == 0)
         diag_no_memory(job->diag);
     output_close(&output, job->diag);
 }
@@ -130,6 +131,8 @@ static void print_list(struct output *output, const char *label, char *const *it
 
 static bool print_preamble(const struct report_options *options, struct diag *diag)
 {
+    if (!options->help && !options->dump_options)
+        return true;
     struct output output;
     if (!output_open(&output, NULL, diag))
         return false;
@@ -150,11 +153,9 @@ static bool print_preamble(const struct report_options *options, struct diag *di
     return output_close(&output, diag);
 }
 
-static void make_report(struct report_options *options, struct diag *diag)
+static void make_report(const struct report_options *options, struct diag *diag)
 {
-    if (((options->help || options->dump_options) && !print_preamble(options, diag)) || options->help)
-        return;
-    struct job job = {.report.options = options, .options = options, .diag = diag};
+    struct job job = {.report = {.options = options, .profile = &job.profile}, .diag = diag};
     if (read_inputs(&job))
         write_output(&job);
     row_set_release(&job.report.rows);
@@ -163,7 +164,7 @@ static void make_report(struct report_options *options, struct diag *diag)
             job.report.sources[side]->close(job.report.sources[side]);
         input_close(job.inputs[side]);
     }
-    profile_free(job.report.profile);
+    profile_release(&job.profile);
     free(job.report.is_left_out);
     free(job.partners);
 }
@@ -171,7 +172,7 @@ static void make_report(struct report_options *options, struct diag *diag)
 enum exit_status report_run(struct report_options *options, char *const *words, size_t count,
                             struct diag *diag)
 {
-    if (report_options_parse(options, words, count, diag))
+    if (report_options_parse(options, words, count, diag) && print_preamble(options, diag) && !options->help)
         make_report(options, diag);
     report_options_release(options);
     return diag_status(diag);

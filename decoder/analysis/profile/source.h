@@ -39,10 +39,8 @@ struct source {
 };
 
 /* Null after an error, as for options that do not suit the input. */
-struct source *perf_source_open(const struct input *input, struct profile *profile,
-                                struct report_options *options, struct diag *diag);
-struct source *trace_source_open(const struct input *input, struct profile *profile,
-                                 struct report_options *options, struct diag *diag);
+struct source *perf_source_open(const struct input *input, struct profile *profile, struct diag *diag);
+struct source *trace_source_open(const struct input *input, struct profile *profile, struct diag *diag);
 
 /* "" if the source has no such fact. */
 static inline const char *source_fact(const struct source *source, const char *name)

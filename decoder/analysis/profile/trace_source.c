@@ -337,8 +337,7 @@ static bool prepare(struct trace_source *source, const struct report_options *op
            diag_no_memory(diag);
 }
 
-struct source *trace_source_open(const struct input *input, struct profile *profile,
-                                 struct report_options *options, struct diag *diag)
+struct source *trace_source_open(const struct input *input, struct profile *profile, struct diag *diag)
 {
     struct trace_source *source = calloc(1, sizeof *source);
     if (!source) {
@@ -351,7 +350,7 @@ struct source *trace_source_open(const struct input *input, struct profile *prof
     source->writers.value_size = sizeof(struct writer);
     source->site_frames.value_size = sizeof(frame_list);
     source->slice_frames.value_size = sizeof(uint32_t);
-    if (prepare(source, options, diag))
+    if (prepare(source, profile->options, diag))
         return &source->source;
     close_source(&source->source);
     return NULL;
