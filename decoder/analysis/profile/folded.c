@@ -10,6 +10,18 @@ static void print_frame(struct output *output, const char *name)
     output_string(output, name);
 }
 
+/* The keys that lead a stack, and then its functions, outermost first. Returns the end of these texts. */
+static uint32_t *put_path(const struct profile *profile, const struct stack *stack, uint32_t *to)
+{
+    for (size_t i = 0; i < profile->options->key_count; i++) {
+        if (profile->options->keys[i].leads_stack)
+            *to++ = stack->values[i];
+    }
+    for (uint32_t i = stack->depth; i-- > 0;)
+        *to++ = profile_frame_function(profile, stack->frames[i])->name;
+    return to;
+}
+
 /* Where several events have samples, each is the root of its own. */
 static bool fold(const struct report *report, struct table *paths)
 {
@@ -20,13 +32,12 @@ static bool fold(const struct report *report, struct table *paths)
     uint32_t path[1 + KEYS_MAX + STACK_DEPTH_MAX];
     for (uint32_t i = 0; i < table_count(&report->rows.by_values); i++) {
         const struct row *row = report->rows.all[i];
-        const size_t first = sampled_events > 1;
         path[0] = profile_add_string(report->profile, source->events.items[row->event].name);
         for (uint32_t number = row->first_stack; number != NO_STACK;
              number = report->rows.next_stack[number]) {
             const struct stack stack = profile_stack(report->profile, number);
-            const size_t length = first + profile_stack_path(report->profile, &stack, path + first);
-            struct tally *tally = table_put(paths, path, length * sizeof *path);
+            const uint32_t *end = put_path(report->profile, &stack, path + (sampled_events > 1));
+            struct tally *tally = table_put(paths, path, (size_t)(end - path) * sizeof *path);
             if (!tally)
                 return false;
             tally_add(tally, stack.tally);

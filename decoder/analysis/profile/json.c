@@ -36,7 +36,6 @@ struct function_counts {
 struct document {
     const struct profile *profile;
     struct output *output;
-    bool debug;
     uint64_t nodes_written;
 };
 
@@ -142,8 +141,8 @@ static void write_node(struct document *document, const struct tree_node *node, 
         output_json_number(output, ",\"symbol\":", node->label);
     else
         output_string(output, ",\"symbol\":-1");
-    if (document->debug) {
-        const struct profile *profile = document->profile;
+    const struct profile *profile = document->profile;
+    if (profile->options->debug) {
         output_json_string(output, ",\"funcName\":",
                            node->parent ? profile_text(profile, profile_function(profile, node->label)->name)
                                         : "");
@@ -280,7 +279,7 @@ bool write_json(const struct report *report, struct output *output)
                                  i};
     }
     qsort(stacks, count, sizeof *stacks, compare_owners);
-    struct document document = {.profile = profile, .output = output, .debug = report->options->debug};
+    struct document document = {.profile = profile, .output = output};
     write_device(output, report->sources[0]);
     write_thread_names(&document, true);
     write_thread_names(&document, false);

@@ -245,18 +245,6 @@ bool profile_stack_values(const struct profile *profile, const struct stack *sta
     return true;
 }
 
-size_t profile_stack_path(const struct profile *profile, const struct stack *stack, uint32_t *path)
-{
-    size_t length = 0;
-    for (size_t i = 0; i < profile->options->key_count; i++) {
-        if (profile->options->keys[i].leads_stack)
-            path[length++] = stack->values[i];
-    }
-    for (uint32_t i = stack->depth; i-- > 0;)
-        path[length++] = profile_frame_function(profile, stack->frames[i])->name;
-    return length;
-}
-
 void tally_add(struct tally *sum, const struct tally *more)
 {
     for (unsigned side = 0; side < SIDES; side++) {

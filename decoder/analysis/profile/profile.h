@@ -122,10 +122,6 @@ uint32_t profile_sampled_index(const struct profile *profile, const uint32_t *fr
 bool profile_stack_values(const struct profile *profile, const struct stack *stack,
                           uint32_t values[KEYS_MAX]);
 
-/* The texts of a flame graph's path, outermost first. `path` holds KEYS_MAX + STACK_DEPTH_MAX. Returns their
- * number. */
-size_t profile_stack_path(const struct profile *profile, const struct stack *stack, uint32_t *path);
-
 void tally_add(struct tally *sum, const struct tally *more);
 
 /* In 32-bit floats at each step, as hiperf computes it. 0 of nothing is 0. */
