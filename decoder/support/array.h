@@ -28,6 +28,20 @@ typedef ARRAY_OF(char *) word_list;
 
 #define ARRAY_SORT(array, compare) array_sort((array)->items, (array)->count, sizeof *(array)->items, compare)
 
+/* How many of `count` items meet the condition on `index`. Those that do must all come first. */
+#define BISECT(count, index, condition)                                                                      \
+    ({                                                                                                       \
+        size_t met_ = 0;                                                                                     \
+        for (size_t unmet_ = (count); met_ < unmet_;) {                                                      \
+            const size_t index = met_ + (unmet_ - met_) / 2;                                                 \
+            if (condition)                                                                                   \
+                met_ = index + 1;                                                                            \
+            else                                                                                             \
+                unmet_ = index;                                                                              \
+        }                                                                                                    \
+        met_;                                                                                                \
+    })
+
 /* For comparison functions: -1, 0 or 1. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

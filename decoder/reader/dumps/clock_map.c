@@ -124,13 +124,8 @@ struct clock_span clock_map_span(const struct clock_map *map, uint64_t counter)
                                    rate_between(first, last)};
     if (counter >= last->counter)
         return (struct clock_span){last->counter, UINT64_MAX, last->counter, last->boot_ns, map->last_rate};
-    while (last - first > 1) {
-        const struct ut_anchor *middle = first + (last - first) / 2;
-        if (middle->counter <= counter)
-            first = middle;
-        else
-            last = middle;
-    }
+    last = first + BISECT(map->anchors.count, at, first[at].counter <= counter);
+    first = last - 1;
     return (struct clock_span){first->counter, last->counter - 1, first->counter, first->boot_ns,
                                rate_between(first, last)};
 }

@@ -146,16 +146,8 @@ void core_image_close(struct core_image *core)
 /* The index of the first segment that ends after `address`. */
 static size_t find_segment(const struct core_image *core, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = core->segments.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        const struct core_segment *segment = &core->segments.items[middle];
-        if (segment->address + segment->size <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct core_segment *segments = core->segments.items;
+    return BISECT(core->segments.count, at, segments[at].address + segments[at].size <= address);
 }
 
 uint64_t core_image_span(const struct core_image *core, uint64_t address, uint64_t size)

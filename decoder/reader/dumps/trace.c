@@ -46,14 +46,8 @@ const struct ut_module *trace_module(const struct trace_process *process, uint64
                                      const char **path)
 {
     const struct trace_mapping *mappings = process->mappings.items;
-    size_t below = 0; /* How many start at or below the address. */
-    for (size_t above = process->mappings.count; below < above;) {
-        const size_t middle = below + (above - below) / 2;
-        if (trace_entry_module(mappings[middle].entry)->start <= address)
-            below = middle + 1;
-        else
-            above = middle;
-    }
+    size_t below =
+        BISECT(process->mappings.count, at, trace_entry_module(mappings[at].entry)->start <= address);
     const struct trace_entry *best = NULL;
     for (size_t tried = 0; tried < OVERLAPS_MAX && below-- > 0 && mappings[below].reach > address; tried++) {
         const struct trace_entry *entry = mappings[below].entry;

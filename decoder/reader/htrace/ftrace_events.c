@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "decoder/support/array.h"
 
 static const struct ftrace_kind kinds[] = {
 #define KIND(number, name, fields) {number, FTRACE_EVENTS_BASE, #name, fields, NULL},
@@ -25,16 +26,10 @@ static const char *const set_names[] = {
 const struct ftrace_kind *ftrace_kind_find(uint32_t number, enum ftrace_event_set set)
 {
     /* The last row that sorts no later than (number, set). */
-    size_t low = 0;
-    for (size_t high = sizeof kinds / sizeof *kinds; high - low > 1;) {
-        const size_t middle = (low + high) / 2;
-        if (kinds[middle].number < number ||
-            (kinds[middle].number == number && kinds[middle].first_set <= set))
-            low = middle;
-        else
-            high = middle;
-    }
-    return kinds[low].number == number ? &kinds[low] : NULL;
+    const size_t end =
+        BISECT(COUNT_OF(kinds), at,
+               kinds[at].number < number || (kinds[at].number == number && kinds[at].first_set <= set));
+    return end > 0 && kinds[end - 1].number == number ? &kinds[end - 1] : NULL;
 }
 
 size_t ftrace_kind_fields(const struct ftrace_kind *kind, struct ftrace_field fields[FTRACE_FIELDS_MAX])

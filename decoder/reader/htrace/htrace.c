@@ -62,14 +62,7 @@ void htrace_free(struct htrace *file)
 
 static const struct htrace_name *find_at_or_below(const struct htrace_name *names, size_t count, uint64_t key)
 {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (names[middle].key <= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = BISECT(count, at, names[at].key <= key);
     return low > 0 ? &names[low - 1] : NULL;
 }
 

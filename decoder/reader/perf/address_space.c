@@ -13,15 +13,7 @@ static int compare_words(const void *left, const void *right)
 
 static size_t count_below(const uint64_t *words, size_t count, uint64_t limit)
 {
-    size_t low = 0;
-    while (low < count) {
-        const size_t middle = low + (count - low) / 2;
-        if (words[middle] < limit)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return BISECT(count, at, words[at] < limit);
 }
 
 static uint64_t cover(size_t node, size_t map)

@@ -295,14 +295,7 @@ struct value column_value(const struct column *column, struct record_view *view)
 static struct text enum_name(const struct column *column, uint64_t bits)
 {
     const uint32_t count = column->field->value_count;
-    uint32_t low = 0;
-    for (uint32_t high = count; low < high;) {
-        const uint32_t middle = low + (high - low) / 2;
-        if ((column->sorted_names[middle]->value & column_mask(column)) < bits)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = BISECT(count, at, (column->sorted_names[at]->value & column_mask(column)) < bits);
     const bool is_named = low < count && (column->sorted_names[low]->value & column_mask(column)) == bits;
     return text_from(is_named ? column->sorted_names[low]->name : NULL);
 }

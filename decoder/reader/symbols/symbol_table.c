@@ -54,14 +54,7 @@ void symbol_table_finish(struct symbol_table *table)
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
-    size_t low = 0, high = table->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (table->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = BISECT(table->count, at, table->items[at].start <= address);
     if (low == 0)
         return NULL;
     const struct symbol *symbol = &table->items[low - 1];

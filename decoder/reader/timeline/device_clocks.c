@@ -134,15 +134,9 @@ static struct device_clock *clock_of(struct device_clocks *clocks, const struct 
 /* The last pair of the stretch that is not after the value, or else its first. */
 static const struct ut_clock_pair *search(const struct stretch *stretch, __int128 value, bool is_ticks)
 {
-    const struct ut_clock_pair *low = stretch->first;
-    for (const struct ut_clock_pair *high = stretch->last; low < high;) {
-        const struct ut_clock_pair *middle = high - (high - low) / 2;
-        if ((is_ticks ? (__int128)middle->ticks : middle->boot_ns) <= value)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
+    const struct ut_clock_pair *later = stretch->first + 1;
+    return stretch->first + BISECT((size_t)(stretch->last - stretch->first), at,
+                                   (is_ticks ? (__int128)later[at].ticks : later[at].boot_ns) <= value);
 }
 
 /* Between two pairs, a straight line. Beyond the last, the rate over as long a time before it; and so for the
@@ -209,14 +203,8 @@ int64_t device_time(struct device_clocks *clocks, const struct record *record)
     if (value.type == VALUE_NONE ||
         (value.as_uint == 0 && use->column->bits == 64 && clock->pairs.items[0].ticks != 0))
         return record->time_ns;
-    size_t after = 0;
-    for (size_t high = clock->stretches.count; after < high;) {
-        const size_t middle = after + (high - after) / 2;
-        if (clock->stretches.items[middle].first->boot_ns <= record->boot_ns)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t after =
+        BISECT(clock->stretches.count, at, clock->stretches.items[at].first->boot_ns <= record->boot_ns);
     /* Around a reset, the right reading is the one that puts the time nearest to the record's. */
     double best_ns = 0x1p62;
     for (size_t i = after > 2 ? after - 2 : 0; i <= after && i < clock->stretches.count; i++) {

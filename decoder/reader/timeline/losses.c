@@ -35,14 +35,7 @@ bool losses_add(loss_set *losses, const loss_set *more)
 
 bool losses_between(const loss_set *losses, int64_t from_ns, int64_t to_ns)
 {
-    size_t low = 0;
-    for (size_t high = losses->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (losses->items[middle].to_ns > from_ns)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    const size_t low = BISECT(losses->count, at, losses->items[at].to_ns <= from_ns);
     return low < losses->count && losses->items[low].from_ns < to_ns;
 }
 

@@ -3,17 +3,9 @@
 /* How many began at `time_ns` or before. */
 static size_t count_until(const pair_stack *open, int64_t time_ns)
 {
-    size_t low = 0, high = open->count;
-    if (high > 0 && open->items[high - 1]->begin_ns <= time_ns)
-        return high;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (open->items[middle]->begin_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    if (open->count > 0 && open->items[open->count - 1]->begin_ns <= time_ns)
+        return open->count;
+    return BISECT(open->count, at, open->items[at]->begin_ns <= time_ns);
 }
 
 bool pairs_add(pair_stack *open, struct pair *pair)
