@@ -1,4 +1,5 @@
-#include "decoder/analysis/diagnose/attempts.h"
+/* Chooses one attempt of one job among all that the dumps hold. */
+#include "decoder/analysis/diagnose/job.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
-#include "decoder/analysis/diagnose/calls.h"
+/* Finds the call that a rank made for an operation, or made last. */
+#include "decoder/analysis/diagnose/print.h"
 
 #include <inttypes.h>
 #include <stdio.h>

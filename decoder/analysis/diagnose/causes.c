@@ -1,6 +1,6 @@
 /* Tarjan's algorithm, without recursion, gives the knots of the graph; each comes after all that it leads to.
  */
-#include "decoder/analysis/diagnose/causes.h"
+#include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* No death has a time that compares across hosts, and most have none at all. So the way of dying decides. */
-#include "decoder/analysis/diagnose/deaths.h"
+#include "decoder/analysis/diagnose/stages.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -2,13 +2,7 @@
 
 #include <stdlib.h>
 
-#include "decoder/analysis/diagnose/causes.h"
-#include "decoder/analysis/diagnose/deaths.h"
-#include "decoder/analysis/diagnose/early_dumps.h"
-#include "decoder/analysis/diagnose/links.h"
-#include "decoder/analysis/diagnose/majority.h"
-#include "decoder/analysis/diagnose/sizes.h"
-#include "decoder/analysis/diagnose/stuck.h"
+#include "decoder/analysis/diagnose/stages.h"
 #include "decoder/analysis/diagnose/suspects.h"
 
 const char *verdict_name(enum verdict verdict)

@@ -2,7 +2,7 @@
  * No two hosts' clocks are compared, only spans of time. The end of the last operation that a rank finished
  * is one moment on its own clock and on that of the strand's leader, and both measure from there.
  */
-#include "decoder/analysis/diagnose/early_dumps.h"
+#include "decoder/analysis/diagnose/stages.h"
 
 #include <math.h>
 #include <stdlib.h>

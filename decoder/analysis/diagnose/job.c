@@ -4,9 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "decoder/analysis/diagnose/attempts.h"
-#include "decoder/analysis/diagnose/restarts.h"
-
 bool process_has_roles(const struct role_index *roles, const struct trace_process *process)
 {
     for (size_t i = 0; i < process->lanes.count; i++) {

@@ -59,6 +59,15 @@ bool process_has_roles(const struct role_index *roles, const struct trace_proces
 bool job_choose(struct job *job, struct trace *trace, const char *name, const char *attempt);
 void job_release(struct job *job);
 
+/*
+ * Steps of that, which remove processes from the job's list. The first sets its name and attempt. The second
+ * needs the list sorted, and finds earlier runs of a job that was restarted with no new name or attempt.
+ */
+bool attempts_keep_one(struct job *job, const char *name, const char *attempt);
+bool restarts_leave_out(struct job *job);
+
+bool attempts_are_equal(const struct trace_process *a, const struct trace_process *b);
+
 /* Takes any rank. */
 static inline const struct rank *job_rank(const struct job *job, uint32_t rank)
 {

@@ -1,4 +1,4 @@
-#include "decoder/analysis/diagnose/json_parts.h"
+#include "decoder/analysis/diagnose/print.h"
 
 #include <stdlib.h>
 #include <string.h>

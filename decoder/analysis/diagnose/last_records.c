@@ -1,4 +1,4 @@
-#include "decoder/analysis/diagnose/last_records.h"
+#include "decoder/analysis/diagnose/print.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,6 @@
-#include "decoder/analysis/diagnose/links.h"
+#include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>
-
-#include "decoder/analysis/diagnose/deaths.h"
 
 enum {
     /* Of one rank's waits, the most telling are followed. All pairs would be too many in an all-to-all. */

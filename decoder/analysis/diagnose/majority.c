@@ -1,4 +1,4 @@
-#include "decoder/analysis/diagnose/majority.h"
+#include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "decoder/analysis/diagnose/calls.h"
-#include "decoder/analysis/diagnose/json_parts.h"
-#include "decoder/analysis/diagnose/sentences.h"
+#include "decoder/analysis/diagnose/print.h"
 
 enum {
     /* Each call that is shown costs a reading of its rank. */

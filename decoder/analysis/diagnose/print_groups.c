@@ -1,8 +1,7 @@
 /* Where each member of a group stands, as text. */
 #include <inttypes.h>
 
-#include "decoder/analysis/diagnose/page.h"
-#include "decoder/analysis/diagnose/sentences.h"
+#include "decoder/analysis/diagnose/print.h"
 #include "decoder/support/columns.h"
 
 enum {
@@ -36,6 +35,10 @@ static bool print_present(struct page *page, const char *label, enum progress fi
 
 static bool print_standings(struct page *page, const struct wait *wait)
 {
+    static const char *const gap_labels[] = {
+        [GAP_OVERWRITTEN] = "overwritten", [GAP_DAMAGED] = "damaged dump", [GAP_UNRECORDED] = "not recorded",
+        [GAP_EARLY] = "early dump",        [GAP_NO_DUMP] = "no dump",
+    };
     const struct tally *tally = &page->tally;
     if (!print_present(page, "finished", PROGRESS_FINISHED, PROGRESS_FINISHED, "") ||
         !print_present(page, "waiting", PROGRESS_STARTED, PROGRESS_WATCHED, "") ||
@@ -58,7 +61,8 @@ static bool print_standings(struct page *page, const struct wait *wait)
     for (enum gap gap = 0; gap < GAPS; gap++) {
         const bool is_guess =
             gap == GAP_NO_DUMP && !wait->strand->group->is_declared && !wait->strand->is_channel;
-        print_ranks(page, gap_name(gap), &tally->unknown[gap], is_guess ? ", which may be in the group" : "");
+        print_ranks(page, gap_labels[gap], &tally->unknown[gap],
+                    is_guess ? ", which may be in the group" : "");
     }
     return true;
 }

@@ -1,10 +1,7 @@
 #include <json-c/json_object.h>
 #include <stdlib.h>
 
-#include "decoder/analysis/diagnose/calls.h"
-#include "decoder/analysis/diagnose/json_parts.h"
-#include "decoder/analysis/diagnose/last_records.h"
-#include "decoder/analysis/diagnose/suspects.h"
+#include "decoder/analysis/diagnose/print.h"
 #include "decoder/export/records/record_printer.h"
 
 struct document {
@@ -60,6 +57,8 @@ static void add_span(struct json_node node, const char *key, int64_t span_ns)
 
 static bool add_suspect(struct document *document, struct json_node node, uint32_t rank)
 {
+    static const char *const states[] = {
+        [STATE_SLOW] = "slow", [STATE_HUNG] = "hung", [STATE_STOPPED] = "stopped", [STATE_DEAD] = "dead"};
     struct diagnosis *diagnosis = document->diagnosis;
     const struct suspect suspect = suspect_describe(diagnosis, rank);
     const bool is_first = !document->is_described[rank];
@@ -75,7 +74,7 @@ static bool add_suspect(struct document *document, struct json_node node, uint32
     json_add_unsigned(node, "pid", suspect.process->identity.pid);
     json_add_bool(node, "dead", suspect.state == STATE_DEAD);
     json_add_text(node, "reason", reason_name(suspect.reason));
-    json_add_text(node, "state", state_name(suspect.state));
+    json_add_text(node, "state", states[suspect.state]);
     add_span(node, "silent_ns", suspect.silent_ns);
     add_span(node, "usual_gap_ns", suspect.usual_gap_ns);
     json_add_site(node, document->sites[rank]);

@@ -1,9 +1,6 @@
 #include <stdlib.h>
 
-#include "decoder/analysis/diagnose/last_records.h"
-#include "decoder/analysis/diagnose/page.h"
-#include "decoder/analysis/diagnose/sentences.h"
-#include "decoder/analysis/diagnose/suspects.h"
+#include "decoder/analysis/diagnose/print.h"
 #include "decoder/export/records/record_printer.h"
 #include "decoder/support/columns.h"
 

@@ -1,5 +1,4 @@
-#include "decoder/analysis/diagnose/restarts.h"
-
+/* Finds the processes that newer ones have replaced. */
 #include <stdlib.h>
 #include <string.h>
 

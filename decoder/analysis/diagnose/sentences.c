@@ -1,9 +1,9 @@
-#include "decoder/analysis/diagnose/sentences.h"
+/* Says in words what a wait is, and why it does not end. */
+#include "decoder/analysis/diagnose/print.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "decoder/analysis/diagnose/suspects.h"
 #include "decoder/export/records/record_printer.h"
 
 enum {
@@ -17,15 +17,6 @@ struct speaker {
     struct tally tally;
     struct rank_set waiting;
 };
-
-const char *gap_name(enum gap gap)
-{
-    static const char *const names[] = {
-        [GAP_OVERWRITTEN] = "overwritten", [GAP_DAMAGED] = "damaged dump", [GAP_UNRECORDED] = "not recorded",
-        [GAP_EARLY] = "early dump",        [GAP_NO_DUMP] = "no dump",
-    };
-    return names[gap];
-}
 
 static void say_quoted(struct output *output, const char *text)
 {

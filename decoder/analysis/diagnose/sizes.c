@@ -1,4 +1,4 @@
-#include "decoder/analysis/diagnose/sizes.h"
+#include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

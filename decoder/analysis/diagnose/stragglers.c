@@ -9,8 +9,7 @@
 #include <sys/param.h>
 
 #include "decoder/analysis/diagnose/history.h"
-#include "decoder/analysis/diagnose/json_parts.h"
-#include "decoder/analysis/diagnose/sentences.h"
+#include "decoder/analysis/diagnose/print.h"
 #include "decoder/support/columns.h"
 #include "decoder/support/progress.h"
 

@@ -1,8 +1,6 @@
-#include "decoder/analysis/diagnose/stuck.h"
+#include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>
-
-#include "decoder/analysis/diagnose/deaths.h"
 
 struct inquiry {
     struct waits *waits;

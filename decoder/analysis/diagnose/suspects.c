@@ -19,13 +19,6 @@ const char *reason_name(enum reason reason)
     return names[reason];
 }
 
-const char *state_name(enum state state)
-{
-    static const char *const names[] = {
-        [STATE_SLOW] = "slow", [STATE_HUNG] = "hung", [STATE_STOPPED] = "stopped", [STATE_DEAD] = "dead"};
-    return names[state];
-}
-
 const struct trace_process *rank_process(const struct diagnosis *diagnosis, const struct wait *wait,
                                          uint32_t rank)
 {

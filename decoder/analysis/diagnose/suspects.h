@@ -34,6 +34,5 @@ const struct trace_process *rank_process(const struct diagnosis *diagnosis, cons
                                          uint32_t rank);
 
 const char *reason_name(enum reason reason);
-const char *state_name(enum state state);
 
 #endif

@@ -1,4 +1,4 @@
-#include "decoder/analysis/diagnose/waits.h"
+#include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>
 

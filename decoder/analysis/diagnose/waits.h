@@ -93,8 +93,6 @@ struct waits {
     ARRAY_OF(struct wait) list; /* In the order of the groups and their strands. */
 };
 
-/* Lists the waits with their verdicts. False after an error; release it in either case. */
-bool waits_find(struct waits *waits, struct ledger *ledger);
 void waits_release(struct waits *waits);
 
 static inline bool wait_tally(const struct waits *waits, const struct wait *wait, struct tally *tally)
