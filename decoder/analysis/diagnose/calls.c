@@ -11,7 +11,6 @@
 struct search {
     struct call *call;
     struct groups *groups;
-    uint32_t rank;
     const struct strand *strand;
     uint64_t sequence;
     struct record site_record; /* Without its payload. */
@@ -58,7 +57,7 @@ static bool consider(void *context, const struct step *step)
         return true;
     bool is_wanted = search->strand && step->sequence == search->sequence && step->phase != UT_PHASE_ENTERED;
     struct strand_key key;
-    if (is_wanted && !groups_key(search->groups, search->rank, step, &key))
+    if (is_wanted && !groups_key(search->groups, step, &key))
         return false;
     is_wanted = is_wanted && groups_find_strand(search->groups, &key) == search->strand;
     if (call->is_of_the_operation && !is_wanted)
@@ -106,7 +105,7 @@ bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, co
                uint64_t sequence)
 {
     call_clear(call);
-    struct search search = {call, &diagnosis->ledger.groups, rank, strand, sequence, {0}, {0}};
+    struct search search = {call, &diagnosis->ledger.groups, strand, sequence, {0}, {0}};
     const bool good =
         steps_walk(&diagnosis->job, rank, consider, &search) &&
         (write_site(call, diagnosis->sites, &search) || diag_no_memory(diagnosis->job.trace->diag));
@@ -122,7 +121,7 @@ bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const str
     for (size_t i = 0; i < wait->strand->parts.count; i++) {
         const struct part *part = &wait->strand->parts.items[i];
         if (!rank_set_has(&wait->suspects, part->rank) &&
-            progress_is_wait(part_progress(&diagnosis->ledger, part, wait->sequence))) {
+            progress_is_wait(part_progress(part, wait->sequence))) {
             *rank = part->rank;
             return call_find(call, diagnosis, part->rank, wait->strand, wait->sequence);
         }

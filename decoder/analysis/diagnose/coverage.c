@@ -66,10 +66,10 @@ static void add_sighting(struct coverage *coverage, const struct sighting *sight
     }
 }
 
-static void add_reclaimed(struct coverage *coverage, const struct trace_process *process, uint64_t counter)
+static void add_reclaimed(struct coverage *coverage, uint64_t counter)
 {
     if (counter != 0)
-        coverage_lose(coverage, clock_map_real_ns(&process->clock, counter) + 1, GAP_OVERWRITTEN);
+        coverage_lose(coverage, clock_map_real_ns(&coverage->process->clock, counter) + 1, GAP_OVERWRITTEN);
 }
 
 /* Records that are in no lane: those whose memory was given to another lane, and those that were dropped. */
@@ -77,12 +77,12 @@ static void add_lost_records(struct coverage *coverage, const struct trace_proce
                              const struct role_index *roles)
 {
     const struct ut_status *status = &trace_newest_dump(process)->status;
-    add_reclaimed(coverage, process, status->reclaimed_counter);
+    add_reclaimed(coverage, status->reclaimed_counter);
     for (size_t i = 0; i < process->lanes.count; i++) {
         const struct trace_lane *lane = process->lanes.items[i];
         if (!(lane->info.flags & UT_LANE_SHARED) || !role_index_covers(roles, lane, false))
             continue;
-        add_reclaimed(coverage, process, lane->info.reclaimed_counter);
+        add_reclaimed(coverage, lane->info.reclaimed_counter);
         /* Only a shared lane in use can drop a submit. */
         if (status->dropped_records > 0 && lane->counts.written > 0)
             coverage_lose(coverage, ANY_TIME, GAP_UNRECORDED);
@@ -116,6 +116,7 @@ bool coverage_start(struct coverage *coverage, const struct trace_process *proce
 {
     const struct trace_dump *newest = trace_newest_dump(process);
     *coverage = (struct coverage){
+        .process = process,
         .whole_since_ns = NO_TIME,
         .dumped_ns = newest->cause.taken_ns,
         .lowest_rank = UINT32_MAX,

@@ -19,12 +19,13 @@ enum gap {
 
 /* Times are the process's own, and are never compared with those of another rank. */
 struct coverage {
+    const struct trace_process *process;
     /* No step from this time on is lost. NO_TIME if none at all is, and ANY_TIME if any may be. */
     int64_t whole_since_ns;
-    enum gap gap;
     int64_t dumped_ns;  /* The newest moment at which all its objects with roles were seen. */
     int64_t seen_ns;    /* The newest moment at which it was surely alive. */
     int64_t present_ns; /* That or, if it may have lived on, the same of its host. */
+    enum gap gap;       /* Why steps before `whole_since_ns` may be lost. */
     uint32_t lowest_rank;
     bool knows_silence;    /* It was dumped alive, or `seen_ns` is when it died. */
     bool is_final;         /* It could record nothing after that. */
@@ -53,6 +54,12 @@ static inline void coverage_lose(struct coverage *coverage, int64_t time_ns, enu
         coverage->whole_since_ns = time_ns;
         coverage->gap = gap;
     }
+}
+
+/* Where two processes have no step in common, only their ages compare. */
+static inline double age_ns(const struct coverage *coverage, int64_t time_ns)
+{
+    return (double)time_ns - (double)coverage->process->identity.created_ns;
 }
 
 #endif

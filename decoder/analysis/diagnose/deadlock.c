@@ -201,8 +201,7 @@ static bool habit_find(struct ledger *ledger, uint32_t rank, const struct wait *
     const bool good = history_read(&history, ledger->job, &ledger->groups, rank);
     const struct stream *own_stream = good ? stream_of(&history, own->strand) : NULL;
     const struct stream *needed_stream = good ? stream_of(&history, needed->strand) : NULL;
-    const int64_t whole_since_ns =
-        own_stream ? ledger->job->coverage[own_stream->process->number].whole_since_ns : ANY_TIME;
+    const int64_t whole_since_ns = own_stream ? own_stream->coverage->whole_since_ns : ANY_TIME;
     if (own_stream && needed_stream)
         *habit = compare_order(own_stream, own->sequence, needed_stream, needed->sequence, whole_since_ns);
     else

@@ -38,8 +38,7 @@ static int64_t silence_ns(const struct coverage *coverage)
 static bool has_survived(const struct job *job, const struct trace_process *process)
 {
     const struct trace_dump *dead = job->first_found_dead;
-    if (!dead || dead->process == process ||
-        strcmp(dead->process->identity.host, process->identity.host) != 0)
+    if (!dead || dead->process == process || !on_one_host(dead->process, process))
         return false;
     for (size_t i = 0; i < process->dumps.count; i++) {
         const struct ut_cause *cause = &process->dumps.items[i]->cause;
@@ -53,9 +52,9 @@ static bool has_survived(const struct job *job, const struct trace_process *proc
 static void find_first_found_dead(struct job *job)
 {
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
-        const struct trace_process *process = job_main_process(job, rank);
-        for (size_t i = 0; process && i < process->dumps.count; i++) {
-            const struct trace_dump *dump = process->dumps.items[i];
+        const struct coverage *coverage = job_main_coverage(job, rank);
+        for (size_t i = 0; coverage && i < coverage->process->dumps.count; i++) {
+            const struct trace_dump *dump = coverage->process->dumps.items[i];
             if (dump->cause.liveness == UT_LIVENESS_DEAD &&
                 (!job->first_found_dead || dump->cause.taken_ns < job->first_found_dead->cause.taken_ns))
                 job->first_found_dead = dump;
@@ -63,11 +62,10 @@ static void find_first_found_dead(struct job *job)
     }
 }
 
-static enum fate fate_of(const struct job *job, uint32_t rank, const struct trace_process *process)
+static enum fate fate_of(const struct job *job, uint32_t rank, const struct coverage *coverage)
 {
-    const struct coverage *coverage = &job->coverage[process->number];
-    const struct ut_status *status = &trace_newest_dump(process)->status;
-    if (!coverage->is_dead || has_survived(job, process))
+    const struct ut_status *status = &trace_newest_dump(coverage->process)->status;
+    if (!coverage->is_dead || has_survived(job, coverage->process))
         return FATE_ALIVE;
     const uint32_t signal = status->exited ? 0 : status->fault_signal;
     /* A watchdog ends a rank with abort(), long after the cause. */
@@ -107,20 +105,17 @@ static enum fate first_fate(const size_t counts[FATES])
 /* Of crashes on one host, the first counts. */
 static bool keep_first_crashes(struct job *job)
 {
-    struct table hosts = {.value_size = sizeof(uint32_t)};
+    struct table hosts = {.value_size = sizeof(uint32_t)}; /* To that rank plus one. */
     bool good = true;
     for (uint32_t rank = 0; good && rank < job->rank_count; rank++) {
-        const struct trace_process *process =
-            job->ranks[rank].died_first ? job_main_process(job, rank) : NULL;
-        uint32_t *first =
-            process ? table_put(&hosts, process->identity.host, strlen(process->identity.host)) : NULL;
-        good = !process || first;
-        const struct trace_process *other = first && *first ? job_main_process(job, *first - 1) : NULL;
-        if (other && other != process) {
-            const bool is_earlier =
-                job->coverage[process->number].seen_ns < job->coverage[other->number].seen_ns;
-            job->ranks[is_earlier ? *first - 1 : rank].died_first = false;
-        }
+        if (!job->ranks[rank].died_first)
+            continue;
+        const struct coverage *own = job_main_coverage(job, rank);
+        uint32_t *first = table_put(&hosts, own->process->identity.host, strlen(own->process->identity.host));
+        good = first != NULL;
+        const struct coverage *other = first && *first ? job_main_coverage(job, *first - 1) : NULL;
+        if (other && other != own)
+            job->ranks[own->seen_ns < other->seen_ns ? *first - 1 : rank].died_first = false;
         if (first && job->ranks[rank].died_first)
             *first = rank + 1;
     }
@@ -131,43 +126,42 @@ static bool keep_first_crashes(struct job *job)
 bool deaths_order(struct job *job)
 {
     size_t counts[FATES] = {0};
-    const char *first_host = NULL; /* Where some are known to have died only later. */
+    const struct trace_process *survivor = NULL; /* One that is known to have died only later. */
     find_first_found_dead(job);
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
-        const struct trace_process *process = job_main_process(job, rank);
-        if (process)
-            counts[fate_of(job, rank, process)]++;
-        if (process && job->coverage[process->number].is_dead && has_survived(job, process))
-            first_host = process->identity.host;
+        const struct coverage *coverage = job_main_coverage(job, rank);
+        if (coverage)
+            counts[fate_of(job, rank, coverage)]++;
+        if (coverage && coverage->is_dead && has_survived(job, coverage->process))
+            survivor = coverage->process;
     }
     const enum fate first = first_fate(counts);
     job->knows_first_death = first != FATES && (first != FATE_VANISHED || counts[FATE_ALIVE] > 0);
     for (uint32_t rank = 0; first != FATES && rank < job->rank_count; rank++) {
-        const struct trace_process *process = job_main_process(job, rank);
+        const struct coverage *coverage = job_main_coverage(job, rank);
         job->ranks[rank].died_first =
-            process && fate_of(job, rank, process) == first &&
-            (!first_host || first == FATE_CRASHED || strcmp(process->identity.host, first_host) == 0);
+            coverage && fate_of(job, rank, coverage) == first &&
+            (!survivor || first == FATE_CRASHED || on_one_host(coverage->process, survivor));
     }
     if (first == FATE_CRASHED && !keep_first_crashes(job))
         return false;
     for (uint32_t rank = 0; !job->first_dead && rank < job->rank_count; rank++)
-        job->first_dead = job->ranks[rank].died_first ? job_main_process(job, rank) : NULL;
+        job->first_dead = job->ranks[rank].died_first ? job_main_coverage(job, rank) : NULL;
     return true;
 }
 
 bool was_cut_short(const struct job *job, uint32_t rank)
 {
-    const struct trace_process *process = job_main_process(job, rank);
-    if (!job->knows_first_death || !process || job->ranks[rank].died_first)
+    const struct coverage *coverage = job_main_coverage(job, rank);
+    if (!job->knows_first_death || !coverage || job->ranks[rank].died_first)
         return false;
-    const struct coverage *coverage = &job->coverage[process->number];
-    const enum fate fate = fate_of(job, rank, process);
+    const enum fate fate = fate_of(job, rank, coverage);
     if (fate != FATE_TERMINATED && fate != FATE_VANISHED)
         return false;
     if (coverage->knows_silence)
         return silence_ns(coverage) / 2 <= coverage->longest_pause_ns;
-    const struct coverage *first = &job->coverage[job->first_dead->number];
-    return first->knows_silence && strcmp(process->identity.host, job->first_dead->identity.host) == 0 &&
+    const struct coverage *first = job->first_dead;
+    return first->knows_silence && on_one_host(coverage->process, first->process) &&
            first->seen_ns / 2 - coverage->last_step_ns / 2 <= coverage->longest_pause_ns;
 }
 
@@ -184,9 +178,9 @@ uint32_t deaths_first_in(const struct job *job, const struct strand *strand)
     }
     /* A rank that polls leaves signs of life where one that blocks does not. */
     if (!first || strand->has_posts || next_ns == INT64_MAX ||
-        fate_of(job, first->rank, first->process) == FATE_ALIVE || job->ranks[first->rank].has_failed ||
-        job->coverage[first->process->number].knows_silence)
+        fate_of(job, first->rank, first->coverage) == FATE_ALIVE || job->ranks[first->rank].has_failed ||
+        first->coverage->knows_silence)
         return NO_PEER;
-    const int64_t own_ns = MAX(first->waited_ns, job->coverage[first->process->number].longest_pause_ns);
+    const int64_t own_ns = MAX(first->waited_ns, first->coverage->longest_pause_ns);
     return (next_ns - SEEN_WAITING_NS) / 2 > own_ns ? first->rank : NO_PEER;
 }

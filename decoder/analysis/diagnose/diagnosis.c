@@ -198,7 +198,7 @@ const struct trace_process *const *diagnosis_suspects(const struct diagnosis *di
 bool diagnosis_is_hung(const struct diagnosis *diagnosis, int64_t for_ns)
 {
     const struct job *job = &diagnosis->job;
-    bool has_waiter = false, has_wait = false;
+    bool has_waiter = false, has_wait = false, has_entered = false;
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
         for (uint32_t i = 0; i < job->ranks[rank].process_count; i++) {
             const struct coverage *coverage = &job->coverage[job_processes_of(job, rank)[i]->number];
@@ -206,13 +206,13 @@ bool diagnosis_is_hung(const struct diagnosis *diagnosis, int64_t for_ns)
                 continue;
             if (coverage->last_progress_ns > coverage->seen_ns - for_ns)
                 return false;
-            has_waiter |= job->ranks[rank].wait_count > 0 || job->ranks[rank].entered_ns != 0;
-            has_wait |= job->ranks[rank].entered_ns != 0;
+            has_waiter |= job->ranks[rank].wait_count > 0;
+            has_entered |= rank_set_has(&job->entered, rank);
         }
     }
     for (size_t i = 0; i < diagnosis->waits.list.count; i++)
         has_wait |= diagnosis->waits.list.items[i].waited_ns >= for_ns;
-    return has_waiter && has_wait;
+    return has_entered || (has_waiter && has_wait);
 }
 
 bool diagnosis_shows(const struct diagnosis *diagnosis, uint32_t rank)

@@ -20,14 +20,9 @@ static double span(int64_t from_ns, int64_t to_ns)
     return (double)(to_ns - from_ns);
 }
 
-static double age_ns(const struct trace_process *process, int64_t time_ns)
+static bool may_be_early(const struct part *part, const struct part *leader)
 {
-    return (double)time_ns - (double)process->identity.created_ns;
-}
-
-static bool may_be_early(const struct ledger *ledger, const struct part *part, const struct part *leader)
-{
-    return part_last(ledger, part) < part_last(ledger, leader) && !part_coverage(ledger, part)->is_final;
+    return part_last(part) < part_last(leader) && !part->coverage->is_final;
 }
 
 /*
@@ -48,21 +43,21 @@ static double lead_ns(const struct stream *leader, int64_t whole_since_ns, const
     const double guess =
         last > shared
             ? lead * (double)(last->sequence - sequence) / (double)(last->sequence - shared->sequence)
-            : age_ns(leader->process, last->first_ns) - age_ns(part->process, part->mark_ns);
+            : age_ns(leader->coverage, last->first_ns) - age_ns(part->coverage, part->mark_ns);
     return fmax(guess, span(whole_since_ns, last->first_ns));
 }
 
-static bool is_early(const struct ledger *ledger, const struct part *part, const struct stream *leader_stream)
+static bool is_early(const struct part *part, const struct stream *leader_stream)
 {
-    const struct coverage *own = part_coverage(ledger, part);
-    const struct coverage *leader = part_coverage(ledger, leader_stream->strand->leader);
+    const struct coverage *own = part->coverage;
+    const struct coverage *leader = leader_stream->strand->leader->coverage;
     const double silence = span(own->last_step_ns, own->dumped_ns);
     /* A dump that is dated well before its own records was dated by another clock, and proves nothing. */
     if (silence < -SELF_REPORT_ALLOWANCE_NS)
         return false;
-    const struct run *finished = part_find_run(ledger, part, true);
+    const struct run *finished = part_find_run(part, true);
     const double lead = lead_ns(leader_stream, leader->whole_since_ns, part,
-                                finished ? run_last(finished) : part_last(ledger, part), finished != NULL);
+                                finished ? run_last(finished) : part_last(part), finished != NULL);
     /* Both count from the leader's last issue. */
     const double dumped = span(part->mark_ns, own->dumped_ns) - lead;
     const double leader_dumped = span(
@@ -73,7 +68,7 @@ static bool is_early(const struct ledger *ledger, const struct part *part, const
     return dumped < 0 || (silence < USUAL_PAUSES * longest_pause && leader_dumped - dumped > silence);
 }
 
-static void examine_strand(const struct ledger *ledger, uint32_t rank, const struct stream *stream)
+static void examine_strand(uint32_t rank, const struct stream *stream)
 {
     const struct strand *strand = stream->strand;
     const struct part *leader = strand ? strand->leader : NULL;
@@ -81,8 +76,8 @@ static void examine_strand(const struct ledger *ledger, uint32_t rank, const str
         return;
     for (const struct part *part = strand->parts.items; part < strand->parts.items + strand->parts.count;
          part++) {
-        if (may_be_early(ledger, part, leader) && is_early(ledger, part, stream))
-            part_coverage(ledger, part)->is_early = true;
+        if (may_be_early(part, leader) && is_early(part, stream))
+            part->coverage->is_early = true;
     }
 }
 
@@ -91,7 +86,7 @@ static bool list_leaders(const struct ledger *ledger, struct rank_set *leaders)
     for (uint32_t i = 0; i < table_count(&ledger->groups.strands); i++) {
         const struct strand *strand = table_value(&ledger->groups.strands, i);
         for (size_t j = 0; j < strand->parts.count; j++) {
-            if (may_be_early(ledger, &strand->parts.items[j], strand->leader) &&
+            if (may_be_early(&strand->parts.items[j], strand->leader) &&
                 !ARRAY_PUSH(leaders, strand->leader->rank))
                 return diag_no_memory(ledger->groups.diag);
         }
@@ -105,15 +100,14 @@ static void mark_loners(const struct job *job)
 {
     double last_step = 0;
     for (size_t i = 0; i < job->processes.count; i++) {
-        const struct trace_process *process = job->processes.items[i];
-        if (job->coverage[process->number].last_step_ns != NO_TIME)
-            last_step = fmax(last_step, age_ns(process, job->coverage[process->number].last_step_ns));
+        const struct coverage *coverage = &job->coverage[job->processes.items[i]->number];
+        if (coverage->last_step_ns != NO_TIME)
+            last_step = fmax(last_step, age_ns(coverage, coverage->last_step_ns));
     }
     for (size_t i = 0; i < job->processes.count; i++) {
-        const struct trace_process *process = job->processes.items[i];
-        struct coverage *coverage = &job->coverage[process->number];
+        struct coverage *coverage = &job->coverage[job->processes.items[i]->number];
         if (!coverage->shares_a_group && !coverage->is_final)
-            coverage->is_early = age_ns(process, coverage->dumped_ns) + SELF_REPORT_ALLOWANCE_NS < last_step;
+            coverage->is_early = age_ns(coverage, coverage->dumped_ns) + SELF_REPORT_ALLOWANCE_NS < last_step;
     }
 }
 
@@ -126,7 +120,7 @@ bool early_dumps_mark(struct ledger *ledger)
         struct history history;
         good = history_read(&history, ledger->job, &ledger->groups, leaders.items[i]);
         for (uint32_t j = 0; good && j < history.list.count; j++)
-            examine_strand(ledger, leaders.items[i], history.list.items[j]);
+            examine_strand(leaders.items[i], history.list.items[j]);
         history_release(&history);
     }
     free(leaders.items);

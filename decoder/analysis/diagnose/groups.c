@@ -244,7 +244,7 @@ static bool make_groups(struct groups *groups, uint32_t key, const struct step *
     return use->first && (!step->roster || add_joined_members(groups, use->first, step->roster));
 }
 
-static struct group *find_group(struct groups *groups, uint32_t rank, const struct step *step)
+static struct group *find_group(struct groups *groups, const struct step *step)
 {
     struct key bytes;
     make_key(&bytes, step->group_text.bytes, step->group_text.size, step->group_number);
@@ -254,16 +254,16 @@ static struct group *find_group(struct groups *groups, uint32_t rank, const stru
     const struct key_use *use = table_value(&groups->keys, key);
     if (!use->first && !make_groups(groups, key, step))
         return NULL;
-    struct group *home = use->declarations.count > 1 ? find_home(groups, key, rank) : NULL;
+    struct group *home = use->declarations.count > 1 ? find_home(groups, key, step->rank) : NULL;
     return home ? home : use->first;
 }
 
-bool groups_key(struct groups *groups, uint32_t rank, const struct step *step, struct strand_key *key)
+bool groups_key(struct groups *groups, const struct step *step, struct strand_key *key)
 {
-    *key = (struct strand_key){find_group(groups, rank, step), NO_PEER, NO_PEER, step->tag};
+    *key = (struct strand_key){find_group(groups, step), NO_PEER, NO_PEER, step->tag};
     if (step->side != SIDE_MEMBER) {
-        key->sender = step->side == SIDE_SENDER ? rank : step->peer;
-        key->receiver = step->side == SIDE_SENDER ? step->peer : rank;
+        key->sender = step->side == SIDE_SENDER ? step->rank : step->peer;
+        key->receiver = step->side == SIDE_SENDER ? step->peer : step->rank;
     }
     return key->group != NULL;
 }

@@ -59,8 +59,8 @@ struct strand_key {
     uint64_t tag;
 };
 
-/* Of a step that `rank` took. False for want of memory, or after an error. */
-bool groups_key(struct groups *groups, uint32_t rank, const struct step *step, struct strand_key *key);
+/* False for want of memory, or after an error. */
+bool groups_key(struct groups *groups, const struct step *step, struct strand_key *key);
 
 /* Null if there is none, or for want of memory. */
 struct strand *groups_find_strand(const struct groups *groups, const struct strand_key *key);

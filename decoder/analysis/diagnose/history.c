@@ -24,15 +24,14 @@ struct stream_key {
 
 struct thread {
     int64_t progress_ns; /* Of its newest step that is no poll. */
-    int64_t entered_ns;  /* Or 0. */
     uint32_t tid;
     enum ut_phase last_phase;
+    bool has_entered;
 };
 
 struct reading {
     struct history *history;
     struct groups *groups;
-    uint32_t rank;
     struct {
         struct stream_key key;
         struct stream *stream;
@@ -50,12 +49,12 @@ static __attribute__((noinline)) struct stream *add_stream(struct reading *readi
         memcpy(bytes + sizeof *key, step->group_text.bytes, step->group_text.size);
     struct stream *stream = table_put(&reading->history->streams, bytes, sizeof *key + step->group_text.size);
     if (stream && !stream->key.group) {
-        if (!groups_key(reading->groups, reading->rank, step, &stream->key))
+        if (!groups_key(reading->groups, step, &stream->key))
             return NULL;
         stream->strand = groups_find_strand(reading->groups, &stream->key);
         stream->object = step->record->lane->info.object.name;
         stream->side = step->side;
-        stream->process = step->record->lane->process;
+        stream->coverage = step->coverage;
     }
     return stream;
 }
@@ -135,8 +134,8 @@ static inline struct operation operation_of(const struct step *step, bool with_s
 
 static bool add_to_stream(struct stream *stream, const struct step *step)
 {
-    stream->has_several_processes |= stream->process != step->record->lane->process;
-    stream->process = step->record->lane->process;
+    stream->has_several_processes |= stream->coverage != step->coverage;
+    stream->coverage = step->coverage;
     stream->phases |= (uint16_t)(1 << step->phase);
 
     const size_t count = stream->operations.count;
@@ -176,7 +175,7 @@ static bool add_step(void *context, const struct step *step)
         reading->thread->progress_ns = step->record->time_ns;
     reading->thread->last_phase = step->phase;
     if (step->phase >= UT_PHASE_ENTERED) {
-        reading->thread->entered_ns = step->phase == UT_PHASE_ENTERED ? step->record->time_ns : 0;
+        reading->thread->has_entered = step->phase == UT_PHASE_ENTERED;
         return true;
     }
     struct stream *stream = find_stream(reading, step);
@@ -227,13 +226,13 @@ static void end_waits(const struct reading *reading, const struct coverage *cove
         operation->phases &= (uint16_t)~PHASE_BIT(POLLING);
 }
 
-static void drop_withdrawn(const struct reading *reading, const struct job *job, struct stream *stream)
+static void drop_withdrawn(const struct reading *reading, struct stream *stream)
 {
     size_t kept = 0;
     for (size_t i = 0; i < stream->operations.count; i++) {
         struct operation operation = stream->operations.items[i];
         if (!(operation.phases & END_PHASES))
-            end_waits(reading, &job->coverage[stream->process->number], &operation);
+            end_waits(reading, stream->coverage, &operation);
         if (operation.phases != 0 && !operation_has(&operation, UT_PHASE_CANCELLED))
             stream->operations.items[kept++] = operation;
     }
@@ -244,20 +243,20 @@ bool history_read(struct history *history, struct job *job, struct groups *group
 {
     *history = (struct history){.streams = {.value_size = sizeof(struct stream)}};
     struct reading reading = {
-        .history = history, .groups = groups, .rank = rank, .threads = {.value_size = sizeof(struct thread)}};
+        .history = history, .groups = groups, .threads = {.value_size = sizeof(struct thread)}};
     bool good = steps_walk(job, rank, add_step, &reading);
     for (uint32_t i = 0; good && i < table_count(&history->streams); i++) {
         struct stream *stream = table_value(&history->streams, i);
         if (stream->is_unsorted)
             sort_stream(stream);
         if (stream->phases & (PHASE_BIT(WAITING_ANY) | PHASE_BIT(POLLING) | PHASE_BIT(CANCELLED)))
-            drop_withdrawn(&reading, job, stream);
+            drop_withdrawn(&reading, stream);
         good = stream->operations.count == 0 || ARRAY_PUSH(&history->list, stream) ||
                diag_no_memory(job->trace->diag);
     }
     for (uint32_t i = 0; i < table_count(&reading.threads); i++) {
         const struct thread *thread = table_value(&reading.threads, i);
-        history->entered_ns = thread->entered_ns ? thread->entered_ns : history->entered_ns;
+        history->has_entered |= thread->has_entered;
     }
     table_release(&reading.threads);
     return good;

@@ -43,7 +43,7 @@ struct stream {
     const char *object;
     enum side side;
     ARRAY_OF(struct operation) operations; /* By sequence number; never empty. */
-    const struct trace_process *process;   /* That took the newest step. */
+    struct coverage *coverage;             /* Of the process that took the newest step. */
     uint16_t phases;                       /* Of all its steps. */
     bool has_several_processes;
     bool numbers_repeat;
@@ -53,7 +53,7 @@ struct stream {
 struct history {
     struct table streams; /* Private. */
     ARRAY_OF(struct stream *) list;
-    int64_t entered_ns; /* As in struct rank. */
+    bool has_entered; /* It is in a call whose partners are not recorded. */
 };
 
 /* False after an error; release it in either case. */

@@ -179,22 +179,20 @@ void job_release(struct job *job)
     rosters_release(&job->rosters);
     free(job->processes.items);
     free(job->ranks);
+    free(job->entered.items);
     free(job->coverage);
     free(job->lanes);
 }
 
-const struct trace_process *job_main_process(const struct job *job, uint32_t rank)
+const struct coverage *job_main_coverage(const struct job *job, uint32_t rank)
 {
-    const struct trace_process *best = NULL;
-    int best_standing = 0;
+    const struct coverage *first_unforked = NULL;
     for (uint32_t i = 0; i < job_rank(job, rank)->process_count; i++) {
-        const struct trace_process *process = job_processes_of(job, rank)[i];
-        const struct coverage *coverage = &job->coverage[process->number];
-        const int standing = coverage->shares_a_group ? 2 : !coverage->is_forked;
-        if (standing > best_standing) {
-            best = process;
-            best_standing = standing;
-        }
+        const struct coverage *coverage = &job->coverage[job_processes_of(job, rank)[i]->number];
+        if (coverage->shares_a_group)
+            return coverage;
+        if (!first_unforked && !coverage->is_forked)
+            first_unforked = coverage;
     }
-    return best;
+    return first_unforked;
 }

@@ -9,7 +9,6 @@ struct rank {
     uint32_t first_process; /* In job.processes. */
     uint32_t process_count;
     /* Known once the records are read. */
-    int64_t entered_ns;  /* When it entered a call whose partners are not recorded and that it is in, or 0. */
     uint32_t wait_count; /* Operations that it waits in, or may. */
     bool has_operations;
     bool has_unfiled_channels;
@@ -38,9 +37,10 @@ struct job {
     struct rank *ranks;
     struct coverage *coverage;  /* By process number. */
     struct lane_reading *lanes; /* By lane number. */
+    struct rank_set entered; /* Once the records are read: those in a call whose partners are not recorded. */
     /* Set by deaths_order. */
     const struct trace_dump *first_found_dead; /* The oldest dump of a dead rank, or null. */
-    const struct trace_process *first_dead;    /* One of those that died first, or null. */
+    const struct coverage *first_dead;         /* One of those that died first, or null. */
     bool knows_first_death;                    /* They left word of a fault, or others are alive. */
     bool warned_of_unreadable;
 };
@@ -48,6 +48,11 @@ struct job {
 static inline bool process_has_rank(const struct trace_process *process)
 {
     return process->rank >= 0 && process->rank < RANKS_MAX;
+}
+
+static inline bool on_one_host(const struct trace_process *a, const struct trace_process *b)
+{
+    return strcmp(a->identity.host, b->identity.host) == 0;
 }
 
 bool process_has_roles(const struct role_index *roles, const struct trace_process *process);
@@ -81,16 +86,16 @@ static inline const struct trace_process *const *job_processes_of(const struct j
 }
 
 /*
- * The process that speaks for a rank in a group for which none has records. Null if the rank has no dump, or
- * only those of helpers that it forked.
+ * Of the process that speaks for a rank in a group for which none has records. Null if the rank has no dump,
+ * or only those of helpers that it forked.
  */
-const struct trace_process *job_main_process(const struct job *job, uint32_t rank);
+const struct coverage *job_main_coverage(const struct job *job, uint32_t rank);
 
 /* The main process or, failing that, the first. The rank must have one. */
 static inline const struct trace_process *job_any_process(const struct job *job, uint32_t rank)
 {
-    const struct trace_process *process = job_main_process(job, rank);
-    return process ? process : job_processes_of(job, rank)[0];
+    const struct coverage *coverage = job_main_coverage(job, rank);
+    return coverage ? coverage->process : job_processes_of(job, rank)[0];
 }
 
 #endif

@@ -74,7 +74,7 @@ static bool add_to_runs(struct ledger *ledger, struct part *part, const struct o
 static const struct coverage *worst_coverage(const struct job *job, uint32_t rank,
                                              const struct stream *stream)
 {
-    const struct coverage *worst = &job->coverage[stream->process->number];
+    const struct coverage *worst = stream->coverage;
     for (uint32_t i = 0; stream->has_several_processes && i < job->ranks[rank].process_count; i++) {
         const struct coverage *coverage = &job->coverage[job_processes_of(job, rank)[i]->number];
         worst = coverage->whole_since_ns > worst->whole_since_ns ? coverage : worst;
@@ -154,8 +154,8 @@ static enum progress progress_of(const struct operation *operation, const struct
     return operation->last_ns < evidence->moved_on_ns ? PROGRESS_PASSED : PROGRESS_DOUBTFUL;
 }
 
-static void note_unfinished(struct part *part, struct rank *rank, const struct coverage *coverage,
-                            const struct operation *operation, enum progress progress)
+static void note_unfinished(struct part *part, struct rank *rank, const struct operation *operation,
+                            enum progress progress)
 {
     rank->wait_count += progress <= PROGRESS_PASSED;
     rank->has_failed |= operation_has(operation, UT_PHASE_FAILED) && progress != PROGRESS_ABANDONED;
@@ -165,7 +165,7 @@ static void note_unfinished(struct part *part, struct rank *rank, const struct c
     if (progress == PROGRESS_POSTED || (part->waited_ns != NO_TIME && progress != PROGRESS_QUEUED))
         return;
     const bool has_ended = operation_has(operation, UT_PHASE_FAILED);
-    const int64_t until_ns = has_ended ? operation->last_ns : coverage->seen_ns;
+    const int64_t until_ns = has_ended ? operation->last_ns : part->coverage->seen_ns;
     if (until_ns > operation->since_ns && progress != PROGRESS_PASSED)
         part->waited_ns = until_ns - operation->since_ns;
 }
@@ -189,11 +189,11 @@ static bool add_part(struct ledger *ledger, uint32_t rank, const struct stream *
     const struct evidence evidence = {coverage->whole_since_ns, moved_on, last_finished(stream)};
     const struct operation *last = &stream->operations.items[stream->operations.count - 1];
     struct part part = {
-        .process = stream->process,
+        .coverage = stream->coverage,
         .mark_ns = evidence.last_finished ? evidence.last_finished->last_ns : last->first_ns,
         .waited_ns = NO_TIME,
         .rank = rank,
-        .first_run = (uint32_t)ledger->runs.count,
+        .first_run = ledger->runs.count,
         .side = (uint8_t)stream->side,
         .first_stage = STAGE_NONE,
         .gap = (uint8_t)(coverage->whole_since_ns == NO_TIME ? GAPS : coverage->gap),
@@ -203,8 +203,7 @@ static bool add_part(struct ledger *ledger, uint32_t rank, const struct stream *
         if (!add_to_runs(ledger, &part, operation, progress))
             return false;
         if (progress != PROGRESS_FINISHED)
-            note_unfinished(&part, &ledger->job->ranks[rank], part_coverage(ledger, &part), operation,
-                            progress);
+            note_unfinished(&part, &ledger->job->ranks[rank], operation, progress);
         note_anchor(&part, operation, evidence.whole_since_ns);
     }
     struct strand *strand = stream->strand;
@@ -239,8 +238,7 @@ static bool file_stream(struct ledger *ledger, uint32_t rank, struct stream *str
         !ARRAY_PUSH(recorders, rank))
         return false;
     if (is_one_of_many && stream->side != SIDE_MEMBER && is_all_finished(stream)) {
-        struct coverage *coverage = &ledger->job->coverage[stream->process->number];
-        coverage->shares_a_group |= !coverage->is_forked;
+        stream->coverage->shares_a_group |= !stream->coverage->is_forked;
         own->has_unfiled_channels = true;
         return true;
     }
@@ -255,7 +253,6 @@ static void describe_rank(struct rank *rank, const struct history *history)
         phases |= history->list.items[i]->phases;
     rank->omits_starts = (phases & PHASE_BIT(FINISHED)) && !(phases & PHASE_BIT(STARTED));
     rank->omits_ends = phases & PHASE_BIT(QUEUED);
-    rank->entered_ns = history->entered_ns;
 }
 
 /* A second reading adds only what the first left out, and another rank has since made a strand for. */
@@ -266,6 +263,8 @@ static bool add_rank(struct ledger *ledger, uint32_t rank, bool is_second_readin
     const int64_t moved_on = moved_on_ns(&history);
     const size_t count = history.list.count;
     describe_rank(&ledger->job->ranks[rank], &history);
+    if (good && history.has_entered && !is_second_reading)
+        good = ARRAY_PUSH(&ledger->job->entered, rank) || diag_no_memory(ledger->groups.diag);
     for (size_t i = 0; good && i < count; i++) {
         struct stream *stream = history.list.items[i];
         good = is_second_reading || file_stream(ledger, rank, stream, count > STREAMS_KEPT_MAX);
@@ -299,10 +298,10 @@ static int compare_sequences(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool has_unforked_part(const struct ledger *ledger, const struct strand *strand)
+static bool has_unforked_part(const struct strand *strand)
 {
     for (size_t i = 0; i < strand->parts.count; i++) {
-        if (!part_coverage(ledger, &strand->parts.items[i])->is_forked)
+        if (!strand->parts.items[i].coverage->is_forked)
             return true;
     }
     return false;
@@ -314,13 +313,13 @@ static void mark_shared_groups(struct ledger *ledger)
     const struct table *strands = &ledger->groups.strands;
     bool ranks_are_forked = true;
     for (uint32_t i = 0; ranks_are_forked && i < table_count(strands); i++)
-        ranks_are_forked = !has_unforked_part(ledger, table_value(strands, i));
+        ranks_are_forked = !has_unforked_part(table_value(strands, i));
     for (uint32_t i = 0; i < table_count(strands); i++) {
         const struct strand *strand = table_value(strands, i);
-        if (strand->group->recorders.count == 1 || !(ranks_are_forked || has_unforked_part(ledger, strand)))
+        if (strand->group->recorders.count == 1 || !(ranks_are_forked || has_unforked_part(strand)))
             continue;
         for (size_t j = 0; j < strand->parts.count; j++)
-            part_coverage(ledger, &strand->parts.items[j])->shares_a_group = true;
+            strand->parts.items[j].coverage->shares_a_group = true;
     }
 }
 
@@ -330,9 +329,11 @@ static void finish_strand(const struct ledger *ledger, struct strand *strand)
         strand->disputed.count = 0;
     ARRAY_SORT(&strand->disputed, compare_sequences);
     strand->leader = strand->parts.items;
-    for (size_t i = 1; i < strand->parts.count; i++) {
-        if (part_last(ledger, &strand->parts.items[i]) > part_last(ledger, strand->leader))
-            strand->leader = &strand->parts.items[i];
+    for (size_t i = 0; i < strand->parts.count; i++) {
+        struct part *part = &strand->parts.items[i];
+        part->runs = ledger->runs.items + part->first_run;
+        if (part_last(part) > part_last(strand->leader))
+            strand->leader = part;
     }
 }
 

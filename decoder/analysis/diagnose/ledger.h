@@ -41,13 +41,16 @@ static inline uint64_t run_last(const struct run *run)
 
 /* One rank on one strand. */
 struct part {
-    const struct trace_process *process;
+    struct coverage *coverage; /* Of its process. */
+    union {
+        size_t first_run; /* In ledger.runs, while that grows. */
+        const struct run *runs;
+    };
     /* With `is_anchored`: no step was lost after this operation was issued, so none of a higher one. */
     uint64_t anchor;
     int64_t mark_ns;   /* When its newest finished operation ended or, with none, when its last was issued. */
     int64_t waited_ns; /* In its oldest unfinished operation that is more than posted, or NO_TIME. */
     uint32_t rank;
-    uint32_t first_run;  /* In ledger.runs. */
     uint32_t run_count;  /* At least 1. */
     uint32_t signature;  /* Of the issue of its oldest unfinished operation. */
     uint8_t side;        /* enum side */
@@ -72,26 +75,16 @@ const struct part *strand_part(const struct strand *strand, uint32_t rank, enum 
 bool strand_is_disputed(const struct strand *strand, uint64_t sequence);
 
 /* The first number above `sequence` that the part has. False if there is none. */
-bool part_next(const struct ledger *ledger, const struct part *part, uint64_t sequence, uint64_t *next);
+bool part_next(const struct part *part, uint64_t sequence, uint64_t *next);
 
 /* The part's newest finished run or its oldest unfinished one, or null. */
-const struct run *part_find_run(const struct ledger *ledger, const struct part *part, bool finished);
-const struct run *part_run_of(const struct ledger *ledger, const struct part *part, uint64_t sequence);
-enum progress part_progress(const struct ledger *ledger, const struct part *part, uint64_t sequence);
+const struct run *part_find_run(const struct part *part, bool finished);
+const struct run *part_run_of(const struct part *part, uint64_t sequence);
+enum progress part_progress(const struct part *part, uint64_t sequence);
 
-static inline const struct run *part_runs(const struct ledger *ledger, const struct part *part)
+static inline uint64_t part_last(const struct part *part)
 {
-    return ledger->runs.items + part->first_run;
-}
-
-static inline uint64_t part_last(const struct ledger *ledger, const struct part *part)
-{
-    return run_last(part_runs(ledger, part) + part->run_count - 1);
-}
-
-static inline struct coverage *part_coverage(const struct ledger *ledger, const struct part *part)
-{
-    return &ledger->job->coverage[part->process->number];
+    return run_last(part->runs + part->run_count - 1);
 }
 
 #endif

@@ -115,11 +115,10 @@ static bool add_needs(struct linker *linker, uint32_t index)
  */
 static bool hold_the_rest(struct linker *linker, const struct strand_rest *rest)
 {
-    const struct ledger *ledger = linker->waits->ledger;
     const uint64_t last = linker->waits->list.items[rest->last_wait].sequence;
     for (size_t i = 0; i < rest->strand->parts.count; i++) {
         const struct part *part = &rest->strand->parts.items[i];
-        const struct run *first = part_runs(ledger, part), *run = first + part->run_count - 1;
+        const struct run *first = part->runs, *run = first + part->run_count - 1;
         while (run > first && run->progress > PROGRESS_PASSED)
             run--;
         if (run->progress != PROGRESS_FINISHED && run->progress <= PROGRESS_PASSED && run_last(run) > last &&
@@ -143,10 +142,9 @@ static int compare_holds(const void *a, const void *b)
 
 static bool blame(const struct job *job, struct wait *wait, uint32_t rank)
 {
-    const struct trace_process *process = job_main_process(job, rank);
-    const bool is_halted =
-        job->ranks[rank].died_first || (process && job->coverage[process->number].is_stopped);
-    if (job->ranks[rank].entered_ns != 0 && !is_halted)
+    const struct coverage *coverage = job_main_coverage(job, rank);
+    const bool is_halted = job->ranks[rank].died_first || (coverage && coverage->is_stopped);
+    if (rank_set_has(&job->entered, rank) && !is_halted)
         return ARRAY_PUSH(&wait->unseen, rank);
     return was_cut_short(job, rank) || ARRAY_PUSH(&wait->suspects, rank);
 }

@@ -52,7 +52,7 @@ static bool count_step(void *context, const struct step *step)
         return true;
     struct groups *groups = &census->waits->ledger->groups;
     struct strand_key key;
-    if (!groups_key(groups, census->rank, step, &key))
+    if (!groups_key(groups, step, &key))
         return false;
     const struct strand *strand = groups_find_strand(groups, &key);
     struct wait *const *wait = table_get(&census->operations, &(struct operation_key){strand, step->sequence},

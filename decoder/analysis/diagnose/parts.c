@@ -20,10 +20,9 @@ const struct part *strand_part(const struct strand *strand, uint32_t rank, enum 
     return NULL;
 }
 
-bool part_next(const struct ledger *ledger, const struct part *part, uint64_t sequence, uint64_t *next)
+bool part_next(const struct part *part, uint64_t sequence, uint64_t *next)
 {
-    for (const struct run *run = part_runs(ledger, part); run < part_runs(ledger, part) + part->run_count;
-         run++) {
+    for (const struct run *run = part->runs; run < part->runs + part->run_count; run++) {
         if (run_last(run) > sequence) {
             *next = run->first > sequence ? run->first
                                           : sequence + run->stride - (sequence - run->first) % run->stride;
@@ -33,10 +32,10 @@ bool part_next(const struct ledger *ledger, const struct part *part, uint64_t se
     return false;
 }
 
-const struct run *part_find_run(const struct ledger *ledger, const struct part *part, bool finished)
+const struct run *part_find_run(const struct part *part, bool finished)
 {
     for (uint32_t i = 0; i < part->run_count; i++) {
-        const struct run *run = part_runs(ledger, part) + (finished ? part->run_count - 1 - i : i);
+        const struct run *run = part->runs + (finished ? part->run_count - 1 - i : i);
         if ((run->progress == PROGRESS_FINISHED) == finished)
             return run;
     }
@@ -49,15 +48,15 @@ static int compare_sequence_to_run(const void *sequence, const void *run)
     return wanted < ((const struct run *)run)->first ? -1 : wanted > run_last(run);
 }
 
-const struct run *part_run_of(const struct ledger *ledger, const struct part *part, uint64_t sequence)
+const struct run *part_run_of(const struct part *part, uint64_t sequence)
 {
     const struct run *run =
-        bsearch(&sequence, part_runs(ledger, part), part->run_count, sizeof *run, compare_sequence_to_run);
+        bsearch(&sequence, part->runs, part->run_count, sizeof *run, compare_sequence_to_run);
     return run && (sequence - run->first) % run->stride == 0 ? run : NULL;
 }
 
-enum progress part_progress(const struct ledger *ledger, const struct part *part, uint64_t sequence)
+enum progress part_progress(const struct part *part, uint64_t sequence)
 {
-    const struct run *run = part_run_of(ledger, part, sequence);
+    const struct run *run = part_run_of(part, sequence);
     return run ? run->progress : PROGRESS_ABSENT;
 }

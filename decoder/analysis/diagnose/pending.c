@@ -52,7 +52,7 @@ static bool add_item(struct listing *listing, uint32_t rank, struct item item)
 static bool add_part(struct listing *listing, const struct strand *strand, const struct part *part)
 {
     for (uint32_t i = 0; i < part->run_count; i++) {
-        struct run run = part_runs(&listing->diagnosis->ledger, part)[i];
+        struct run run = part->runs[i];
         /* Where no end is recorded, all but the last have most likely ended. */
         if (run.progress == PROGRESS_QUEUED)
             run = (struct run){run_last(&run), 1, 1, run.progress, false};
@@ -83,8 +83,8 @@ static bool gather(struct listing *listing)
             }
         }
     }
-    for (uint32_t rank = 0; rank < listing->diagnosis->job.rank_count; rank++) {
-        if (listing->diagnosis->job.ranks[rank].entered_ns != 0 && !add_item(listing, rank, (struct item){0}))
+    for (size_t i = 0; i < listing->diagnosis->job.entered.count; i++) {
+        if (!add_item(listing, listing->diagnosis->job.entered.items[i], (struct item){0}))
             return false;
     }
     ARRAY_SORT(&listing->items, compare_items);

@@ -182,7 +182,7 @@ static bool list_entered(const struct job *job, const struct rank_set *members, 
 {
     ranks->count = 0;
     for (size_t i = 0; i < members->count; i++) {
-        if (job_rank(job, members->items[i])->entered_ns != 0 && !ARRAY_PUSH(ranks, members->items[i]))
+        if (rank_set_has(&job->entered, members->items[i]) && !ARRAY_PUSH(ranks, members->items[i]))
             return false;
     }
     return true;

@@ -63,19 +63,14 @@ static bool print_headline(struct page *page, const struct wait *root)
 
 static bool print_entered(struct page *page)
 {
-    const struct job *job = &page->diagnosis->job;
-    page->ranks.count = 0;
-    for (uint32_t rank = 0; rank < job->rank_count; rank++) {
-        if (job->ranks[rank].entered_ns != 0 && !ARRAY_PUSH(&page->ranks, rank))
-            return false;
-    }
-    if (page->ranks.count == 0)
+    const struct rank_set *entered = &page->diagnosis->job.entered;
+    if (entered->count == 0)
         return true;
-    const uint32_t first = page->ranks.items[0];
+    const uint32_t first = entered->items[0];
     if (!call_find(&page->call, page->diagnosis, first, NULL, 0))
         return false;
     output_format(page->output, "Note: %s may be waiting in a call whose partners are not recorded",
-                  RANK_TEXT(&page->ranks));
+                  RANK_TEXT(entered));
     if (page->call.site) {
         output_format(page->output, "; rank %u is at ", first);
         say_site(page->output, page->call.site);

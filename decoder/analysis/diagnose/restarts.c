@@ -1,6 +1,5 @@
 /* Finds the processes that newer ones have replaced. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "decoder/analysis/diagnose/steps.h"
 #include "schema/checksum.h"
@@ -38,11 +37,6 @@ static bool share_a_group(const struct activity *a, const struct activity *b)
             return true;
     }
     return false;
-}
-
-static bool on_one_host(const struct trace_process *a, const struct trace_process *b)
-{
-    return strcmp(a->identity.host, b->identity.host) == 0;
 }
 
 /* Whether another process of its rank started it, as one does a data loader. */

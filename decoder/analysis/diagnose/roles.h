@@ -65,9 +65,13 @@ struct step {
     enum ut_phase phase;
     enum stage stage;
     enum side side;
-    uint32_t peer;               /* NO_PEER in a collective, and in a receive from any rank. */
-    uint32_t member;             /* The role `rank`, or NO_PEER. */
-    const struct roster *roster; /* Of a group that was joined. Set by steps_walk. */
+    uint32_t peer;   /* NO_PEER in a collective, and in a receive from any rank. */
+    uint32_t member; /* The role `rank`, or NO_PEER. */
+
+    /* Set by steps_walk. */
+    uint32_t rank;
+    struct coverage *coverage;   /* Of its process. */
+    const struct roster *roster; /* Of a group that was joined. */
 };
 
 /* The roles of all layouts of a trace. */

@@ -56,7 +56,7 @@ static bool add_shares(void *context, const struct step *step)
     struct strand_key key;
     if (table_find(&survey->sequences, &step->sequence, sizeof step->sequence) == TABLE_NONE)
         return true;
-    if (!groups_key(&survey->waits->ledger->groups, survey->rank, step, &key))
+    if (!groups_key(&survey->waits->ledger->groups, step, &key))
         return false;
     const struct watch *watch = table_get(
         &survey->watches, &(struct operation_key){key.group, step->sequence}, sizeof(struct operation_key));

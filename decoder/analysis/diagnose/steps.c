@@ -27,16 +27,14 @@ static bool list_lanes(struct walk *walk, const struct trace_process *const *pro
     return true;
 }
 
-static void note_unreadable(struct job *job, const struct record *record)
+static void note_unreadable(struct job *job, struct coverage *coverage, const struct record *record)
 {
-    const struct trace_process *process = record->lane->process;
-    struct coverage *coverage = &job->coverage[process->number];
     if (!job->warned_of_unreadable)
         diag_warning(job->trace->diag,
                      "%s: left out record %" PRIu64 " of object '%s', and any like it: its phase is unknown, "
                      "or its %u bytes do not hold the roles of struct '%s'",
-                     trace_newest_dump(process)->path, record->sequence, record->lane->info.object.name,
-                     record->size, record->layout->name);
+                     trace_newest_dump(coverage->process)->path, record->sequence,
+                     record->lane->info.object.name, record->size, record->layout->name);
     job->warned_of_unreadable = true;
     coverage_lose(coverage, record->time_ns + 1, GAP_UNRECORDED);
 }
@@ -95,17 +93,15 @@ static void note_losses(struct job *job, const lane_list *lanes, enum gap gap)
 }
 
 /* Turns ranks within a joined group into those of the job. False if the step is another rank's. */
-static bool place_step(const struct walk *walk, struct step *step)
+static bool place_step(const struct rosters *rosters, struct step *step)
 {
-    const struct job *job = walk->job;
-    step->roster = rosters_find(&job->rosters, step);
+    step->roster = rosters_find(rosters, step);
     if (step->roster && step->peer != NO_PEER)
         step->peer = roster_rank(step->roster, step->peer);
-    if (!job->rosters.renumbers)
+    if (!rosters->renumbers)
         return true;
-    return walk->rank == (step->roster && step->member != NO_PEER
-                              ? roster_rank(step->roster, step->member)
-                              : job->coverage[step->record->lane->process->number].lowest_rank);
+    return step->rank == (step->roster && step->member != NO_PEER ? roster_rank(step->roster, step->member)
+                                                                  : step->coverage->lowest_rank);
 }
 
 static bool walk_lanes(const struct walk *walk)
@@ -121,7 +117,6 @@ static bool walk_lanes(const struct walk *walk)
     const struct roles *roles = NULL;
     struct record_view view;
     for (const struct record *record; (record = merge_next(merge));) {
-        struct coverage *coverage = &job->coverage[record->lane->process->number];
         struct lane_reading *lane = &job->lanes[record->lane_number];
         const uint32_t slot_size = record->lane->info.object.payload_size;
         lane->end = record->sequence + 1 +
@@ -135,16 +130,18 @@ static bool walk_lanes(const struct walk *walk)
         if (!roles || roles->holds_sizes != walk->wants_sizes)
             continue;
         struct step step;
+        step.rank = walk->rank;
+        step.coverage = &job->coverage[record->lane->process->number];
         lane->has_steps |= roles->holds_steps;
         record_view_open(&view, record, NULL);
         if (!step_read(roles, &view, job->rank_count, &step)) {
             if (!walk->wants_sizes)
-                note_unreadable(job, record);
+                note_unreadable(job, step.coverage, record);
             continue;
         }
         if (!walk->wants_sizes)
-            note_pace(coverage, &step);
-        if ((!has_rosters || place_step(walk, &step)) && !walk->visit(walk->context, &step)) {
+            note_pace(step.coverage, &step);
+        if ((!has_rosters || place_step(&job->rosters, &step)) && !walk->visit(walk->context, &step)) {
             if (diag->errors == errors_before)
                 diag_no_memory(diag);
             break;

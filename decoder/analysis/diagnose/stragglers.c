@@ -124,7 +124,7 @@ static struct arrival *measure(struct survey *survey, const struct stream *strea
                                struct arrival *own)
 {
     const struct operation *operation = &stream->operations.items[index];
-    const int64_t whole_since_ns = survey->diagnosis->job.coverage[stream->process->number].whole_since_ns;
+    const int64_t whole_since_ns = stream->coverage->whole_since_ns;
     own->count = is_whole(operation, whole_since_ns) && is_whole(operation - 1, whole_since_ns);
     if (own->count == 0)
         return own;

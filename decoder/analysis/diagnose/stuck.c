@@ -15,10 +15,9 @@ struct inquiry {
 
 static bool is_idle(const struct job *job, uint32_t rank)
 {
-    const struct trace_process *process = job_main_process(job, rank);
-    const struct coverage *coverage = process ? &job->coverage[process->number] : NULL;
+    const struct coverage *coverage = job_main_coverage(job, rank);
     return coverage && !coverage->is_early && coverage->whole_since_ns <= coverage->last_step_ns &&
-           job->ranks[rank].wait_count == 0 && job->ranks[rank].entered_ns == 0 &&
+           job->ranks[rank].wait_count == 0 && !rank_set_has(&job->entered, rank) &&
            (!job->knows_first_death || job->ranks[rank].died_first || !coverage->is_dead);
 }
 
@@ -119,12 +118,11 @@ static bool list_blamed(struct inquiry *inquiry)
 static bool sees_all(const struct job *job)
 {
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
-        const struct trace_process *process = job_main_process(job, rank);
-        if (!process || job->coverage[process->number].is_early ||
-            job->coverage[process->number].whole_since_ns == ANY_TIME || job->ranks[rank].entered_ns != 0)
+        const struct coverage *coverage = job_main_coverage(job, rank);
+        if (!coverage || coverage->is_early || coverage->whole_since_ns == ANY_TIME)
             return false;
     }
-    return true;
+    return job->entered.count == 0;
 }
 
 static bool has_mismatch(const struct waits *waits)

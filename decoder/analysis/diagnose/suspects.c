@@ -25,7 +25,7 @@ const struct trace_process *rank_process(const struct diagnosis *diagnosis, cons
     const struct strand *strand = wait->strand;
     const struct part *part = strand_part(strand, rank, rank == strand->sender ? SIDE_SENDER : SIDE_RECEIVER);
     if (part && part->rank == rank)
-        return part->process;
+        return part->coverage->process;
     return job_any_process(&diagnosis->job, rank);
 }
 
@@ -36,7 +36,7 @@ static enum reason reason_in(const struct diagnosis *diagnosis, const struct wai
     if (reason == REASON_SKIPPED) {
         const struct part *part =
             strand_part(wait->strand, rank, rank == wait->strand->sender ? SIDE_SENDER : SIDE_RECEIVER);
-        if (!part || part_last(&diagnosis->ledger, part) < wait->sequence)
+        if (!part || part_last(part) < wait->sequence)
             reason = REASON_NEVER_ISSUED;
     }
     return reason == REASON_NEVER_ISSUED && diagnosis->job.ranks[rank].omits_ends ? REASON_BEHIND_OR_WAITING

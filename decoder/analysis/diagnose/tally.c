@@ -8,8 +8,7 @@ bool outsiders_find(struct outsiders *outsiders, const struct job *job)
 {
     *outsiders = (struct outsiders){0};
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
-        const struct trace_process *process = job_main_process(job, rank);
-        const struct coverage *coverage = process ? &job->coverage[process->number] : NULL;
+        const struct coverage *coverage = job_main_coverage(job, rank);
         struct rank_set *set = NULL;
         if (!coverage)
             set = &outsiders->by_gap[GAP_NO_DUMP];
@@ -41,7 +40,7 @@ bool group_missing(const struct group *group, const struct job *job, const struc
     missing->count = 0;
     for (size_t i = 0; i < candidates->count; i++) {
         const uint32_t rank = candidates->items[i];
-        if (!job_main_process(job, rank) && !rank_set_has(&group->recorders, rank) &&
+        if (!job_main_coverage(job, rank) && !rank_set_has(&group->recorders, rank) &&
             !ARRAY_PUSH(missing, rank))
             return false;
     }
@@ -60,40 +59,35 @@ static bool has_object(const struct trace_process *process, const char *name)
 /* For a member with no step on the strand. GAPS if it surely took none. */
 static enum gap gap_without_part(const struct ledger *ledger, const struct strand *strand, uint32_t rank)
 {
-    const struct job *job = ledger->job;
-    const struct trace_process *process = job_main_process(job, rank);
-    if (!process)
+    const struct coverage *coverage = job_main_coverage(ledger->job, rank);
+    if (!coverage)
         return GAP_NO_DUMP;
-    const struct coverage *coverage = &job->coverage[process->number];
     if (coverage->whole_since_ns != NO_TIME)
         return coverage->gap;
-    if (!coverage->has_all_objects && !has_object(process, strand->object))
+    if (!coverage->has_all_objects && !has_object(coverage->process, strand->object))
         return GAP_UNRECORDED;
     /* With no step in common, only the ages of the two processes can show that the group went on after the
      * dump. */
     const struct part *leader = strand->leader;
-    const bool is_younger = (double)coverage->dumped_ns - (double)process->identity.created_ns <
-                            (double)leader->mark_ns - (double)leader->process->identity.created_ns;
+    const bool is_younger = age_ns(coverage, coverage->dumped_ns) < age_ns(leader->coverage, leader->mark_ns);
     const bool is_outrun =
-        !strand->is_channel && !coverage->is_final && is_younger && part_find_run(ledger, leader, true);
+        !strand->is_channel && !coverage->is_final && is_younger && part_find_run(leader, true);
     return coverage->is_early || is_outrun ? GAP_EARLY : GAPS;
 }
 
 /* For an operation that the part lacks. GAPS if it was surely never issued. */
-static enum gap gap_in_part(const struct ledger *ledger, const struct strand *strand, const struct part *part,
-                            uint64_t sequence)
+static enum gap gap_in_part(const struct strand *strand, const struct part *part, uint64_t sequence)
 {
     const bool is_after_loss =
         part->is_anchored && part->first_stage == strand->first_stage && sequence > part->anchor;
     if (part->gap != GAPS && !is_after_loss)
         return part->gap;
-    return part_coverage(ledger, part)->is_early && sequence > part_last(ledger, part) ? GAP_EARLY : GAPS;
+    return part->coverage->is_early && sequence > part_last(part) ? GAP_EARLY : GAPS;
 }
 
-static bool count_present(struct tally *tally, const struct ledger *ledger, const struct part *part,
-                          const struct run *run)
+static bool count_present(struct tally *tally, const struct part *part, const struct run *run)
 {
-    const struct coverage *coverage = part_coverage(ledger, part);
+    const struct coverage *coverage = part->coverage;
     enum progress progress = run->progress;
     if (run->has_failed && !ARRAY_PUSH(&tally->failed, part->rank))
         return false;
@@ -116,14 +110,13 @@ static bool count_present(struct tally *tally, const struct ledger *ledger, cons
 static bool count_member(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
                          uint32_t rank, const struct part *part, uint64_t sequence)
 {
-    const struct run *run = part ? part_run_of(ledger, part, sequence) : NULL;
+    const struct run *run = part ? part_run_of(part, sequence) : NULL;
     if (run)
-        return count_present(tally, ledger, part, run);
-    const enum gap gap =
-        part ? gap_in_part(ledger, strand, part, sequence) : gap_without_part(ledger, strand, rank);
+        return count_present(tally, part, run);
+    const enum gap gap = part ? gap_in_part(strand, part, sequence) : gap_without_part(ledger, strand, rank);
     if (gap != GAPS)
         return ARRAY_PUSH(&tally->unknown[gap], rank);
-    const bool skipped = part && part_last(ledger, part) > sequence;
+    const bool skipped = part && part_last(part) > sequence;
     return ARRAY_PUSH(skipped ? &tally->skipped : &tally->behind, rank);
 }
 
@@ -153,11 +146,11 @@ static bool count_collective(struct tally *tally, const struct ledger *ledger,
            ARRAY_PUSH(&tally->unknown[GAP_NO_DUMP], RANKS_MAX);
 }
 
-static uint64_t operation_count(const struct ledger *ledger, const struct part *part)
+static uint64_t operation_count(const struct part *part)
 {
     uint64_t count = 0;
     for (uint32_t i = 0; i < part->run_count; i++)
-        count += part_runs(ledger, part)[i].count;
+        count += part->runs[i].count;
     return count;
 }
 
@@ -172,7 +165,7 @@ static bool has_wildcard(const struct ledger *ledger, const struct strand *stran
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const struct strand *wild = groups_find_strand(&ledger->groups, &keys[i]);
         const struct part *part = wild && wild != strand ? strand_part(wild, 0, SIDE_RECEIVER) : NULL;
-        if (part && part_find_run(ledger, part, false))
+        if (part && part_find_run(part, false))
             return true;
     }
     return false;
@@ -183,8 +176,7 @@ static bool count_end(struct tally *tally, const struct ledger *ledger, const st
 {
     const uint32_t rank = side == SIDE_SENDER ? strand->sender : strand->receiver;
     const struct part *part = strand_part(strand, rank, side);
-    if (side == SIDE_RECEIVER && (!part || part_last(ledger, part) < sequence) &&
-        has_wildcard(ledger, strand))
+    if (side == SIDE_RECEIVER && (!part || part_last(part) < sequence) && has_wildcard(ledger, strand))
         return ARRAY_PUSH(&tally->present[PROGRESS_POSTED], rank);
     return count_member(tally, ledger, strand, rank, part, sequence);
 }
@@ -203,27 +195,24 @@ static bool count_other_end(struct tally *tally, const struct ledger *ledger, co
     if (!other)
         return count_end(tally, ledger, strand, side, sequence);
     const struct part *sender = is_sender ? other : waiter;
-    const struct run *arrived = part_find_run(ledger, is_sender ? waiter : other, true);
-    const bool numbers_differ = arrived &&
-                                part_progress(ledger, sender, run_last(arrived)) == PROGRESS_ABSENT &&
-                                gap_in_part(ledger, strand, sender, run_last(arrived)) == GAPS;
-    const struct run *pending = part_find_run(ledger, other, false);
-    const struct run *own = part_find_run(ledger, waiter, false);
+    const struct run *arrived = part_find_run(is_sender ? waiter : other, true);
+    const bool numbers_differ = arrived && part_progress(sender, run_last(arrived)) == PROGRESS_ABSENT &&
+                                gap_in_part(strand, sender, run_last(arrived)) == GAPS;
+    const struct run *pending = part_find_run(other, false);
+    const struct run *own = part_find_run(waiter, false);
     const bool may_differ = !arrived && pending && own && strand->tag == NO_TAG && !strand->has_posts &&
                             pending->first != own->first && pending->progress != PROGRESS_QUEUED &&
-                            part_progress(ledger, other, sequence) == PROGRESS_ABSENT;
+                            part_progress(other, sequence) == PROGRESS_ABSENT;
     tally->pairs_by_order = numbers_differ || may_differ;
     if (!tally->pairs_by_order)
         return count_end(tally, ledger, strand, side, sequence);
     if (pending)
-        return count_present(tally, ledger, other, pending);
+        return count_present(tally, other, pending);
     if (other->gap != GAPS && !other->is_anchored)
         return ARRAY_PUSH(&tally->unknown[other->gap], other->rank);
-    if (other->gap == GAPS && waiter->gap == GAPS &&
-        operation_count(ledger, other) >= operation_count(ledger, waiter))
+    if (other->gap == GAPS && waiter->gap == GAPS && operation_count(other) >= operation_count(waiter))
         return ARRAY_PUSH(&tally->present[PROGRESS_FINISHED], other->rank);
-    return ARRAY_PUSH(part_coverage(ledger, other)->is_early ? &tally->unknown[GAP_EARLY] : &tally->behind,
-                      other->rank);
+    return ARRAY_PUSH(other->coverage->is_early ? &tally->unknown[GAP_EARLY] : &tally->behind, other->rank);
 }
 
 /*
@@ -233,13 +222,12 @@ static bool count_other_end(struct tally *tally, const struct ledger *ledger, co
 static bool count_sender_of_any_tag(struct tally *tally, const struct ledger *ledger,
                                     const struct strand *strand)
 {
-    const struct trace_process *process = job_main_process(ledger->job, strand->sender);
-    if (process && job_rank(ledger->job, strand->receiver)->wait_count != 1)
+    const struct coverage *sender = job_main_coverage(ledger->job, strand->sender);
+    if (sender && job_rank(ledger->job, strand->receiver)->wait_count != 1)
         return true;
     const enum gap gap = gap_without_part(ledger, strand, strand->sender);
-    const bool has_only_wrapped = process && gap == GAP_OVERWRITTEN &&
-                                  !ledger->job->coverage[process->number].is_early &&
-                                  ledger->job->coverage[process->number].whole_since_ns != ANY_TIME;
+    const bool has_only_wrapped =
+        sender && gap == GAP_OVERWRITTEN && !sender->is_early && sender->whole_since_ns != ANY_TIME;
     return ARRAY_PUSH(gap == GAPS || has_only_wrapped ? &tally->behind : &tally->unknown[gap],
                       strand->sender);
 }
@@ -248,7 +236,7 @@ static bool count_channel(struct tally *tally, const struct ledger *ledger, cons
                           uint64_t sequence)
 {
     const struct part *waiter = strand->parts.items;
-    const enum progress first = part_progress(ledger, waiter, sequence);
+    const enum progress first = part_progress(waiter, sequence);
     if (first == PROGRESS_ABSENT || first == PROGRESS_FINISHED)
         waiter += strand->parts.count - 1;
     if (!count_member(tally, ledger, strand, waiter->rank, waiter, sequence))

@@ -20,7 +20,7 @@ struct search {
 
 static bool has_exited_well(const struct part *part)
 {
-    const struct ut_status *status = &trace_newest_dump(part->process)->status;
+    const struct ut_status *status = &trace_newest_dump(part->coverage->process)->status;
     return status->exited && status->exit_status == 0;
 }
 
@@ -32,12 +32,11 @@ static bool add_candidate(struct search *search, uint64_t sequence, bool is_doub
 /* With no record of ends, the leader is known to wait only in what another member lacks. */
 static bool add_queued_candidates(struct search *search, const struct strand *strand, const struct part *part)
 {
-    const struct ledger *ledger = search->waits->ledger;
     uint64_t next;
-    if (part_next(ledger, strand->leader, part_last(ledger, part), &next) &&
-        part_progress(ledger, strand->leader, next) == PROGRESS_QUEUED && !add_candidate(search, next, false))
+    if (part_next(strand->leader, part_last(part), &next) &&
+        part_progress(strand->leader, next) == PROGRESS_QUEUED && !add_candidate(search, next, false))
         return false;
-    const struct run *last = part_runs(ledger, part) + part->run_count - 1;
+    const struct run *last = part->runs + part->run_count - 1;
     if (last->progress != PROGRESS_QUEUED || has_exited_well(part))
         return true;
     const size_t member_count = strand->is_channel ? 2 : strand->group->members.count;
@@ -52,13 +51,12 @@ static bool add_queued_candidates(struct search *search, const struct strand *st
  */
 static bool add_candidates(struct search *search, const struct strand *strand, const struct part *part)
 {
-    const struct ledger *ledger = search->waits->ledger;
-    const bool is_early = part_coverage(ledger, part)->is_early;
+    const bool is_early = part->coverage->is_early;
     bool seen[PROGRESS_ABSENT] = {
         [PROGRESS_FINISHED] = true, [PROGRESS_QUEUED] = true, [PROGRESS_POSTED] = true};
     const struct run *newest = NULL;
     for (uint32_t i = 0; i < part->run_count && !seen[PROGRESS_STARTED]; i++) {
-        const struct run *run = part_runs(ledger, part) + i;
+        const struct run *run = part->runs + i;
         if (run->progress == PROGRESS_ISSUED || run->progress == PROGRESS_WATCHED)
             newest = run;
         if (!seen[run->progress] &&
@@ -67,7 +65,7 @@ static bool add_candidates(struct search *search, const struct strand *strand, c
         seen[run->progress] = true;
     }
     return (!newest || !strand->has_posts || add_candidate(search, run_last(newest), is_early)) &&
-           (!job_rank(ledger->job, strand->leader->rank)->omits_ends ||
+           (!job_rank(search->waits->ledger->job, strand->leader->rank)->omits_ends ||
             add_queued_candidates(search, strand, part));
 }
 
@@ -110,12 +108,11 @@ static enum verdict judge(const struct tally *tally, const struct strand *strand
  * A mismatch that all got past, before `limit`. One that no ring has wrapped over is best, since camps are
  * counted from the records.
  */
-static const uint64_t *earlier_dispute(const struct ledger *ledger, const struct strand *strand,
-                                       uint64_t limit)
+static const uint64_t *earlier_dispute(const struct strand *strand, uint64_t limit)
 {
     uint64_t common_from = 0;
     for (size_t i = 0; i < strand->parts.count; i++) {
-        const uint64_t first = part_runs(ledger, &strand->parts.items[i])->first;
+        const uint64_t first = strand->parts.items[i].runs->first;
         if (strand->parts.items[i].gap != GAPS && first >= common_from)
             common_from = first + 1;
     }
@@ -137,7 +134,7 @@ static bool add_earlier_dispute(struct waits *waits, const struct strand *strand
             return true;
         limit = waits->list.items[i].sequence < limit ? waits->list.items[i].sequence : limit;
     }
-    const uint64_t *sequence = earlier_dispute(waits->ledger, strand, limit);
+    const uint64_t *sequence = earlier_dispute(strand, limit);
     if (!sequence)
         return true;
     const struct link link = {.wait = (uint32_t)waits->list.count, .rank = NO_PEER};
