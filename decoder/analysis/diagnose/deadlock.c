@@ -278,21 +278,20 @@ static bool blame_lightest(struct waits *waits, struct wait *head, struct weight
 }
 
 /* Members with no dump may be on any hop. False for want of memory. */
-static bool is_surely_lightest(const struct waits *waits, const struct wait *head,
-                               const struct weight *weights, const struct weight *lightest, bool *is_sure)
+static bool is_surely_lightest(struct waits *waits, const struct wait *head, const struct weight *weights,
+                               const struct weight *lightest, bool *is_sure)
 {
-    struct tally tally = {0};
     size_t unseen = 0;
-    bool good = true;
-    for (size_t i = 0; good && i < head->cycle.count; i++) {
-        good = wait_tally(waits, &waits->list.items[head->cycle.items[i].wait], &tally);
-        unseen = MAX(unseen, tally.unknown[GAP_NO_DUMP].count);
+    for (size_t i = 0; i < head->cycle.count; i++) {
+        const struct tally *tally = wait_tally(waits, &waits->list.items[head->cycle.items[i].wait]);
+        if (!tally)
+            return false;
+        unseen = MAX(unseen, tally->unknown[GAP_NO_DUMP].count);
     }
-    tally_release(&tally);
     *is_sure = true;
     for (size_t i = 0; unseen > 0 && i < head->cycle.count; i++)
         *is_sure &= &weights[i] == lightest || lightest->rank_count + unseen <= weights[i].rank_count;
-    return good;
+    return true;
 }
 
 static bool weigh_hops(struct waits *waits, const struct knot *knot, struct deadlock_scratch *scratch,

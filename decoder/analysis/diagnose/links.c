@@ -32,7 +32,6 @@ struct need {
 struct linker {
     struct waits *waits;
     const struct job *job;
-    struct tally tally;
     ARRAY_OF(struct hold) holds;
     ARRAY_OF(struct need) needs;
 };
@@ -63,9 +62,8 @@ static bool holds_it_up(const struct tally *tally, const struct wait *wait, enum
            (!wait->strand->is_channel || (progress == PROGRESS_ISSUED && wait->strand->has_starts));
 }
 
-static bool add_holds(struct linker *linker, uint32_t index)
+static bool add_holds(struct linker *linker, uint32_t index, const struct tally *tally)
 {
-    const struct tally *tally = &linker->tally;
     const struct wait *wait = &linker->waits->list.items[index];
     const bool may_be_over = tally_waiting(tally) == 0 && tally_absent(tally) == 0;
     for (enum progress progress = PROGRESS_STARTED;
@@ -84,9 +82,8 @@ static bool add_holds(struct linker *linker, uint32_t index)
     return true;
 }
 
-static bool add_needs(struct linker *linker, uint32_t index)
+static bool add_needs(struct linker *linker, uint32_t index, const struct tally *tally)
 {
-    const struct tally *tally = &linker->tally;
     struct wait *wait = &linker->waits->list.items[index];
     if (wait->verdict == VERDICT_BEHIND) {
         for (size_t i = 0; i < tally->behind.count; i++) {
@@ -211,12 +208,12 @@ bool links_find(struct waits *waits)
     struct linker linker = {.waits = waits, .job = waits->ledger->job};
     bool good = true;
     for (uint32_t i = 0; good && i < waits->list.count; i++)
-        good = waits->list.items[i].is_over || (wait_tally(waits, &waits->list.items[i], &linker.tally) &&
-                                                add_holds(&linker, i) && add_needs(&linker, i));
+        good = waits->list.items[i].is_over ||
+               (wait_tally(waits, &waits->list.items[i]) && add_holds(&linker, i, &waits->tally) &&
+                add_needs(&linker, i, &waits->tally));
     for (size_t i = 0; good && i < waits->rests.count; i++)
         good = hold_the_rest(&linker, &waits->rests.items[i]);
     good = good && link_waits(&linker);
-    tally_release(&linker.tally);
     free(linker.holds.items);
     free(linker.needs.items);
     return good || diag_no_memory(linker.job->trace->diag);

@@ -96,33 +96,34 @@ static int compare_camps(const void *a, const void *b)
  * The members whose camp the dumps do not show. Ranks that merely could be members count only in a group that
  * all known ranks are in.
  */
-static size_t count_unseen(const struct waits *waits, const struct wait *wait, const struct tally *tally)
+static size_t count_unseen(const struct wait *wait, const struct tally *tally)
 {
     const struct group *group = wait->strand->group;
     size_t unseen = group->members.count - tally_absent(tally), outside = 0;
     for (size_t i = 0; i < wait->camps.count; i++)
         unseen -= wait->camps.items[i].ranks.count;
     for (enum gap gap = 0; !group->is_declared && gap < GAPS; gap++)
-        outside += waits->outsiders.by_gap[gap].count;
+        outside += tally->outsiders.by_gap[gap].count;
     if (group->unnamed_count > 0)
         return unseen + group->unnamed_count;
-    const size_t rank_count = waits->ledger->job->rank_count;
+    const size_t rank_count = tally->ledger->job->rank_count;
     return !group->is_declared && group->members.count + outside >= rank_count
                ? unseen + rank_count - group->members.count
                : unseen;
 }
 
 /* A camp is blamed if it is smaller than the largest, and would not outnumber it with all the unseen. */
-static bool blame(const struct waits *waits, struct wait *wait, struct tally *tally)
+static bool blame(struct waits *waits, struct wait *wait)
 {
     ARRAY_SORT(&wait->camps, compare_camps);
     if (wait->strand->is_channel) {
         wait->verdict = wait->camps.count > 1 ? VERDICT_MISMATCH : VERDICT_STUCK;
         return true;
     }
-    if (!wait_tally(waits, wait, tally))
+    const struct tally *tally = wait_tally(waits, wait);
+    if (!tally)
         return false;
-    const size_t unseen = count_unseen(waits, wait, tally);
+    const size_t unseen = count_unseen(wait, tally);
     for (size_t i = 1; i < wait->camps.count; i++) {
         const struct rank_set *ranks = &wait->camps.items[i].ranks;
         const size_t largest = wait->camps.items[0].ranks.count;
@@ -135,7 +136,7 @@ static bool blame(const struct waits *waits, struct wait *wait, struct tally *ta
     return true;
 }
 
-static bool take_census(struct census *census, struct rank_set *ranks, struct tally *tally)
+static bool take_census(struct census *census, struct rank_set *ranks)
 {
     struct waits *waits = census->waits;
     struct job *job = waits->ledger->job;
@@ -150,7 +151,7 @@ static bool take_census(struct census *census, struct rank_set *ranks, struct ta
             return false;
     }
     for (size_t i = 0; i < waits->list.count; i++) {
-        if (waits->list.items[i].verdict == VERDICT_MISMATCH && !blame(waits, &waits->list.items[i], tally))
+        if (waits->list.items[i].verdict == VERDICT_MISMATCH && !blame(waits, &waits->list.items[i]))
             return diag_no_memory(job->trace->diag);
     }
     return true;
@@ -165,9 +166,7 @@ bool camps_find(struct waits *waits)
         .counted = {.value_size = sizeof(bool)},
     };
     struct rank_set ranks = {0};
-    struct tally tally = {0};
-    const bool good = take_census(&census, &ranks, &tally);
-    tally_release(&tally);
+    const bool good = take_census(&census, &ranks);
     free(ranks.items);
     table_release(&census.sequences);
     table_release(&census.operations);

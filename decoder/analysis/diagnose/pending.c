@@ -197,7 +197,7 @@ void diagnosis_print_pending(struct diagnosis *diagnosis, bool as_json, struct o
         good = good && output->error == 0 && print_list(&listing, i, as_json);
         free(((struct rank_set *)table_value(&listing.lists, i))->items);
     }
-    const struct rank_set *missing = &diagnosis->waits.outsiders.by_gap[GAP_NO_DUMP];
+    const struct rank_set *missing = &diagnosis->waits.tally.outsiders.by_gap[GAP_NO_DUMP];
     if (good && missing->count > 0)
         diag_warning(diagnosis->job.trace->diag, "there is no dump of %s", RANK_TEXT(missing));
     table_release(&listing.lists);

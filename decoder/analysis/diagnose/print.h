@@ -54,7 +54,7 @@ bool say_matches(struct output *output, const struct diagnosis *diagnosis, const
                  const struct record *record);
 
 /* One sentence, in lower case and with no full stop, on a wait that is a root. False for want of memory. */
-bool say_cause(struct output *output, const struct diagnosis *diagnosis, const struct wait *root);
+bool say_cause(struct output *output, struct diagnosis *diagnosis, const struct wait *root);
 
 void json_add_ranks(struct json_node node, const char *key, const struct rank_set *ranks);
 void json_add_group(struct json_node node, const struct group *group);
@@ -72,7 +72,6 @@ struct page {
     struct record_printer *printer; /* Null in a summary. */
     ARRAY_OF(const struct finding *) order;
     bool *is_named; /* By rank. */
-    struct tally tally;
     struct rank_set ranks;
     struct call call;
 };

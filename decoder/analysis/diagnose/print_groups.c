@@ -27,7 +27,7 @@ static void print_ranks(const struct page *page, const char *label, const struct
 static bool print_present(struct page *page, const char *label, enum progress first, enum progress last,
                           const char *remark)
 {
-    if (!tally_list(&page->tally, first, last, &page->ranks))
+    if (!tally_list(&page->diagnosis->waits.tally, first, last, &page->ranks))
         return false;
     print_ranks(page, label, &page->ranks, remark);
     return true;
@@ -39,8 +39,8 @@ static bool print_standings(struct page *page, const struct wait *wait)
         [GAP_OVERWRITTEN] = "overwritten", [GAP_DAMAGED] = "damaged dump", [GAP_UNRECORDED] = "not recorded",
         [GAP_EARLY] = "early dump",        [GAP_NO_DUMP] = "no dump",
     };
-    const struct tally *tally = &page->tally;
-    if (!print_present(page, "finished", PROGRESS_FINISHED, PROGRESS_FINISHED, "") ||
+    const struct tally *tally = wait_tally(&page->diagnosis->waits, wait);
+    if (!tally || !print_present(page, "finished", PROGRESS_FINISHED, PROGRESS_FINISHED, "") ||
         !print_present(page, "waiting", PROGRESS_STARTED, PROGRESS_WATCHED, "") ||
         !print_present(page, "posted", PROGRESS_POSTED, PROGRESS_POSTED, "") ||
         !print_present(page, "issued", PROGRESS_QUEUED, PROGRESS_QUEUED, "") ||
@@ -135,13 +135,10 @@ static bool print_remarks(struct page *page, const struct finding *finding)
     }
     if (wait->verdict != VERDICT_STUCK || finding->group->is_declared || wait->strand->is_channel)
         return true;
-    const struct rank_set *wrapped = &page->diagnosis->waits.outsiders.wrapped;
+    const struct rank_set *wrapped = &page->diagnosis->waits.tally.outsiders.wrapped;
     page->ranks.count = 0;
-    for (size_t i = 0; i < wrapped->count; i++) {
-        if (!rank_set_has(&finding->group->members, wrapped->items[i]) &&
-            !ARRAY_PUSH(&page->ranks, wrapped->items[i]))
-            return false;
-    }
+    if (!rank_set_append_except(&page->ranks, wrapped, &finding->group->members))
+        return false;
     print_ranks(page, "note", &page->ranks, ": taken for no members, by rings that have wrapped");
     return true;
 }
@@ -154,8 +151,7 @@ bool page_print_group(struct page *page, const struct finding *finding)
     say_group(output, finding->group);
     output_format(output, ": %s", verdict_name(finding->verdict));
     if (!wait) {
-        if (!group_missing(finding->group, &page->diagnosis->job, &page->diagnosis->waits.outsiders,
-                           &page->ranks))
+        if (!tally_missing(&page->diagnosis->waits.tally, finding->group, &page->ranks))
             return false;
         output_format(output, ", %s%s", RANK_TEXT(&finding->group->members), membership);
         if (finding->group->is_declared && page->ranks.count > 0)
@@ -167,9 +163,8 @@ bool page_print_group(struct page *page, const struct finding *finding)
     say_operation(output, wait->strand, wait->sequence, false);
     output_char(output, '\n');
     print_ranks(page, "members", &finding->group->members, membership);
-    if (!wait_tally(&page->diagnosis->waits, wait, &page->tally) || !print_standings(page, wait) ||
-        (wait->verdict == VERDICT_MISMATCH && !print_camps(page, wait)) || !print_links(page, wait) ||
-        !print_remarks(page, finding))
+    if (!print_standings(page, wait) || (wait->verdict == VERDICT_MISMATCH && !print_camps(page, wait)) ||
+        !print_links(page, wait) || !print_remarks(page, finding))
         return false;
     print_label(page, "because");
     if (!say_cause(output, page->diagnosis, diagnosis_wait(page->diagnosis, wait->root)))

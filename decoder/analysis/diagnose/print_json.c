@@ -14,7 +14,6 @@ struct document {
     struct call call;
     const struct wait *root; /* Of the finding before. */
     struct call root_call;
-    struct tally tally;
     struct rank_set ranks;
 };
 
@@ -113,10 +112,9 @@ static bool add_standings(struct document *document, struct json_node top, const
                                            [GAP_DAMAGED] = "damaged",
                                            [GAP_UNRECORDED] = "unrecorded",
                                            [GAP_EARLY] = "early"};
-    const struct tally *tally = &document->tally;
+    const struct tally *tally = wait_tally(&document->diagnosis->waits, wait);
     struct rank_set *ranks = &document->ranks;
-    if (!wait_tally(&document->diagnosis->waits, wait, &document->tally) ||
-        !tally_list(tally, PROGRESS_STARTED, PROGRESS_PASSED, ranks))
+    if (!tally || !tally_list(tally, PROGRESS_STARTED, PROGRESS_PASSED, ranks))
         return false;
     add_ranks_if_any(top, "waiting", ranks);
     add_ranks_if_any(top, "stopped", &tally->stopped);
@@ -201,7 +199,7 @@ static bool add_finding(struct document *document, struct json_node top, const s
     else
         json_add_null(top, "sequence");
     if (!add_suspects(document, top, finding) ||
-        !group_missing(finding->group, &diagnosis->job, &diagnosis->waits.outsiders, &document->ranks))
+        !tally_missing(&diagnosis->waits.tally, finding->group, &document->ranks))
         return false;
     json_add_ranks(top, "missing", &document->ranks);
     json_add_text(top, "membership", finding->group->is_declared ? "declared" : "inferred");
@@ -250,5 +248,4 @@ void diagnosis_print_json(struct diagnosis *diagnosis, struct output *output)
     call_release(&document.call);
     call_release(&document.root_call);
     free(document.ranks.items);
-    tally_release(&document.tally);
 }

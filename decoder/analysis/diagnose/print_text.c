@@ -109,7 +109,7 @@ static void print_job(const struct page *page)
 {
     const struct job *job = &page->diagnosis->job;
     struct output *output = page->output;
-    const struct rank_set *missing = &page->diagnosis->waits.outsiders.by_gap[GAP_NO_DUMP];
+    const struct rank_set *missing = &page->diagnosis->waits.tally.outsiders.by_gap[GAP_NO_DUMP];
     output_string(output, "\njob");
     if (job->name) {
         output_char(output, ' ');
@@ -238,7 +238,6 @@ static void print_page(struct diagnosis *diagnosis, bool is_whole, struct output
     if (!good && output->error == 0 && trace->diag->errors == 0)
         diag_no_memory(trace->diag);
     record_printer_free(page.printer);
-    tally_release(&page.tally);
     call_release(&page.call);
     free(page.order.items);
     free(page.is_named);

@@ -25,13 +25,18 @@ bool rank_set_has(const struct rank_set *set, uint32_t rank)
     return set->count > 0 && bsearch(&rank, set->items, set->count, sizeof rank, compare_ranks);
 }
 
-bool rank_set_append(struct rank_set *set, const struct rank_set *more)
+bool rank_set_append_except(struct rank_set *set, const struct rank_set *more, const struct rank_set *except)
 {
     for (size_t i = 0; i < more->count; i++) {
-        if (!ARRAY_PUSH(set, more->items[i]))
+        if (!rank_set_has(except, more->items[i]) && !ARRAY_PUSH(set, more->items[i]))
             return false;
     }
     return true;
+}
+
+bool rank_set_append(struct rank_set *set, const struct rank_set *more)
+{
+    return rank_set_append_except(set, more, &(struct rank_set){0});
 }
 
 /* The index of the last rank in the progression that starts at `first`. */

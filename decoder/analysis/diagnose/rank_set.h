@@ -21,8 +21,9 @@ struct rank_set {
 void rank_set_sort(struct rank_set *set);
 bool rank_set_has(const struct rank_set *set, uint32_t rank);
 
-/* Leaves `set` unsorted. False for want of memory. */
+/* Both leave `set` unsorted. False for want of memory. */
 bool rank_set_append(struct rank_set *set, const struct rank_set *more);
+bool rank_set_append_except(struct rank_set *set, const struct rank_set *more, const struct rank_set *except);
 
 /* "rank 3", "ranks 0-2,4" or "ranks 0,8,...,1016". A list that does not fit ends in a count. `text` is room
  * for it.

@@ -14,8 +14,8 @@ struct speaker {
     struct output *output;
     const struct diagnosis *diagnosis;
     const struct wait *wait;
-    struct tally tally;
-    struct rank_set waiting;
+    const struct tally *tally;
+    struct rank_set waiting; /* Suspects aside. */
 };
 
 static void say_quoted(struct output *output, const char *text)
@@ -133,7 +133,7 @@ static void say_deadlock(const struct speaker *speaker)
 
 static void say_others_wait(const struct speaker *speaker)
 {
-    const struct tally *tally = &speaker->tally;
+    const struct tally *tally = speaker->tally;
     const bool have_failed = tally->failed.count >= speaker->waiting.count;
     if (speaker->waiting.count == 0)
         return;
@@ -155,7 +155,7 @@ static void say_blame(const struct speaker *speaker)
 {
     const struct rank_set *suspects = &speaker->wait->suspects;
     const enum reason reason = speaker->wait->reason;
-    const bool has_posted = rank_set_has(&speaker->tally.present[PROGRESS_POSTED], suspects->items[0]);
+    const bool has_posted = rank_set_has(&speaker->tally->present[PROGRESS_POSTED], suspects->items[0]);
     if (reason == REASON_DIED)
         say_culprits(speaker, suspects, " died in ", " died in ");
     else if (reason == REASON_STOPPED)
@@ -186,7 +186,7 @@ static void say_blame(const struct speaker *speaker)
 static void say_excused(const struct speaker *speaker)
 {
     const struct wait *wait = speaker->wait;
-    const struct rank_set *ranks = wait->unseen.count > 0 ? &wait->unseen : &speaker->tally.behind;
+    const struct rank_set *ranks = wait->unseen.count > 0 ? &wait->unseen : &speaker->tally->behind;
     say_ranks(speaker->output, ranks, " never issued ", " never issued ");
     say_own_end(speaker, ranks);
     say_others_wait(speaker);
@@ -233,14 +233,14 @@ static void say_stuck(const struct speaker *speaker)
         output_string(output, strand->is_channel ? "both ends issued " : "all members issued ");
         say_wait(output, speaker->wait);
         output_string(output, ", and ");
-        if (speaker->tally.present[PROGRESS_FINISHED].count == 0)
+        if (speaker->tally->present[PROGRESS_FINISHED].count == 0)
             output_string(output, "none finished it");
         else
             say_ranks(output, &speaker->waiting, " has not finished it", " have not finished it");
     }
-    if (speaker->tally.failed.count > 0)
-        output_format(output, "; it failed on %s", RANK_TEXT(&speaker->tally.failed));
-    const struct rank_set *silent = &speaker->diagnosis->waits.outsiders.silent;
+    if (speaker->tally->failed.count > 0)
+        output_format(output, "; it failed on %s", RANK_TEXT(&speaker->tally->failed));
+    const struct rank_set *silent = &speaker->tally->outsiders.silent;
     if (!strand->is_channel && !strand->group->is_declared && silent->count > 0) {
         output_string(output, "; ");
         say_culprits(speaker, silent, " recorded no operation at all, and may be a member",
@@ -258,7 +258,7 @@ static void say_undecided(const struct speaker *speaker)
         [GAP_NO_DUMP] = "there is no dump of ",
     };
     struct output *output = speaker->output;
-    const struct tally *tally = &speaker->tally;
+    const struct tally *tally = speaker->tally;
     if (tally_waiting(tally) > 0)
         say_ranks(output, &speaker->waiting, " waits in ", " wait in ");
     else
@@ -287,23 +287,20 @@ static void say_undecided(const struct speaker *speaker)
 
 static bool list_waiting(struct speaker *speaker)
 {
-    struct rank_set *waiting = &speaker->waiting;
-    if (!tally_list(&speaker->tally, PROGRESS_STARTED,
-                    tally_waiting(&speaker->tally) ? PROGRESS_QUEUED : PROGRESS_ABANDONED, waiting))
-        return false;
-    size_t kept = 0;
-    for (size_t i = 0; i < waiting->count; i++) {
-        if (!rank_set_has(&speaker->wait->suspects, waiting->items[i]))
-            waiting->items[kept++] = waiting->items[i];
+    const enum progress last = tally_waiting(speaker->tally) ? PROGRESS_QUEUED : PROGRESS_ABANDONED;
+    for (enum progress progress = PROGRESS_STARTED; progress <= last; progress++) {
+        if (!rank_set_append_except(&speaker->waiting, &speaker->tally->present[progress],
+                                    &speaker->wait->suspects))
+            return false;
     }
-    waiting->count = kept;
+    rank_set_sort(&speaker->waiting);
     return true;
 }
 
-bool say_cause(struct output *output, const struct diagnosis *diagnosis, const struct wait *root)
+bool say_cause(struct output *output, struct diagnosis *diagnosis, const struct wait *root)
 {
-    struct speaker speaker = {.output = output, .diagnosis = diagnosis, .wait = root};
-    const bool good = wait_tally(&diagnosis->waits, root, &speaker.tally) && list_waiting(&speaker);
+    struct speaker speaker = {output, diagnosis, root, .tally = wait_tally(&diagnosis->waits, root)};
+    const bool good = speaker.tally && list_waiting(&speaker);
     if (good && root->cycle.count > 0)
         say_deadlock(&speaker);
     else if (good && root->sizes.count > 0)
@@ -312,13 +309,12 @@ bool say_cause(struct output *output, const struct diagnosis *diagnosis, const s
         say_mismatch(&speaker);
     else if (good && root->suspects.count > 0)
         say_blame(&speaker);
-    else if (good && speaker.tally.behind.count > 0 && !root->strand->numbers_repeat)
+    else if (good && speaker.tally->behind.count > 0 && !root->strand->numbers_repeat)
         say_excused(&speaker);
     else if (good && root->verdict == VERDICT_STUCK)
         say_stuck(&speaker);
     else if (good)
         say_undecided(&speaker);
-    tally_release(&speaker.tally);
     free(speaker.waiting.items);
     return good;
 }

@@ -76,7 +76,7 @@ static bool add_shares(void *context, const struct step *step)
     return true;
 }
 
-static bool add_watch(struct survey *survey, uint32_t index, struct tally *tally, struct rank_set *members)
+static bool add_watch(struct survey *survey, uint32_t index, struct rank_set *members)
 {
     const struct wait *wait = &survey->waits->list.items[index];
     const struct group *group = wait->strand->group;
@@ -87,8 +87,8 @@ static bool add_watch(struct survey *survey, uint32_t index, struct tally *tally
     watch->wait = index;
     const size_t limit = MAX(PAIRS_MAX / group->members.count, 1);
     if (limit < group->members.count) {
-        if (!wait_tally(survey->waits, wait, tally) ||
-            !tally_list(tally, PROGRESS_STARTED, PROGRESS_ABANDONED, &watch->ranks))
+        const struct tally *tally = wait_tally(survey->waits, wait);
+        if (!tally || !tally_list(tally, PROGRESS_STARTED, PROGRESS_ABANDONED, &watch->ranks))
             return false;
         watch->ranks.count = MIN(watch->ranks.count, limit);
     }
@@ -141,14 +141,14 @@ static bool blame(struct wait *wait)
            ARRAY_PUSH(&wait->suspects, has_sender ? first->sender : first->receiver);
 }
 
-static bool take_survey(struct survey *survey, struct tally *tally, struct rank_set *members)
+static bool take_survey(struct survey *survey, struct rank_set *members)
 {
     struct waits *waits = survey->waits;
     struct job *job = waits->ledger->job;
     for (uint32_t i = 0; i < waits->list.count; i++) {
         const struct wait *wait = &waits->list.items[i];
         if (!wait->strand->is_channel && !wait->strand->numbers_repeat &&
-            wait->verdict <= VERDICT_UNDECIDED && !add_watch(survey, i, tally, members))
+            wait->verdict <= VERDICT_UNDECIDED && !add_watch(survey, i, members))
             return diag_no_memory(job->trace->diag);
     }
     rank_set_sort(members);
@@ -166,14 +166,12 @@ static bool take_survey(struct survey *survey, struct tally *tally, struct rank_
 bool sizes_compare(struct waits *waits)
 {
     struct survey survey = {.waits = waits, .watches = {.value_size = sizeof(struct watch)}};
-    struct tally tally = {0};
     struct rank_set members = {0};
-    const bool good = !waits->ledger->job->roles.has_sizes || take_survey(&survey, &tally, &members);
+    const bool good = !waits->ledger->job->roles.has_sizes || take_survey(&survey, &members);
     for (uint32_t i = 0; i < table_count(&survey.watches); i++)
         free(((struct watch *)table_value(&survey.watches, i))->ranks.items);
     table_release(&survey.watches);
     table_release(&survey.sequences);
-    tally_release(&tally);
     free(survey.shares.items);
     free(members.items);
     return good;

@@ -5,7 +5,6 @@
 struct inquiry {
     struct waits *waits;
     const struct job *job;
-    struct tally tally;
     struct rank_set parties;
     struct rank_set blamed; /* By the surer rules. */
     bool sees_all;          /* Each rank has a dump that shows where it is now. */
@@ -36,9 +35,8 @@ static bool may_be_harmless(const struct wait *wait)
 /* A wait is also behind and unexplained if the ranks that it lacks were killed after another had died. */
 static bool blame_halted(struct inquiry *inquiry, struct wait *wait)
 {
-    const struct tally *tally = &inquiry->tally;
-    if (!wait_tally(inquiry->waits, wait, &inquiry->tally) ||
-        !tally_list(tally, PROGRESS_STARTED, PROGRESS_POSTED, &inquiry->parties))
+    const struct tally *tally = wait_tally(inquiry->waits, wait);
+    if (!tally || !tally_list(tally, PROGRESS_STARTED, PROGRESS_POSTED, &inquiry->parties))
         return false;
     const size_t count = inquiry->parties.count + tally->present[PROGRESS_FINISHED].count;
     if (tally->stopped.count > 0 && tally->stopped.count < count && wait->verdict != VERDICT_BEHIND) {
@@ -81,10 +79,10 @@ static bool blame_idle(struct inquiry *inquiry, struct wait *wait)
 {
     const struct strand *strand = wait->strand;
     struct rank_set *parties = &inquiry->parties;
-    if (!wait_tally(inquiry->waits, wait, &inquiry->tally) ||
-        !tally_list(&inquiry->tally, PROGRESS_POSTED, PROGRESS_POSTED, parties))
+    const struct tally *tally = wait_tally(inquiry->waits, wait);
+    if (!tally || !tally_list(tally, PROGRESS_POSTED, PROGRESS_POSTED, parties))
         return false;
-    if (tally_waiting(&inquiry->tally) == 0 || (!strand->is_channel && wait->verdict == VERDICT_UNDECIDED))
+    if (tally_waiting(tally) == 0 || (!strand->is_channel && wait->verdict == VERDICT_UNDECIDED))
         return true;
     if (strand->is_channel && strand->tag != NO_TAG) {
         const uint32_t sender =
@@ -151,7 +149,6 @@ bool stuck_blame(struct waits *waits)
         if (wait->verdict <= VERDICT_UNDECIDED && is_unexplained(wait))
             good = blame_idle(&inquiry, wait);
     }
-    tally_release(&inquiry.tally);
     free(inquiry.parties.items);
     free(inquiry.blamed.items);
     return good || diag_no_memory(inquiry.job->trace->diag);

@@ -4,9 +4,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-bool outsiders_find(struct outsiders *outsiders, const struct job *job)
+bool tally_start(struct tally *tally, const struct ledger *ledger)
 {
-    *outsiders = (struct outsiders){0};
+    *tally = (struct tally){.ledger = ledger};
+    const struct job *job = ledger->job;
+    struct outsiders *outsiders = &tally->outsiders;
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
         const struct coverage *coverage = job_main_coverage(job, rank);
         struct rank_set *set = NULL;
@@ -24,23 +26,14 @@ bool outsiders_find(struct outsiders *outsiders, const struct job *job)
     return true;
 }
 
-void outsiders_release(struct outsiders *outsiders)
-{
-    for (enum gap gap = 0; gap < GAPS; gap++)
-        free(outsiders->by_gap[gap].items);
-    free(outsiders->silent.items);
-    free(outsiders->wrapped.items);
-}
-
-bool group_missing(const struct group *group, const struct job *job, const struct outsiders *outsiders,
-                   struct rank_set *missing)
+bool tally_missing(const struct tally *tally, const struct group *group, struct rank_set *missing)
 {
     const struct rank_set *candidates =
-        group->is_declared ? &group->members : &outsiders->by_gap[GAP_NO_DUMP];
+        group->is_declared ? &group->members : &tally->outsiders.by_gap[GAP_NO_DUMP];
     missing->count = 0;
     for (size_t i = 0; i < candidates->count; i++) {
         const uint32_t rank = candidates->items[i];
-        if (!job_main_coverage(job, rank) && !rank_set_has(&group->recorders, rank) &&
+        if (!job_main_coverage(tally->ledger->job, rank) && !rank_set_has(&group->recorders, rank) &&
             !ARRAY_PUSH(missing, rank))
             return false;
     }
@@ -57,9 +50,9 @@ static bool has_object(const struct trace_process *process, const char *name)
 }
 
 /* For a member with no step on the strand. GAPS if it surely took none. */
-static enum gap gap_without_part(const struct ledger *ledger, const struct strand *strand, uint32_t rank)
+static enum gap gap_without_part(const struct job *job, const struct strand *strand, uint32_t rank)
 {
-    const struct coverage *coverage = job_main_coverage(ledger->job, rank);
+    const struct coverage *coverage = job_main_coverage(job, rank);
     if (!coverage)
         return GAP_NO_DUMP;
     if (coverage->whole_since_ns != NO_TIME)
@@ -107,38 +100,32 @@ static bool count_present(struct tally *tally, const struct part *part, const st
     return ARRAY_PUSH(&tally->present[progress], part->rank);
 }
 
-static bool count_member(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
-                         uint32_t rank, const struct part *part, uint64_t sequence)
+static bool count_member(struct tally *tally, uint32_t rank, const struct part *part)
 {
-    const struct run *run = part ? part_run_of(part, sequence) : NULL;
+    const struct run *run = part ? part_run_of(part, tally->sequence) : NULL;
     if (run)
         return count_present(tally, part, run);
-    const enum gap gap = part ? gap_in_part(strand, part, sequence) : gap_without_part(ledger, strand, rank);
+    const enum gap gap = part ? gap_in_part(tally->strand, part, tally->sequence)
+                              : gap_without_part(tally->ledger->job, tally->strand, rank);
     if (gap != GAPS)
         return ARRAY_PUSH(&tally->unknown[gap], rank);
-    const bool skipped = part && part_last(part) > sequence;
+    const bool skipped = part && part_last(part) > tally->sequence;
     return ARRAY_PUSH(skipped ? &tally->skipped : &tally->behind, rank);
 }
 
-static bool count_collective(struct tally *tally, const struct ledger *ledger,
-                             const struct outsiders *outsiders, const struct strand *strand,
-                             uint64_t sequence)
+static bool count_collective(struct tally *tally)
 {
-    const struct group *group = strand->group;
-    const struct part *next = strand->parts.items, *end = next + strand->parts.count;
+    const struct group *group = tally->strand->group;
+    const struct part *next = tally->strand->parts.items, *end = next + tally->strand->parts.count;
     for (size_t i = 0; i < group->members.count; i++) {
         const uint32_t rank = group->members.items[i];
-        if (!count_member(tally, ledger, strand, rank, next < end && next->rank == rank ? next++ : NULL,
-                          sequence))
+        if (!count_member(tally, rank, next < end && next->rank == rank ? next++ : NULL))
             return false;
     }
     for (enum gap gap = 0; !group->is_declared && gap < GAPS; gap++) {
         const size_t count_before = tally->unknown[gap].count;
-        for (size_t i = 0; i < outsiders->by_gap[gap].count; i++) {
-            const uint32_t rank = outsiders->by_gap[gap].items[i];
-            if (!rank_set_has(&group->members, rank) && !ARRAY_PUSH(&tally->unknown[gap], rank))
-                return false;
-        }
+        if (!rank_set_append_except(&tally->unknown[gap], &tally->outsiders.by_gap[gap], &group->members))
+            return false;
         if (count_before > 0)
             rank_set_sort(&tally->unknown[gap]);
     }
@@ -171,14 +158,14 @@ static bool has_wildcard(const struct ledger *ledger, const struct strand *stran
     return false;
 }
 
-static bool count_end(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
-                      enum side side, uint64_t sequence)
+static bool count_end(struct tally *tally, enum side side, const struct part *part)
 {
-    const uint32_t rank = side == SIDE_SENDER ? strand->sender : strand->receiver;
-    const struct part *part = strand_part(strand, rank, side);
-    if (side == SIDE_RECEIVER && (!part || part_last(part) < sequence) && has_wildcard(ledger, strand))
-        return ARRAY_PUSH(&tally->present[PROGRESS_POSTED], rank);
-    return count_member(tally, ledger, strand, rank, part, sequence);
+    const struct strand *strand = tally->strand;
+    if (side == SIDE_SENDER)
+        return count_member(tally, strand->sender, part);
+    if ((!part || part_last(part) < tally->sequence) && has_wildcard(tally->ledger, strand))
+        return ARRAY_PUSH(&tally->present[PROGRESS_POSTED], strand->receiver);
+    return count_member(tally, strand->receiver, part);
 }
 
 /*
@@ -186,14 +173,14 @@ static bool count_end(struct tally *tally, const struct ledger *ledger, const st
  * Where the last that arrived shows this, or none has arrived, the other end pairs by order and not by
  * number.
  */
-static bool count_other_end(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
-                            const struct part *waiter, uint64_t sequence)
+static bool count_other_end(struct tally *tally, const struct part *waiter)
 {
+    const struct strand *strand = tally->strand;
     const bool is_sender = waiter->side != SIDE_SENDER;
     const enum side side = is_sender ? SIDE_SENDER : SIDE_RECEIVER;
     const struct part *other = strand_part(strand, 0, side);
     if (!other)
-        return count_end(tally, ledger, strand, side, sequence);
+        return count_end(tally, side, other);
     const struct part *sender = is_sender ? other : waiter;
     const struct run *arrived = part_find_run(is_sender ? waiter : other, true);
     const bool numbers_differ = arrived && part_progress(sender, run_last(arrived)) == PROGRESS_ABSENT &&
@@ -202,10 +189,10 @@ static bool count_other_end(struct tally *tally, const struct ledger *ledger, co
     const struct run *own = part_find_run(waiter, false);
     const bool may_differ = !arrived && pending && own && strand->tag == NO_TAG && !strand->has_posts &&
                             pending->first != own->first && pending->progress != PROGRESS_QUEUED &&
-                            part_progress(other, sequence) == PROGRESS_ABSENT;
+                            part_progress(other, tally->sequence) == PROGRESS_ABSENT;
     tally->pairs_by_order = numbers_differ || may_differ;
     if (!tally->pairs_by_order)
-        return count_end(tally, ledger, strand, side, sequence);
+        return count_end(tally, side, other);
     if (pending)
         return count_present(tally, other, pending);
     if (other->gap != GAPS && !other->is_anchored)
@@ -219,31 +206,30 @@ static bool count_other_end(struct tally *tally, const struct ledger *ledger, co
  * No number pairs a receive of any tag with its message. But if it is all that its rank waits for, the
  * message has not come.
  */
-static bool count_sender_of_any_tag(struct tally *tally, const struct ledger *ledger,
-                                    const struct strand *strand)
+static bool count_sender_of_any_tag(struct tally *tally, const struct job *job, const struct strand *strand)
 {
-    const struct coverage *sender = job_main_coverage(ledger->job, strand->sender);
-    if (sender && job_rank(ledger->job, strand->receiver)->wait_count != 1)
+    const struct coverage *sender = job_main_coverage(job, strand->sender);
+    if (sender && job_rank(job, strand->receiver)->wait_count != 1)
         return true;
-    const enum gap gap = gap_without_part(ledger, strand, strand->sender);
+    const enum gap gap = gap_without_part(job, strand, strand->sender);
     const bool has_only_wrapped =
         sender && gap == GAP_OVERWRITTEN && !sender->is_early && sender->whole_since_ns != ANY_TIME;
     return ARRAY_PUSH(gap == GAPS || has_only_wrapped ? &tally->behind : &tally->unknown[gap],
                       strand->sender);
 }
 
-static bool count_channel(struct tally *tally, const struct ledger *ledger, const struct strand *strand,
-                          uint64_t sequence)
+static bool count_channel(struct tally *tally)
 {
+    const struct strand *strand = tally->strand;
     const struct part *waiter = strand->parts.items;
-    const enum progress first = part_progress(waiter, sequence);
+    const enum progress first = part_progress(waiter, tally->sequence);
     if (first == PROGRESS_ABSENT || first == PROGRESS_FINISHED)
         waiter += strand->parts.count - 1;
-    if (!count_member(tally, ledger, strand, waiter->rank, waiter, sequence))
+    if (!count_member(tally, waiter->rank, waiter))
         return false;
     if (strand->sender != NO_PEER && !(strand->tag == ANY_TAG && waiter->side == SIDE_RECEIVER
-                                           ? count_sender_of_any_tag(tally, ledger, strand)
-                                           : count_other_end(tally, ledger, strand, waiter, sequence)))
+                                           ? count_sender_of_any_tag(tally, tally->ledger->job, strand)
+                                           : count_other_end(tally, waiter)))
         return false;
     for (enum progress progress = 0; progress < PROGRESS_ABSENT; progress++)
         rank_set_sort(&tally->present[progress]);
@@ -290,21 +276,24 @@ static void free_set(struct rank_set *set)
     free(set->items);
 }
 
-bool tally_take(struct tally *tally, const struct ledger *ledger, const struct outsiders *outsiders,
-                const struct strand *strand, uint64_t sequence)
+bool tally_take(struct tally *tally, const struct strand *strand, uint64_t sequence)
 {
+    tally->strand = strand;
+    tally->sequence = sequence;
     for_each_set(tally, empty_set);
     memset(tally->doubts, 0, sizeof tally->doubts);
     tally->waited_ns = tally->usual_wait_ns = NO_TIME;
     tally->pairs_by_order = false;
-    return (strand->is_channel ? count_channel(tally, ledger, strand, sequence)
-                               : count_collective(tally, ledger, outsiders, strand, sequence)) &&
-           doubt_the_queued(tally);
+    return (strand->is_channel ? count_channel(tally) : count_collective(tally)) && doubt_the_queued(tally);
 }
 
 void tally_release(struct tally *tally)
 {
     for_each_set(tally, free_set);
+    for (enum gap gap = 0; gap < GAPS; gap++)
+        free(tally->outsiders.by_gap[gap].items);
+    free(tally->outsiders.silent.items);
+    free(tally->outsiders.wrapped.items);
 }
 
 bool tally_list(const struct tally *tally, enum progress first, enum progress last, struct rank_set *ranks)

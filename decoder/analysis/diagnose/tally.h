@@ -4,9 +4,20 @@
 
 #include "decoder/analysis/diagnose/ledger.h"
 
-/* Zero-initialise it. It can be taken again and again. A member is in one set only, but for `stopped` and
- * `failed`. */
+/* What the dumps leave open about groups whose members were not declared. */
+struct outsiders {
+    struct rank_set by_gap[GAPS]; /* Ranks that could be in any group without showing it. */
+    struct rank_set silent;       /* They recorded no operation, and lost none. */
+    struct rank_set wrapped;      /* They show other groups, and have lost records. */
+};
+
+/* It can be taken again and again. A member is in one set only, but for `stopped` and `failed`. */
 struct tally {
+    const struct ledger *ledger;
+    struct outsiders outsiders;
+
+    const struct strand *strand;
+    uint64_t sequence;
     struct rank_set present[PROGRESS_ABSENT]; /* Those that issued it, by enum progress. */
     struct rank_set behind;                   /* They never issued it. */
     struct rank_set skipped;                  /* They never issued it, but a later one. */
@@ -19,24 +30,13 @@ struct tally {
     bool doubts[GAPS];     /* Why records of its end may be lost. */
 };
 
-/* What the dumps leave open about groups whose members were not declared. */
-struct outsiders {
-    struct rank_set by_gap[GAPS]; /* Ranks that could be in any group without showing it. */
-    struct rank_set silent;       /* They recorded no operation, and lost none. */
-    struct rank_set wrapped;      /* They show other groups, and have lost records. */
-};
-
-/* Both are false for want of memory. */
-bool outsiders_find(struct outsiders *outsiders, const struct job *job);
-bool tally_take(struct tally *tally, const struct ledger *ledger, const struct outsiders *outsiders,
-                const struct strand *strand, uint64_t sequence);
-
-void outsiders_release(struct outsiders *outsiders);
+/* These are false for want of memory. */
+bool tally_start(struct tally *tally, const struct ledger *ledger);
+bool tally_take(struct tally *tally, const struct strand *strand, uint64_t sequence);
 void tally_release(struct tally *tally);
 
 /* Replaces `missing` with the ranks that are, or may be, members and have no dump. */
-bool group_missing(const struct group *group, const struct job *job, const struct outsiders *outsiders,
-                   struct rank_set *missing);
+bool tally_missing(const struct tally *tally, const struct group *group, struct rank_set *missing);
 
 /* Replaces `ranks` with those whose progress is from `first` to `last`. */
 bool tally_list(const struct tally *tally, enum progress first, enum progress last, struct rank_set *ranks);

@@ -12,11 +12,7 @@ struct candidate {
     bool is_doubtful;
 };
 
-struct search {
-    struct waits *waits;
-    struct tally tally;
-    ARRAY_OF(struct candidate) candidates;
-};
+typedef ARRAY_OF(struct candidate) candidate_list;
 
 static bool has_exited_well(const struct part *part)
 {
@@ -24,32 +20,34 @@ static bool has_exited_well(const struct part *part)
     return status->exited && status->exit_status == 0;
 }
 
-static bool add_candidate(struct search *search, uint64_t sequence, bool is_doubtful)
+static bool add_candidate(candidate_list *candidates, uint64_t sequence, bool is_doubtful)
 {
-    return ARRAY_PUSH(&search->candidates, (struct candidate){sequence, is_doubtful});
+    return ARRAY_PUSH(candidates, (struct candidate){sequence, is_doubtful});
 }
 
 /* With no record of ends, the leader is known to wait only in what another member lacks. */
-static bool add_queued_candidates(struct search *search, const struct strand *strand, const struct part *part)
+static bool add_queued_candidates(candidate_list *candidates, const struct strand *strand,
+                                  const struct part *part)
 {
     uint64_t next;
     if (part_next(strand->leader, part_last(part), &next) &&
-        part_progress(strand->leader, next) == PROGRESS_QUEUED && !add_candidate(search, next, false))
+        part_progress(strand->leader, next) == PROGRESS_QUEUED && !add_candidate(candidates, next, false))
         return false;
     const struct run *last = part->runs + part->run_count - 1;
     if (last->progress != PROGRESS_QUEUED || has_exited_well(part))
         return true;
     const size_t member_count = strand->is_channel ? 2 : strand->group->members.count;
-    return add_candidate(search, run_last(last), true) &&
+    return add_candidate(candidates, run_last(last), true) &&
            (part != strand->leader || strand->parts.count == member_count ||
-            add_candidate(search, last->first, false));
+            add_candidate(candidates, last->first, false));
 }
 
 /*
  * A rank waits in its oldest unfinished operation or, if its device is yet to start that, in the oldest that
  * it started. One that waits for several posted operations together may have all but the newest.
  */
-static bool add_candidates(struct search *search, const struct strand *strand, const struct part *part)
+static bool add_candidates(candidate_list *candidates, const struct job *job, const struct strand *strand,
+                           const struct part *part)
 {
     const bool is_early = part->coverage->is_early;
     bool seen[PROGRESS_ABSENT] = {
@@ -60,13 +58,13 @@ static bool add_candidates(struct search *search, const struct strand *strand, c
         if (run->progress == PROGRESS_ISSUED || run->progress == PROGRESS_WATCHED)
             newest = run;
         if (!seen[run->progress] &&
-            !add_candidate(search, run->first, is_early || !progress_is_wait(run->progress)))
+            !add_candidate(candidates, run->first, is_early || !progress_is_wait(run->progress)))
             return false;
         seen[run->progress] = true;
     }
-    return (!newest || !strand->has_posts || add_candidate(search, run_last(newest), is_early)) &&
-           (!job_rank(search->waits->ledger->job, strand->leader->rank)->omits_ends ||
-            add_queued_candidates(search, strand, part));
+    return (!newest || !strand->has_posts || add_candidate(candidates, run_last(newest), is_early)) &&
+           (!job_rank(job, strand->leader->rank)->omits_ends ||
+            add_queued_candidates(candidates, strand, part));
 }
 
 static int compare_candidates(const void *a, const void *b)
@@ -159,33 +157,31 @@ static bool has_wait(const struct waits *waits, size_t first_wait, uint64_t sequ
     return false;
 }
 
-static bool examine(struct search *search, const struct strand *strand, uint64_t sequence)
+static bool examine(struct waits *waits, const struct strand *strand, uint64_t sequence)
 {
-    struct waits *waits = search->waits;
-    struct wait wait = {.strand = strand, .sequence = sequence};
-    if (!wait_tally(waits, &wait, &search->tally))
+    if (!tally_take(&waits->tally, strand, sequence))
         return false;
-    wait.verdict = judge(&search->tally, strand, sequence);
-    wait.waited_ns = search->tally.waited_ns;
-    wait.usual_wait_ns = search->tally.usual_wait_ns;
+    const struct wait wait = {.strand = strand,
+                              .sequence = sequence,
+                              .verdict = judge(&waits->tally, strand, sequence),
+                              .waited_ns = waits->tally.waited_ns,
+                              .usual_wait_ns = waits->tally.usual_wait_ns};
     return wait.verdict == VERDICT_HEALTHY ||
            (waits->list.count < NO_WAIT - 1 && ARRAY_PUSH(&waits->list, wait));
 }
 
-static bool search_strand(struct search *search, const struct strand *strand)
+static bool search_strand(struct waits *waits, const struct strand *strand, candidate_list *candidates)
 {
-    struct waits *waits = search->waits;
-    search->candidates.count = 0;
+    candidates->count = 0;
     for (size_t i = 0; i < strand->parts.count; i++) {
-        if (!add_candidates(search, strand, &strand->parts.items[i]))
+        if (!add_candidates(candidates, waits->ledger->job, strand, &strand->parts.items[i]))
             return false;
     }
-    ARRAY_SORT(&search->candidates, compare_candidates);
+    ARRAY_SORT(candidates, compare_candidates);
     const size_t first_wait = waits->list.count;
-    for (size_t i = 0, examined = 0; i < search->candidates.count; i++) {
-        const uint64_t sequence = search->candidates.items[i].sequence;
-        if ((i > 0 && sequence == search->candidates.items[i - 1].sequence) ||
-            has_wait(waits, first_wait, sequence))
+    for (size_t i = 0, examined = 0; i < candidates->count; i++) {
+        const uint64_t sequence = candidates->items[i].sequence;
+        if ((i > 0 && sequence == candidates->items[i - 1].sequence) || has_wait(waits, first_wait, sequence))
             continue;
         if (examined++ == WAITS_PER_STRAND_MAX) {
             if (waits->list.count > first_wait &&
@@ -193,7 +189,7 @@ static bool search_strand(struct search *search, const struct strand *strand)
                 return false;
             break;
         }
-        if (!examine(search, strand, sequence))
+        if (!examine(waits, strand, sequence))
             return false;
     }
     return add_earlier_dispute(waits, strand, first_wait);
@@ -202,15 +198,14 @@ static bool search_strand(struct search *search, const struct strand *strand)
 bool waits_find(struct waits *waits, struct ledger *ledger)
 {
     *waits = (struct waits){.ledger = ledger};
-    struct search search = {.waits = waits};
-    bool good = outsiders_find(&waits->outsiders, ledger->job);
+    candidate_list candidates = {0};
+    bool good = tally_start(&waits->tally, ledger);
     for (size_t i = 0; good && i < ledger->groups.list.count; i++) {
         const struct group *group = ledger->groups.list.items[i];
         for (size_t j = 0; good && j < group->strands.count; j++)
-            good = search_strand(&search, group->strands.items[j]);
+            good = search_strand(waits, group->strands.items[j], &candidates);
     }
-    tally_release(&search.tally);
-    free(search.candidates.items);
+    free(candidates.items);
     return good || diag_no_memory(ledger->groups.diag);
 }
 
@@ -233,5 +228,5 @@ void waits_release(struct waits *waits)
     }
     free(waits->rests.items);
     free(waits->list.items);
-    outsiders_release(&waits->outsiders);
+    tally_release(&waits->tally);
 }

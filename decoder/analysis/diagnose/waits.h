@@ -88,16 +88,17 @@ struct strand_rest {
 
 struct waits {
     struct ledger *ledger;
-    struct outsiders outsiders;
+    struct tally tally; /* The one that all stages and outputs use. */
     ARRAY_OF(struct strand_rest) rests;
     ARRAY_OF(struct wait) list; /* In the order of the groups and their strands. */
 };
 
 void waits_release(struct waits *waits);
 
-static inline bool wait_tally(const struct waits *waits, const struct wait *wait, struct tally *tally)
+/* Valid until the next call. Null for want of memory. */
+static inline const struct tally *wait_tally(struct waits *waits, const struct wait *wait)
 {
-    return tally_take(tally, waits->ledger, &waits->outsiders, wait->strand, wait->sequence);
+    return tally_take(&waits->tally, wait->strand, wait->sequence) ? &waits->tally : NULL;
 }
 
 #endif
