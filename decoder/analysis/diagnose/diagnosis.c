@@ -104,8 +104,8 @@ static bool conclude(struct diagnosis *diagnosis)
 {
     struct waits *waits = &diagnosis->waits;
     return early_dumps_mark(&diagnosis->ledger) && deaths_order(&diagnosis->job) &&
-           waits_find(waits, &diagnosis->ledger) && camps_find(waits) && sizes_compare(waits) &&
-           links_find(waits) && stuck_blame(waits) && causes_find(waits) &&
+           waits_find(waits, &diagnosis->ledger) && mismatches_blame(waits) && links_find(waits) &&
+           stuck_blame(waits) && causes_find(waits) &&
            ((list_findings(diagnosis) && suspects_index(diagnosis)) ||
             diag_no_memory(diagnosis->job.trace->diag));
 }

@@ -244,7 +244,7 @@ bool history_read(struct history *history, struct job *job, struct groups *group
     *history = (struct history){.streams = {.value_size = sizeof(struct stream)}};
     struct reading reading = {
         .history = history, .groups = groups, .threads = {.value_size = sizeof(struct thread)}};
-    bool good = steps_walk(job, rank, add_step, &reading);
+    bool good = steps_walk(job, rank, OF_STEPS, add_step, &reading);
     for (uint32_t i = 0; good && i < table_count(&history->streams); i++) {
         struct stream *stream = table_value(&history->streams, i);
         if (stream->is_unsorted)

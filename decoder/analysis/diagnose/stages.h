@@ -16,11 +16,11 @@ bool deaths_order(struct job *job);
 /* Lists the waits with their verdicts. Release them in either case. */
 bool waits_find(struct waits *waits, struct ledger *ledger);
 
-/* Sorts the ranks of each mismatch into camps, and blames the smaller ones. */
-bool camps_find(struct waits *waits);
-
-/* Makes a mismatch of each collective in which a member sends another size than its peer expects. */
-bool sizes_compare(struct waits *waits);
+/*
+ * Sorts the ranks of each mismatch into camps, and blames the smaller ones. Then makes a mismatch of each
+ * collective in which a member sends another size than its peer expects.
+ */
+bool mismatches_blame(struct waits *waits);
 
 /* Joins each wait to those that hold up the ranks which it needs, and blames those that nothing holds up. */
 bool links_find(struct waits *waits);

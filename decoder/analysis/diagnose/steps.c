@@ -161,16 +161,10 @@ static bool walk_processes(struct walk walk, const struct trace_process *const *
     return good;
 }
 
-bool steps_walk(struct job *job, uint32_t rank, step_visitor *visit, void *context)
+bool steps_walk(struct job *job, uint32_t rank, enum step_source source, step_visitor *visit, void *context)
 {
-    return walk_processes((struct walk){job, rank, false, visit, context, {0}}, job_processes_of(job, rank),
-                          job_rank(job, rank)->process_count);
-}
-
-bool steps_walk_sizes(struct job *job, uint32_t rank, step_visitor *visit, void *context)
-{
-    return walk_processes((struct walk){job, rank, true, visit, context, {0}}, job_processes_of(job, rank),
-                          job_rank(job, rank)->process_count);
+    return walk_processes((struct walk){job, rank, source == OF_SIZES, visit, context, {0}},
+                          job_processes_of(job, rank), job_rank(job, rank)->process_count);
 }
 
 bool steps_walk_process(struct job *job, const struct trace_process *process, step_visitor *visit,

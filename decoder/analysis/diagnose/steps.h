@@ -7,11 +7,13 @@
 /* False for want of memory, which ends the walk. The step is valid only during the call. */
 typedef bool step_visitor(void *context, const struct step *step);
 
-/* All are false after an error. */
-bool steps_walk(struct job *job, uint32_t rank, step_visitor *visit, void *context);
+enum step_source {
+    OF_STEPS,
+    OF_SIZES, /* The records of sizes for each peer instead. Their peers are as recorded. */
+};
 
-/* The records of sizes for each peer instead. Their peers are as recorded. */
-bool steps_walk_sizes(struct job *job, uint32_t rank, step_visitor *visit, void *context);
+/* Both are false after an error. */
+bool steps_walk(struct job *job, uint32_t rank, enum step_source source, step_visitor *visit, void *context);
 
 /* For use before the job has ranks. */
 bool steps_walk_process(struct job *job, const struct trace_process *process, step_visitor *visit,

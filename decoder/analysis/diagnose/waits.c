@@ -77,7 +77,7 @@ static int compare_candidates(const void *a, const void *b)
                               : COMPARE(first->sequence, second->sequence);
 }
 
-/* The ledger keeps no values of messages, so camps_find decides whether the two ends differ. */
+/* The ledger keeps no values of messages, so mismatches_blame decides whether the two ends differ. */
 static bool ends_may_disagree(const struct tally *tally, const struct strand *strand)
 {
     if (strand->parts.count != 2 || strand->signature_stage != STAGE_ISSUE || tally->pairs_by_order ||
