@@ -144,15 +144,14 @@ static bool keep_only(struct job *job, const char *key, const char *(*value_of)(
         free(omission->ranks.items);
     }
     table_release(&omissions);
-    return good || diag_no_memory(job->trace->diag);
+    return good;
 }
 
 static bool keep_one_job(struct job *job, const struct latest *latest, const char *asked)
 {
     const char *name = asked ? asked : newest_job(&job->processes, latest);
-    if (!name)
-        return diag_no_memory(job->trace->diag);
-    if (!keep_only(job, "job", job_of, name,
+    if (!name ||
+        !keep_only(job, "job", job_of, name,
                    asked ? "another job was asked for" : "another job is newer or alive; --job chooses one"))
         return false;
     if (job->processes.count == 0)
@@ -196,8 +195,8 @@ static bool keep_one_attempt(struct job *job, const struct latest *latest, const
 bool attempts_keep_one(struct job *job, const char *name, const char *attempt)
 {
     struct latest latest = {.by_host = {.value_size = sizeof(const struct trace_process *)}};
-    const bool good = (find_latest(&latest, &job->processes) || diag_no_memory(job->trace->diag)) &&
-                      keep_one_job(job, &latest, name) && keep_one_attempt(job, &latest, attempt);
+    const bool good = find_latest(&latest, &job->processes) && keep_one_job(job, &latest, name) &&
+                      keep_one_attempt(job, &latest, attempt);
     table_release(&latest.by_host);
     return good;
 }

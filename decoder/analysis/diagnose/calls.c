@@ -106,9 +106,8 @@ bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, co
 {
     call_clear(call);
     struct search search = {call, &diagnosis->ledger.groups, strand, sequence, {0}, {0}};
-    const bool good =
-        steps_walk(&diagnosis->job, rank, OF_STEPS, consider, &search) &&
-        (write_site(call, diagnosis->sites, &search) || diag_no_memory(diagnosis->job.trace->diag));
+    const bool good = steps_walk(&diagnosis->job, rank, OF_STEPS, consider, &search) &&
+                      write_site(call, diagnosis->sites, &search);
     free(search.site_text.items);
     return good;
 }

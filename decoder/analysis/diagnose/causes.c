@@ -154,6 +154,5 @@ bool causes_find(struct waits *waits)
     free(walk.knots);
     free(walk.stack);
     free(walk.scratch);
-    struct diag *diag = waits->ledger->groups.diag;
-    return good || (diag->errors == 0 && diag_no_memory(diag));
+    return good;
 }

@@ -120,7 +120,7 @@ static bool keep_first_crashes(struct job *job)
             *first = rank + 1;
     }
     table_release(&hosts);
-    return good || diag_no_memory(job->trace->diag);
+    return good;
 }
 
 bool deaths_order(struct job *job)

@@ -16,6 +16,8 @@ struct diagnosis_options {
 
 struct diagnosis;
 
+typedef ARRAY_OF(const struct trace_process *) process_list;
+
 /* Whether a process with a rank has a struct with roles. It reports nothing. */
 bool diagnosis_applies(const struct trace *trace);
 
@@ -25,10 +27,9 @@ void diagnosis_free(struct diagnosis *diagnosis);
 
 /* Whether a live rank has waited for that long, in which time no rank has recorded anything but polls. */
 bool diagnosis_is_hung(const struct diagnosis *diagnosis, int64_t for_ns);
-bool diagnosis_has_suspects(const struct diagnosis *diagnosis);
 
-/* The suspects' processes, by rank. They last as long as the diagnosis. */
-const struct trace_process *const *diagnosis_suspects(const struct diagnosis *diagnosis, size_t *count);
+/* Adds the suspects' processes, by rank. False after an error. */
+bool diagnosis_list_suspects(const struct diagnosis *diagnosis, process_list *suspects);
 
 /* Errors go to the trace's diag; those of the output wait for output_close. */
 void diagnosis_print_text(struct diagnosis *diagnosis, struct output *output);

@@ -93,21 +93,18 @@ static bool prepare_printing(struct diagnosis *diagnosis, const struct trace *tr
     diagnosis->sites =
         call_sites_create(options->symbol_dirs, options->symbol_dir_count, &diagnosis->silence);
     if (!diagnosis->sites)
-        return diag_no_memory(trace->diag);
+        return false;
     return !options->shown ||
            ((diagnosis->events = track_event_parser_create(trace->diag)) &&
             (diagnosis->selection = selection_create(trace, options->shown, diagnosis->events)) &&
             selection_bind(diagnosis->selection));
 }
 
-static bool conclude(struct diagnosis *diagnosis)
+void diagnosis_fail(const struct diagnosis *diagnosis, const struct output *output)
 {
-    struct waits *waits = &diagnosis->waits;
-    return early_dumps_mark(&diagnosis->ledger) && deaths_order(&diagnosis->job) &&
-           waits_find(waits, &diagnosis->ledger) && mismatches_blame(waits) && links_find(waits) &&
-           stuck_blame(waits) && causes_find(waits) &&
-           ((list_findings(diagnosis) && suspects_index(diagnosis)) ||
-            diag_no_memory(diagnosis->job.trace->diag));
+    struct diag *diag = diagnosis->job.trace->diag;
+    if (diag->errors == diagnosis->errors_before && !(output && output->error != 0))
+        diag_no_memory(diag);
 }
 
 struct diagnosis *diagnosis_make(struct trace *trace, const struct diagnosis_options *options)
@@ -119,10 +116,17 @@ struct diagnosis *diagnosis_make(struct trace *trace, const struct diagnosis_opt
         diag_no_memory(trace->diag);
         return NULL;
     }
+    diagnosis->job.trace = trace;
+    diagnosis->errors_before = trace->diag->errors;
+    struct waits *waits = &diagnosis->waits;
     if (prepare_printing(diagnosis, trace, options) &&
-        job_choose(&diagnosis->job, trace, options->job, options->attempt) &&
-        ledger_read(&diagnosis->ledger, &diagnosis->job) && conclude(diagnosis))
+        job_choose(&diagnosis->job, options->job, options->attempt) &&
+        ledger_read(&diagnosis->ledger, &diagnosis->job) && early_dumps_mark(&diagnosis->ledger) &&
+        deaths_order(&diagnosis->job) && waits_find(waits, &diagnosis->ledger) && mismatches_blame(waits) &&
+        links_find(waits) && stuck_blame(waits) && causes_find(waits) && list_findings(diagnosis) &&
+        suspects_index(diagnosis))
         return diagnosis;
+    diagnosis_fail(diagnosis, NULL);
     diagnosis_free(diagnosis);
     return NULL;
 }
@@ -131,14 +135,10 @@ void diagnosis_free(struct diagnosis *diagnosis)
 {
     if (!diagnosis)
         return;
-    if (diagnosis->selection)
-        selection_free(diagnosis->selection);
-    if (diagnosis->events)
-        track_event_parser_free(diagnosis->events);
-    if (diagnosis->sites)
-        call_sites_free(diagnosis->sites);
+    selection_free(diagnosis->selection);
+    track_event_parser_free(diagnosis->events);
+    call_sites_free(diagnosis->sites);
     free(diagnosis->blamed_in);
-    free(diagnosis->suspects.items);
     waits_release(&diagnosis->waits);
     ledger_release(&diagnosis->ledger);
     job_release(&diagnosis->job);
@@ -182,17 +182,6 @@ bool finding_suspects(struct diagnosis *diagnosis, const struct finding *finding
     }
     rank_set_sort(suspects);
     return true;
-}
-
-bool diagnosis_has_suspects(const struct diagnosis *diagnosis)
-{
-    return diagnosis->suspects.count > 0;
-}
-
-const struct trace_process *const *diagnosis_suspects(const struct diagnosis *diagnosis, size_t *count)
-{
-    *count = diagnosis->suspects.count;
-    return diagnosis->suspects.items;
 }
 
 bool diagnosis_is_hung(const struct diagnosis *diagnosis, int64_t for_ns)

@@ -1,8 +1,10 @@
-/* One verdict for each group of a job. */
+/*
+ * One verdict for each group of a job. Throughout this folder a step that is false "after an error" leaves
+ * want of memory unreported: the function of diagnose.h that called it reports that, once.
+ */
 #ifndef UTRACE_ANALYSIS_DIAGNOSE_DIAGNOSIS_H
 #define UTRACE_ANALYSIS_DIAGNOSE_DIAGNOSIS_H
 
-#include "decoder/analysis/diagnose/diagnose.h"
 #include "decoder/analysis/diagnose/waits.h"
 #include "decoder/reader/query/selection.h"
 #include "decoder/reader/symbols/call_sites.h"
@@ -16,12 +18,12 @@ struct finding {
 };
 
 struct diagnosis {
+    uint64_t errors_before;
     struct job job;
     struct ledger ledger;
     struct waits waits;
     ARRAY_OF(struct finding) findings;
     const struct wait **blamed_in; /* By rank: the wait that tells best why it is a suspect, or null. */
-    process_list suspects;
 
     /* For printing. */
     const struct filter *filter;
@@ -35,6 +37,9 @@ struct diagnosis {
     uint64_t search_count;
     ARRAY_OF(uint32_t) pending;
 };
+
+/* Reports want of memory, unless an error or a failed `output`, which may be null, is the cause. */
+void diagnosis_fail(const struct diagnosis *diagnosis, const struct output *output);
 
 /* Whether the filter takes the rank, or a member of the group. */
 bool diagnosis_shows(const struct diagnosis *diagnosis, uint32_t rank);

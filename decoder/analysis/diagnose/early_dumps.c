@@ -88,7 +88,7 @@ static bool list_leaders(const struct ledger *ledger, struct rank_set *leaders)
         for (size_t j = 0; j < strand->parts.count; j++) {
             if (may_be_early(&strand->parts.items[j], strand->leader) &&
                 !ARRAY_PUSH(leaders, strand->leader->rank))
-                return diag_no_memory(ledger->groups.diag);
+                return false;
         }
     }
     rank_set_sort(leaders);

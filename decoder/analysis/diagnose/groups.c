@@ -80,17 +80,9 @@ bool groups_start(struct groups *groups, const struct job *job)
     };
     for (size_t i = 0; i < job->processes.count; i++) {
         if (!file_declarations(groups, job->processes.items[i]))
-            return diag_no_memory(groups->diag);
+            return false;
     }
     return true;
-}
-
-static void free_group(struct group *group)
-{
-    free(group->members.items);
-    free(group->recorders.items);
-    free(group->strands.items);
-    free(group);
 }
 
 void groups_release(struct groups *groups)
@@ -102,8 +94,13 @@ void groups_release(struct groups *groups)
         free(strand->parts.items);
         free(strand->disputed.items);
     }
-    for (size_t i = 0; i < groups->list.count; i++)
-        free_group(groups->list.items[i]);
+    for (size_t i = 0; i < groups->list.count; i++) {
+        struct group *group = groups->list.items[i];
+        free(group->members.items);
+        free(group->recorders.items);
+        free(group->strands.items);
+        free(group);
+    }
     free(groups->list.items);
     table_release(&groups->declarations);
     table_release(&groups->keys);

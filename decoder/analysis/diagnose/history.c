@@ -251,8 +251,7 @@ bool history_read(struct history *history, struct job *job, struct groups *group
             sort_stream(stream);
         if (stream->phases & (PHASE_BIT(WAITING_ANY) | PHASE_BIT(POLLING) | PHASE_BIT(CANCELLED)))
             drop_withdrawn(&reading, stream);
-        good = stream->operations.count == 0 || ARRAY_PUSH(&history->list, stream) ||
-               diag_no_memory(job->trace->diag);
+        good = stream->operations.count == 0 || ARRAY_PUSH(&history->list, stream);
     }
     for (uint32_t i = 0; i < table_count(&reading.threads); i++) {
         const struct thread *thread = table_value(&reading.threads, i);

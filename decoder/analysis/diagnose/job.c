@@ -26,7 +26,7 @@ static bool list_candidates(struct job *job)
             rankless = process;
             rankless_count++;
         } else if (!ARRAY_PUSH(&job->processes, process)) {
-            return diag_no_memory(diag);
+            return false;
         }
     }
     if (rankless && job->processes.count == 0)
@@ -53,7 +53,7 @@ static bool add_damaged(struct job *job)
         const struct trace_process *process = job->trace->processes.items[i];
         if (trace_newest_dump(process)->damaged && is_of_the_attempt(job, process) &&
             !process_has_roles(&job->roles, process) && !ARRAY_PUSH(&job->processes, process))
-            return diag_no_memory(job->trace->diag);
+            return false;
     }
     return true;
 }
@@ -74,7 +74,7 @@ static bool warn_of_ranks_without_roles(const struct job *job)
                      "left out %s: no object with roles is in the dumps, which may be those of helpers",
                      RANK_TEXT(&ranks));
     free(ranks.items);
-    return good || diag_no_memory(job->trace->diag);
+    return good;
 }
 
 static int compare_processes(const void *a, const void *b)
@@ -129,7 +129,7 @@ static bool index_ranks(struct job *job)
         good = ARRAY_PUSH(&job->processes, seats.items[i].process);
     }
     free(seats.items);
-    return good || diag_no_memory(job->trace->diag);
+    return good;
 }
 
 /* Nothing tells when most dead processes ended. Their host's newest record tells how long they may have run.
@@ -155,9 +155,9 @@ static bool start_coverage(struct job *job)
     return good;
 }
 
-bool job_choose(struct job *job, struct trace *trace, const char *name, const char *attempt)
+bool job_choose(struct job *job, const char *name, const char *attempt)
 {
-    *job = (struct job){.trace = trace};
+    const struct trace *trace = job->trace;
     if (!role_index_build(&job->roles, trace, trace->diag))
         return false;
     if (!job->roles.has_steps)
@@ -168,9 +168,8 @@ bool job_choose(struct job *job, struct trace *trace, const char *name, const ch
     ARRAY_SORT(&job->processes, compare_processes);
     job->coverage = calloc(trace->processes.count, sizeof *job->coverage);
     job->lanes = calloc(trace->lanes.count, sizeof *job->lanes);
-    if (!job->coverage || !job->lanes || !start_coverage(job))
-        return diag_no_memory(trace->diag);
-    return restarts_leave_out(job) && index_ranks(job) && warn_of_ranks_without_roles(job);
+    return job->coverage && job->lanes && start_coverage(job) && restarts_leave_out(job) &&
+           index_ranks(job) && warn_of_ranks_without_roles(job);
 }
 
 void job_release(struct job *job)

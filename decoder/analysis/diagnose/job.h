@@ -59,9 +59,9 @@ bool process_has_roles(const struct role_index *roles, const struct trace_proces
 
 /*
  * Chooses that job and attempt or, for null, the live or newest one, and warns of what is left out. False
- * after an error; release it in either case.
+ * after an error; release it in either case. Set `trace` first, and zero the rest.
  */
-bool job_choose(struct job *job, struct trace *trace, const char *name, const char *attempt);
+bool job_choose(struct job *job, const char *name, const char *attempt);
 void job_release(struct job *job);
 
 /*

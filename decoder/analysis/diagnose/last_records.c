@@ -39,10 +39,10 @@ static bool collect(struct diagnosis *diagnosis, const struct trace_process *pro
         return false;
     bool good = true;
     for (const struct record *record; good && (record = merge_next(merge));)
-        good = (diagnosis->selection && !selection_takes(diagnosis->selection, record)) ||
-               keep(threads, record) || diag_no_memory(trace->diag);
+        good =
+            (diagnosis->selection && !selection_takes(diagnosis->selection, record)) || keep(threads, record);
     merge_close(merge);
-    return trace->diag->errors == errors_before;
+    return good && trace->diag->errors == errors_before;
 }
 
 bool last_records_walk(struct diagnosis *diagnosis, const struct trace_process *process,

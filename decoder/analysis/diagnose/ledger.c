@@ -264,13 +264,12 @@ static bool add_rank(struct ledger *ledger, uint32_t rank, bool is_second_readin
     const size_t count = history.list.count;
     describe_rank(&ledger->job->ranks[rank], &history);
     if (good && history.has_entered && !is_second_reading)
-        good = ARRAY_PUSH(&ledger->job->entered, rank) || diag_no_memory(ledger->groups.diag);
+        good = ARRAY_PUSH(&ledger->job->entered, rank);
     for (size_t i = 0; good && i < count; i++) {
         struct stream *stream = history.list.items[i];
         good = is_second_reading || file_stream(ledger, rank, stream, count > STREAMS_KEPT_MAX);
         if (good && stream->strand && !(is_second_reading && strand_part(stream->strand, rank, stream->side)))
             good = add_part(ledger, rank, stream, moved_on);
-        good = good || diag_no_memory(ledger->groups.diag);
     }
     history_release(&history);
     return good;
@@ -284,7 +283,7 @@ static bool add_other_ends(struct ledger *ledger)
         const struct strand *strand = table_value(&ledger->groups.strands, i);
         const uint32_t other = strand->parts.items[0].side == SIDE_SENDER ? strand->receiver : strand->sender;
         if (strand->parts.count == 1 && job_rank(ledger->job, other)->has_unfiled_channels)
-            good = ARRAY_PUSH(&ranks, other) || diag_no_memory(ledger->groups.diag);
+            good = ARRAY_PUSH(&ranks, other);
     }
     rank_set_sort(&ranks);
     for (size_t i = 0; good && i < ranks.count; i++)
@@ -355,7 +354,7 @@ bool ledger_read(struct ledger *ledger, struct job *job)
     for (uint32_t i = 0; i < table_count(&ledger->groups.strands); i++)
         finish_strand(ledger, table_value(&ledger->groups.strands, i));
     mark_shared_groups(ledger);
-    return groups_finish(&ledger->groups) || diag_no_memory(job->trace->diag);
+    return groups_finish(&ledger->groups);
 }
 
 void ledger_release(struct ledger *ledger)

@@ -216,5 +216,5 @@ bool links_find(struct waits *waits)
     good = good && link_waits(&linker);
     free(linker.holds.items);
     free(linker.needs.items);
-    return good || diag_no_memory(linker.job->trace->diag);
+    return good;
 }

@@ -192,13 +192,15 @@ void diagnosis_print_pending(struct diagnosis *diagnosis, bool as_json, struct o
 {
     struct listing listing = {
         .diagnosis = diagnosis, .output = output, .lists = {.value_size = sizeof(struct rank_set)}};
-    bool good = (gather(&listing) && fold(&listing)) || diag_no_memory(diagnosis->job.trace->diag);
+    bool good = gather(&listing) && fold(&listing);
     for (uint32_t i = 0; i < table_count(&listing.lists); i++) {
         good = good && output->error == 0 && print_list(&listing, i, as_json);
         free(((struct rank_set *)table_value(&listing.lists, i))->items);
     }
     const struct rank_set *missing = &diagnosis->waits.tally.outsiders.by_gap[GAP_NO_DUMP];
-    if (good && missing->count > 0)
+    if (!good)
+        diagnosis_fail(diagnosis, output);
+    else if (missing->count > 0)
         diag_warning(diagnosis->job.trace->diag, "there is no dump of %s", RANK_TEXT(missing));
     table_release(&listing.lists);
     call_release(&listing.call);

@@ -233,10 +233,9 @@ static void print_page(struct diagnosis *diagnosis, bool is_whole, struct output
         .printer = is_whole ? record_printer_create(trace, &options, output) : NULL,
         .is_named = calloc(diagnosis->job.rank_count, sizeof *page.is_named),
     };
-    const bool good = (!is_whole || page.printer) && page.is_named && print_summary(&page) &&
-                      (!is_whole || print_groups(&page));
-    if (!good && output->error == 0 && trace->diag->errors == 0)
-        diag_no_memory(trace->diag);
+    if ((is_whole && !page.printer) || !page.is_named || !print_summary(&page) ||
+        (is_whole && !print_groups(&page)))
+        diagnosis_fail(diagnosis, output);
     record_printer_free(page.printer);
     call_release(&page.call);
     free(page.order.items);

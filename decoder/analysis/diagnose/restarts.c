@@ -139,7 +139,7 @@ static bool leave_out(const struct restarts *restarts)
                      count, count == 1 ? "" : "es", RANK_TEXT(&ranks));
     processes->count = kept;
     free(ranks.items);
-    return good || diag_no_memory(restarts->job->trace->diag);
+    return good;
 }
 
 bool restarts_leave_out(struct job *job)
@@ -147,7 +147,7 @@ bool restarts_leave_out(struct job *job)
     const process_list *processes = &job->processes;
     bool *marks = calloc(processes->count, 2 * sizeof *marks);
     if (!marks)
-        return diag_no_memory(job->trace->diag);
+        return false;
     struct restarts restarts = {
         .job = job,
         .is_replaced = marks,

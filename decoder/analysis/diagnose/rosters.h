@@ -2,10 +2,9 @@
 #ifndef UTRACE_ANALYSIS_DIAGNOSE_ROSTERS_H
 #define UTRACE_ANALYSIS_DIAGNOSE_ROSTERS_H
 
+#include "decoder/analysis/diagnose/diagnose.h"
 #include "decoder/analysis/diagnose/rank_set.h"
 #include "decoder/analysis/diagnose/roles.h"
-
-typedef ARRAY_OF(const struct trace_process *) process_list;
 
 /* A process as one rank of the job. */
 struct seat {

@@ -116,7 +116,8 @@ static bool walk_lanes(const struct walk *walk)
     const struct ut_layout *layout = NULL;
     const struct roles *roles = NULL;
     struct record_view view;
-    for (const struct record *record; (record = merge_next(merge));) {
+    bool good = true;
+    for (const struct record *record; good && (record = merge_next(merge));) {
         struct lane_reading *lane = &job->lanes[record->lane_number];
         const uint32_t slot_size = record->lane->info.object.payload_size;
         lane->end = record->sequence + 1 +
@@ -141,22 +142,17 @@ static bool walk_lanes(const struct walk *walk)
         }
         if (!walk->wants_sizes)
             note_pace(step.coverage, &step);
-        if ((!has_rosters || place_step(&job->rosters, &step)) && !walk->visit(walk->context, &step)) {
-            if (diag->errors == errors_before)
-                diag_no_memory(diag);
-            break;
-        }
+        good = (has_rosters && !place_step(&job->rosters, &step)) || walk->visit(walk->context, &step);
     }
     merge_close(merge);
     if (!walk->wants_sizes)
         note_losses(job, &walk->lanes, diag->damages > damages_before ? GAP_DAMAGED : GAP_OVERWRITTEN);
-    return diag->errors == errors_before;
+    return good && diag->errors == errors_before;
 }
 
 static bool walk_processes(struct walk walk, const struct trace_process *const *processes, size_t count)
 {
-    const bool good = list_lanes(&walk, processes, count) ? walk.lanes.count == 0 || walk_lanes(&walk)
-                                                          : diag_no_memory(walk.job->trace->diag);
+    const bool good = list_lanes(&walk, processes, count) && (walk.lanes.count == 0 || walk_lanes(&walk));
     free(walk.lanes.items);
     return good;
 }

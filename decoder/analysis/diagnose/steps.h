@@ -12,7 +12,7 @@ enum step_source {
     OF_SIZES, /* The records of sizes for each peer instead. Their peers are as recorded. */
 };
 
-/* Both are false after an error. */
+/* Both are false after an error, or if the visitor is. */
 bool steps_walk(struct job *job, uint32_t rank, enum step_source source, step_visitor *visit, void *context);
 
 /* For use before the job has ranks. */

@@ -203,16 +203,15 @@ static bool read_rank(struct survey *survey, uint32_t rank, bool has_sums)
     struct diagnosis *diagnosis = survey->diagnosis;
     struct history history;
     struct straggler straggler = {.rank = rank};
-    const bool is_read = history_read(&history, &diagnosis->job, &diagnosis->ledger.groups, rank);
-    bool good = is_read && find_spans(survey, &history);
+    bool good = history_read(&history, &diagnosis->job, &diagnosis->ledger.groups, rank) &&
+                find_spans(survey, &history);
     for (size_t i = 0; good && i < history.list.count; i++) {
         const struct stream *stream = history.list.items[i];
         good = stream->numbers_repeat ||
                (has_sums ? compare_with_others(survey, stream, &straggler) : add_up(survey, stream));
     }
     history_release(&history);
-    good = good && (!straggler.group || ARRAY_PUSH(&survey->stragglers, straggler));
-    return good || (is_read && diag_no_memory(diagnosis->job.trace->diag));
+    return good && (!straggler.group || ARRAY_PUSH(&survey->stragglers, straggler));
 }
 
 static int compare_stragglers(const void *a, const void *b)
@@ -290,12 +289,14 @@ void diagnosis_print_stragglers(struct diagnosis *diagnosis, bool as_json, struc
         good = !diagnosis_shows(diagnosis, rank) || read_rank(&survey, rank, true);
     }
     ARRAY_SORT(&survey.stragglers, compare_stragglers);
-    if (good && survey.stragglers.count == 0)
+    if (!good)
+        diagnosis_fail(diagnosis, output);
+    else if (survey.stragglers.count == 0)
         diag_warning(
             diagnosis->job.trace->diag,
             "no rank can be compared: that takes three operations in a row whose issue and end two ranks "
             "have recorded");
-    else if (good)
+    else
         (as_json ? print_json : print_text)(&survey, output);
     table_release(&survey.pages);
     free(survey.spans.items);

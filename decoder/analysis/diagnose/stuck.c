@@ -151,5 +151,5 @@ bool stuck_blame(struct waits *waits)
     }
     free(inquiry.parties.items);
     free(inquiry.blamed.items);
-    return good || diag_no_memory(inquiry.job->trace->diag);
+    return good;
 }

@@ -65,12 +65,17 @@ bool suspects_index(struct diagnosis *diagnosis)
                 diagnosis->blamed_in[rank] = wait;
         }
     }
-    for (uint32_t rank = 0; diagnosis->blamed_in && rank < diagnosis->job.rank_count; rank++) {
-        if (diagnosis->blamed_in[rank] &&
-            !ARRAY_PUSH(&diagnosis->suspects, rank_process(diagnosis, diagnosis->blamed_in[rank], rank)))
-            return false;
-    }
     return diagnosis->blamed_in != NULL;
+}
+
+bool diagnosis_list_suspects(const struct diagnosis *diagnosis, process_list *suspects)
+{
+    for (uint32_t rank = 0; rank < diagnosis->job.rank_count; rank++) {
+        const struct wait *wait = diagnosis->blamed_in[rank];
+        if (wait && !ARRAY_PUSH(suspects, rank_process(diagnosis, wait, rank)))
+            return diag_no_memory(diagnosis->job.trace->diag);
+    }
+    return true;
 }
 
 /* A rank that is busy with other groups is never silent, so the others' wait must be a usual one too. */

@@ -20,7 +20,7 @@ struct suspect {
     int64_t usual_gap_ns; /* Its longest earlier pause. */
 };
 
-/* Fills the diagnosis's `blamed_in` and `suspects`. False for want of memory. */
+/* Fills the diagnosis's `blamed_in` . False for want of memory. */
 bool suspects_index(struct diagnosis *diagnosis);
 
 /* Some wait must blame the rank. */

@@ -206,7 +206,7 @@ bool waits_find(struct waits *waits, struct ledger *ledger)
             good = search_strand(waits, group->strands.items[j], &candidates);
     }
     free(candidates.items);
-    return good || diag_no_memory(ledger->groups.diag);
+    return good;
 }
 
 void waits_release(struct waits *waits)

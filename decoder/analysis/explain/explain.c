@@ -13,8 +13,6 @@ enum {
     OTHERS_NAMED = 8,
 };
 
-typedef ARRAY_OF(const struct trace_process *) process_list;
-
 /* How it ended counts first; then the latest is likeliest to be meant. */
 static int by_interest(const void *left, const void *right)
 {
@@ -52,11 +50,7 @@ static bool consult_diagnosis(const struct inquiry *inquiry, process_list *suspe
     if (!diagnosis)
         return false;
     (inquiry->options->format == AS_JSON ? diagnosis_print_json : diagnosis_print_summary)(diagnosis, output);
-    size_t count;
-    const struct trace_process *const *processes = diagnosis_suspects(diagnosis, &count);
-    bool is_listed = true;
-    for (size_t i = 0; is_listed && i < count; i++)
-        is_listed = ARRAY_PUSH(suspects, processes[i]) || diag_no_memory(inquiry->trace->diag);
+    const bool is_listed = diagnosis_list_suspects(diagnosis, suspects);
     diagnosis_free(diagnosis);
     return is_listed;
 }
