@@ -17,16 +17,6 @@ struct search {
     ARRAY_OF(char) site_text;
 };
 
-static bool keep_record(struct call *call, const struct step *step)
-{
-    if (!ARRAY_RESERVE(&call->payload, step->record->size + 1) || !call->payload.items)
-        return false;
-    call->roles = step->roles;
-    call->record = *step->record;
-    call->record.payload = memcpy(call->payload.items, step->record->payload, step->record->size);
-    return true;
-}
-
 /* A recorder that gives its sites as text may leave it out of later records, whose addresses then tell
  * nothing. */
 static bool keep_site(struct search *search, const struct step *step)
@@ -64,14 +54,12 @@ static bool consider(void *context, const struct step *step)
         return true;
     const bool is_first = is_wanted && !call->is_of_the_operation;
     call->is_of_the_operation = is_wanted;
-    return ((step->stage != STAGE_ISSUE && !is_first && call->roles) || keep_record(call, step)) &&
-           keep_site(search, step);
-}
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    if (step->stage == STAGE_ISSUE || is_first || !call->roles) {
+        call->roles = step->roles;
+        if (!record_keep(&call->record, step->record))
+            return false;
+    }
+    return keep_site(search, step);
 }
 
 static bool write_site(struct call *call, struct call_sites *sites, const struct search *search)
@@ -86,25 +74,24 @@ static bool write_site(struct call *call, struct call_sites *sites, const struct
     const char *joint = *site->function ? " in " : "";
     const int length = site->line
                            ? asprintf(&call->site, "%s:%u%s%s", site->file, site->line, joint, site->function)
-                           : asprintf(&call->site, "%s%s0x%" PRIx64 "%s%s", base_name(site->module),
+                           : asprintf(&call->site, "%s%s0x%" PRIx64 "%s%s", basename(site->module),
                                       *site->module ? "+" : "", site->offset, joint, site->function);
     if (length < 0)
         call->site = NULL;
     return length >= 0;
 }
 
-static void call_clear(struct call *call)
+void call_release(struct call *call)
 {
     free(call->site);
-    call->site = NULL;
-    call->roles = NULL;
-    call->is_of_the_operation = false;
+    free(call->record);
+    *call = (struct call){0};
 }
 
 bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, const struct strand *strand,
                uint64_t sequence)
 {
-    call_clear(call);
+    call_release(call);
     struct search search = {call, &diagnosis->ledger.groups, strand, sequence, {0}, {0}};
     const bool good = steps_walk(&diagnosis->job, rank, OF_STEPS, consider, &search) &&
                       write_site(call, diagnosis->sites, &search);
@@ -115,7 +102,7 @@ bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, co
 bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait,
                        uint32_t *rank)
 {
-    call_clear(call);
+    call_release(call);
     *rank = NO_PEER;
     for (size_t i = 0; i < wait->strand->parts.count; i++) {
         const struct part *part = &wait->strand->parts.items[i];
@@ -126,10 +113,4 @@ bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const str
         }
     }
     return true;
-}
-
-void call_release(struct call *call)
-{
-    free(call->site);
-    free(call->payload.items);
 }

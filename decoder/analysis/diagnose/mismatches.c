@@ -92,13 +92,9 @@ static struct camp *find_camp(struct survey *survey, struct wait *wait, const st
     if (!place)
         return NULL;
     if (*place == 0) {
-        struct camp camp = {.roles = step->roles, .record = *step->record};
-        uint8_t *payload = malloc(camp.record.size);
-        camp.record.payload = payload ? memcpy(payload, step->record->payload, camp.record.size) : NULL;
-        if (!payload || !ARRAY_PUSH(&wait->camps, camp)) {
-            free(payload);
+        if (!ARRAY_PUSH(&wait->camps, (struct camp){.roles = step->roles}) ||
+            !record_keep(&wait->camps.items[wait->camps.count - 1].record, step->record))
             return NULL;
-        }
         *place = wait->camps.count;
     }
     return &wait->camps.items[*place - 1];

@@ -117,7 +117,6 @@ static bool find_call(struct listing *listing, const struct item *item, size_t i
     if (index < CALLS_PER_LIST_MAX)
         return call_find(&listing->call, listing->diagnosis, rank, item->strand, item->run.first);
     call_release(&listing->call);
-    listing->call = (struct call){0};
     return true;
 }
 
@@ -142,7 +141,7 @@ static bool print_item(struct listing *listing, const struct item *item)
     }
     if (listing->call.is_of_the_operation && listing->call.roles->matches.count > 0) {
         output_char(output, ':');
-        if (!say_matches(output, listing->diagnosis, listing->call.roles, &listing->call.record))
+        if (!say_matches(output, listing->diagnosis, listing->call.roles, listing->call.record))
             return false;
     }
     if (site_of(listing, item)) {

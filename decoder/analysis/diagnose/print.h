@@ -8,10 +8,9 @@
 /* A call that a rank made, and where in its program. Zero-initialise it; it can be filled again. */
 struct call {
     const struct roles *roles; /* Null if no record was found. */
-    struct record record;      /* Of its issue, if that is not lost. */
+    struct record *record;     /* Of its issue, if that is not lost. */
     char *site; /* Recorded text, or null: a line for the call site, and one for each caller. */
     bool is_of_the_operation;
-    ARRAY_OF(uint8_t) payload;
 };
 
 /*
@@ -25,6 +24,7 @@ bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, co
 bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait,
                        uint32_t *rank);
 
+/* Leaves it empty. */
 void call_release(struct call *call);
 
 /* `is_first`: of its thread. False to stop, after an error or once the output has failed. */

@@ -74,7 +74,7 @@ static bool print_camps(const struct page *page, const struct wait *wait)
         const struct camp *camp = &wait->camps.items[i];
         print_label(page, "camp");
         output_format(page->output, "%s:", RANK_TEXT(&camp->ranks));
-        good = say_matches(page->output, page->diagnosis, camp->roles, &camp->record);
+        good = say_matches(page->output, page->diagnosis, camp->roles, camp->record);
         output_char(page->output, '\n');
     }
     if (wait->camps.count > CAMPS_SHOWN_MAX) {

@@ -140,7 +140,7 @@ static bool add_camps(struct document *document, struct json_node top, const str
     for (size_t i = 0; i < wait->camps.count; i++) {
         const struct json_node camp = json_add_object(camps, NULL);
         json_add_ranks(camp, "ranks", &wait->camps.items[i].ranks);
-        if (!add_record(document, camp, "record", &wait->camps.items[i].record))
+        if (!add_record(document, camp, "record", wait->camps.items[i].record))
             return false;
     }
     return true;

@@ -215,7 +215,7 @@ void waits_release(struct waits *waits)
         struct wait *wait = &waits->list.items[i];
         for (size_t j = 0; j < wait->camps.count; j++) {
             free(wait->camps.items[j].ranks.items);
-            free((void *)wait->camps.items[j].record.payload);
+            free(wait->camps.items[j].record);
         }
         for (size_t j = 0; j < wait->cycle.count; j++)
             free(wait->cycle.items[j].ranks.items);

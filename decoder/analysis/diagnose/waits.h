@@ -2,6 +2,7 @@
 #ifndef UTRACE_ANALYSIS_DIAGNOSE_WAITS_H
 #define UTRACE_ANALYSIS_DIAGNOSE_WAITS_H
 
+#include "decoder/analysis/diagnose/last_records.h"
 #include "decoder/analysis/diagnose/tally.h"
 
 /* Ordered by how much each tells. */
@@ -32,7 +33,7 @@ enum reason {
 struct camp {
     struct rank_set ranks;
     const struct roles *roles;
-    struct record record; /* Of the first. It owns its payload. */
+    struct record *record; /* Of the first. */
 };
 
 /* The two ends of one share of a collective give it different sizes. */

@@ -36,10 +36,9 @@ bool address_note_record(struct findings *findings, const struct record *record)
         const struct value value = column_value(&type->columns.items[i], &findings->inquiry->view);
         if (!is_integer(&value))
             continue;
-        free(address->fault);
         *address = (struct address_facts){ADDRESS_OF_RECORD, value_bits(&value), record->time_ns,
-                                          .fault = record_duplicate(record)};
-        return address->fault;
+                                          .fault = address->fault};
+        return record_keep(&address->fault, record);
     }
     return type;
 }
@@ -271,8 +270,7 @@ static bool gather_mentions(struct findings *findings)
         if (is_mention(findings, record) && selection_takes(findings->inquiry->selection, record))
             is_read = recent_records_add(&findings->address.mentions, record, MENTIONS_MAX);
     }
-    if (merge)
-        merge_close(merge);
+    merge_close(merge);
     return is_read;
 }
 

@@ -12,55 +12,6 @@ enum {
     OVERDUE_ALONE_NS = 1000 * 1000 * 1000, /* If none of its kind has ended. */
 };
 
-static struct record *copy_into(struct record *copy, const struct record *record)
-{
-    *copy = *record;
-    copy->payload = memcpy(copy + 1, record->payload, record->size);
-    return copy;
-}
-
-struct record *record_duplicate(const struct record *record)
-{
-    struct record *copy = malloc(sizeof *copy + record->size);
-    return copy ? copy_into(copy, record) : NULL;
-}
-
-bool recent_records_add(struct recent_records *recent, const struct record *record, size_t limit)
-{
-    recent->total++;
-    size_t place = recent->list.count;
-    while (place > 0 && recent->list.items[place - 1]->time_ns > record->time_ns)
-        place--;
-    const bool is_full = recent->list.count >= limit;
-    if (is_full && place == 0)
-        return true;
-    /* Most records pass through here, and can have the memory of the one that they push out. */
-    struct record *copy = is_full && recent->list.items[0]->size >= record->size
-                              ? copy_into(recent->list.items[0], record)
-                              : record_duplicate(record);
-    if (!copy || (!is_full && !ARRAY_PUSH(&recent->list, copy))) {
-        free(copy);
-        return false;
-    }
-    struct record **items = recent->list.items;
-    if (is_full) {
-        if (items[0] != copy)
-            free(items[0]);
-        memmove(items, items + 1, --place * sizeof(struct record *));
-    } else {
-        memmove(items + place + 1, items + place, (recent->list.count - 1 - place) * sizeof(struct record *));
-    }
-    items[place] = copy;
-    return true;
-}
-
-void recent_records_release(struct recent_records *recent)
-{
-    for (size_t i = 0; i < recent->list.count; i++)
-        free(recent->list.items[i]);
-    free(recent->list.items);
-}
-
 const struct record_type *inquiry_view(struct inquiry *inquiry, const struct record *record)
 {
     const struct track_event *event = NULL;
@@ -80,8 +31,7 @@ static bool read_records(struct findings *findings)
         is_read = merge;
         for (const struct record *record; is_read && (record = merge_next(merge));)
             is_read = threads_note_record(findings, record) && address_note_record(findings, record);
-        if (merge)
-            merge_close(merge);
+        merge_close(merge);
     }
     return is_read;
 }
@@ -166,9 +116,8 @@ static bool note_slice(void *context, const struct step *step)
     if (step->kind != STEP_END || slice->kind != SLICE_NESTING || slice->pair.state != PAIR_OPEN ||
         slice->pair.begin.lane->process != findings->process)
         return true;
-    const struct open_slice open = {record_duplicate(&slice->pair.begin),
-                                    selection_takes(findings->inquiry->selection, &slice->pair.begin)};
-    if (open.begin && ARRAY_PUSH(&findings->slices, open))
+    struct open_slice open = {.is_shown = selection_takes(findings->inquiry->selection, &slice->pair.begin)};
+    if (record_keep(&open.begin, &slice->pair.begin) && ARRAY_PUSH(&findings->slices, open))
         return true;
     free(open.begin);
     return false;

@@ -3,6 +3,7 @@
 #ifndef UTRACE_ANALYSIS_EXPLAIN_FINDINGS_H
 #define UTRACE_ANALYSIS_EXPLAIN_FINDINGS_H
 
+#include "decoder/analysis/diagnose/last_records.h"
 #include "decoder/analysis/explain/explain.h"
 #include "decoder/reader/query/record_view.h"
 #include "decoder/reader/query/selection.h"
@@ -43,12 +44,6 @@ struct ending {
     const struct trace_dump *crash;  /* The one whose status has the fault to explain, or null. */
     const struct trace_dump *report; /* The newest that an event asked for, or null. */
     int64_t time_ns;
-};
-
-/* The last few of some records. Each has its own payload. */
-struct recent_records {
-    ARRAY_OF(struct record *) list; /* Oldest first. */
-    uint64_t total;
 };
 
 struct thread_facts {
@@ -180,11 +175,6 @@ static inline bool span_had_ended(const struct span *span, int64_t time_ns)
 {
     return span->pair.end.lane && span->pair.end_ns <= time_ns;
 }
-
-/* Keeps it if it is among the newest `limit`. They may come in any order. */
-bool recent_records_add(struct recent_records *recent, const struct record *record, size_t limit);
-void recent_records_release(struct recent_records *recent);
-struct record *record_duplicate(const struct record *record);
 
 /* Opens inquiry->view on the record. Null for want of memory. */
 const struct record_type *inquiry_view(struct inquiry *inquiry, const struct record *record);
