@@ -22,8 +22,6 @@ struct deadlock_scratch {
     uint32_t queue;  /* Not of this wait: the array doubles as a queue of waits. */
 };
 
-typedef ARRAY_OF(uint32_t) wait_list;
-
 bool knot_is_blocking(const struct waits *waits, const struct knot *knot)
 {
     for (size_t i = 0; i < knot->count; i++) {
@@ -82,20 +80,20 @@ static uint32_t find_way_back(const struct waits *waits, const struct knot *knot
     return start;
 }
 
-/* Cuts the cycle at its first link back, so that no wait on it is a mere bystander. */
-static bool find_cycle(const struct waits *waits, const struct knot *knot, struct deadlock_scratch *scratch,
-                       wait_list *cycle)
+/*
+ * Cuts the cycle at its first link back, so that no wait on it is a mere bystander. Gives it to its first
+ * wait and returns that, or NO_WAIT for want of memory.
+ */
+static uint32_t find_cycle(struct waits *waits, const struct knot *knot, struct deadlock_scratch *scratch)
 {
-    uint32_t length = 0;
+    uint32_t length = 0; /* The queue holds the path backwards. */
     for (uint32_t index = find_way_back(waits, knot, scratch); index != NO_WAIT;
          index = scratch[index].parent)
         scratch[length++].queue = index;
-    uint32_t back = 0;
-    while (back == 0 && length > 0) {
-        const uint32_t index = scratch[--length].queue;
-        if (!ARRAY_PUSH(cycle, index))
-            return false;
-        scratch[index].place = (uint32_t)cycle->count;
+    uint32_t back = 0, end = 0;
+    while (back == 0 && end < length) {
+        const uint32_t index = scratch[length - ++end].queue;
+        scratch[index].place = end;
         const struct wait *wait = &waits->list.items[index];
         for (size_t i = 0; i < wait->links.count; i++) {
             const uint32_t next = wait->links.items[i].wait;
@@ -104,11 +102,13 @@ static bool find_cycle(const struct waits *waits, const struct knot *knot, struc
         }
     }
     if (back == 0)
-        return false;
-    for (size_t i = back - 1; i < cycle->count; i++)
-        cycle->items[i - (back - 1)] = cycle->items[i];
-    cycle->count -= back - 1;
-    return true;
+        return NO_WAIT;
+    const uint32_t head = scratch[length - back].queue;
+    for (uint32_t place = back; place <= end; place++) {
+        if (!ARRAY_PUSH(&waits->list.items[head].cycle, (struct hop){.wait = scratch[length - place].queue}))
+            return NO_WAIT;
+    }
+    return head;
 }
 
 /* Whether no cycle is left in the knot without the rank: whether removing waits that none leads to ends it.
@@ -295,16 +295,13 @@ static bool is_surely_lightest(struct waits *waits, const struct wait *head, con
 }
 
 static bool weigh_hops(struct waits *waits, const struct knot *knot, struct deadlock_scratch *scratch,
-                       const wait_list *cycle, struct weight *weights)
+                       struct wait *head, struct weight *weights)
 {
-    struct wait *head = &waits->list.items[cycle->items[0]];
     const struct weight *lightest = weights;
-    for (size_t i = 0; i < cycle->count; i++) {
-        const struct wait *before = &waits->list.items[cycle->items[(i ? i : cycle->count) - 1]];
-        if (!ARRAY_PUSH(&head->cycle, (struct hop){.wait = cycle->items[i]}) ||
-            !fill_hop(before, &head->cycle.items[i], &weights[i]))
+    for (size_t i = 0; i < head->cycle.count; i++) {
+        if (!fill_hop(wait_before(waits, head, i), &head->cycle.items[i], &weights[i]))
             return false;
-        if (weights[i].rank_count == 1 && cycle->count <= TRIALS_MAX)
+        if (weights[i].rank_count == 1 && head->cycle.count <= TRIALS_MAX)
             weights[i].is_bypassed = !unties(waits, knot, scratch, head->cycle.items[i].ranks.items[0]);
         if (compare_weights(&weights[i], lightest) < 0)
             lightest = &weights[i];
@@ -318,13 +315,12 @@ uint32_t deadlock_describe(struct waits *waits, const struct knot *knot, struct 
 {
     if (!*scratch)
         *scratch = calloc(waits->list.count, sizeof **scratch);
-    wait_list cycle = {0};
-    struct weight *weights = NULL;
-    if (*scratch && find_cycle(waits, knot, *scratch, &cycle) && cycle.items)
-        weights = calloc(cycle.count, sizeof *weights);
-    const uint32_t head =
-        weights && weigh_hops(waits, knot, *scratch, &cycle, weights) ? cycle.items[0] : NO_WAIT;
+    const uint32_t index = *scratch ? find_cycle(waits, knot, *scratch) : NO_WAIT;
+    if (index == NO_WAIT)
+        return NO_WAIT;
+    struct wait *head = &waits->list.items[index];
+    struct weight *weights = calloc(head->cycle.count, sizeof *weights);
+    const bool good = weights && weigh_hops(waits, knot, *scratch, head, weights);
     free(weights);
-    free(cycle.items);
-    return head;
+    return good ? index : NO_WAIT;
 }

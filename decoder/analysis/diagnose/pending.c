@@ -17,17 +17,11 @@ struct item {
     uint32_t side;
 };
 
-struct ranked_item {
-    uint32_t rank;
-    uint32_t order;
-    struct item item;
-};
+typedef ARRAY_OF(struct item) item_list;
 
 struct listing {
     struct diagnosis *diagnosis;
     struct output *output;
-    ARRAY_OF(struct ranked_item) items;
-    ARRAY_OF(struct item) list;
     struct table lists; /* To the ranks that have it. */
     struct call call;
 };
@@ -43,13 +37,7 @@ static const char *state_of(const struct item *item)
     return names[item->run.progress] ? names[item->run.progress] : "unknown";
 }
 
-static bool add_item(struct listing *listing, uint32_t rank, struct item item)
-{
-    return listing->items.count < UINT32_MAX &&
-           ARRAY_PUSH(&listing->items, (struct ranked_item){rank, (uint32_t)listing->items.count, item});
-}
-
-static bool add_part(struct listing *listing, const struct strand *strand, const struct part *part)
+static bool add_part(item_list *list, const struct strand *strand, const struct part *part)
 {
     for (uint32_t i = 0; i < part->run_count; i++) {
         struct run run = part->runs[i];
@@ -58,58 +46,43 @@ static bool add_part(struct listing *listing, const struct strand *strand, const
             run = (struct run){run_last(&run), 1, 1, run.progress, false};
         if (run.progress != PROGRESS_FINISHED &&
             (run.progress != PROGRESS_QUEUED || i == part->run_count - 1) &&
-            !add_item(listing, part->rank, (struct item){strand, run, part->signature, part->side}))
+            !ARRAY_PUSH(list, (struct item){strand, run, part->signature, part->side}))
             return false;
     }
     return true;
 }
 
-static int compare_items(const void *a, const void *b)
+static bool gather(const struct groups *groups, item_list *by_rank)
 {
-    const struct ranked_item *first = a, *second = b;
-    return first->rank != second->rank ? COMPARE(first->rank, second->rank)
-                                       : COMPARE(first->order, second->order);
-}
-
-static bool gather(struct listing *listing)
-{
-    const struct groups *groups = &listing->diagnosis->ledger.groups;
     for (size_t i = 0; i < groups->list.count; i++) {
         for (size_t j = 0; j < groups->list.items[i]->strands.count; j++) {
             const struct strand *strand = groups->list.items[i]->strands.items[j];
             for (size_t k = 0; k < strand->parts.count; k++) {
-                if (!add_part(listing, strand, &strand->parts.items[k]))
+                if (!add_part(&by_rank[strand->parts.items[k].rank], strand, &strand->parts.items[k]))
                     return false;
             }
         }
     }
-    for (size_t i = 0; i < listing->diagnosis->job.entered.count; i++) {
-        if (!add_item(listing, listing->diagnosis->job.entered.items[i], (struct item){0}))
-            return false;
-    }
-    ARRAY_SORT(&listing->items, compare_items);
     return true;
 }
 
 static bool fold(struct listing *listing)
 {
-    size_t next = 0;
-    for (uint32_t rank = 0; rank < listing->diagnosis->job.rank_count; rank++) {
-        for (listing->list.count = 0; next < listing->items.count && listing->items.items[next].rank == rank;
-             next++) {
-            if (!ARRAY_PUSH(&listing->list, listing->items.items[next].item))
-                return false;
+    const struct job *job = &listing->diagnosis->job;
+    item_list *by_rank = calloc(job->rank_count + 1, sizeof *by_rank);
+    bool good = by_rank && gather(&listing->diagnosis->ledger.groups, by_rank);
+    for (uint32_t rank = 0; by_rank && rank < job->rank_count; rank++) {
+        item_list *list = &by_rank[rank];
+        good = good && (!rank_set_has(&job->entered, rank) || ARRAY_PUSH(list, (struct item){0}));
+        if (good && job->ranks[rank].process_count > 0 && diagnosis_shows(listing->diagnosis, rank)) {
+            struct rank_set *ranks = table_put(&listing->lists, list->items ? (void *)list->items : "",
+                                               list->count * sizeof(struct item));
+            good = ranks && ARRAY_PUSH(ranks, rank);
         }
-        if (listing->diagnosis->job.ranks[rank].process_count == 0 ||
-            !diagnosis_shows(listing->diagnosis, rank))
-            continue;
-        struct rank_set *ranks =
-            table_put(&listing->lists, listing->list.items ? (void *)listing->list.items : "",
-                      listing->list.count * sizeof(struct item));
-        if (!ranks || !ARRAY_PUSH(ranks, rank))
-            return false;
+        free(list->items);
     }
-    return true;
+    free(by_rank);
+    return good;
 }
 
 static bool find_call(struct listing *listing, const struct item *item, size_t index, uint32_t rank)
@@ -191,7 +164,7 @@ void diagnosis_print_pending(struct diagnosis *diagnosis, bool as_json, struct o
 {
     struct listing listing = {
         .diagnosis = diagnosis, .output = output, .lists = {.value_size = sizeof(struct rank_set)}};
-    bool good = gather(&listing) && fold(&listing);
+    bool good = fold(&listing);
     for (uint32_t i = 0; i < table_count(&listing.lists); i++) {
         good = good && output->error == 0 && print_list(&listing, i, as_json);
         free(((struct rank_set *)table_value(&listing.lists, i))->items);
@@ -203,6 +176,4 @@ void diagnosis_print_pending(struct diagnosis *diagnosis, bool as_json, struct o
         diag_warning(diagnosis->job.trace->diag, "there is no dump of %s", RANK_TEXT(missing));
     table_release(&listing.lists);
     call_release(&listing.call);
-    free(listing.items.items);
-    free(listing.list.items);
 }

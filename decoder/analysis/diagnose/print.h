@@ -65,6 +65,9 @@ void json_add_operation(struct json_node node, const struct strand *strand, uint
 /* `call_site`, which is null if `site` is, and `stack` if it has several lines. */
 void json_add_site(struct json_node node, const char *site);
 
+/* The format of what starts a line of a suspect or a group. */
+#define LABEL "  %-14s"
+
 /* The text: the cause first, then the suspects, then the groups from the cause outwards. */
 struct page {
     struct diagnosis *diagnosis;

@@ -10,18 +10,11 @@ enum {
     LINKS_SHOWN_MAX = 4,
 };
 
-static void print_label(const struct page *page, const char *label)
-{
-    output_format(page->output, "  %-14s", label);
-}
-
 static void print_ranks(const struct page *page, const char *label, const struct rank_set *ranks,
                         const char *remark)
 {
-    if (ranks->count > 0) {
-        print_label(page, label);
-        output_format(page->output, "%s%s\n", RANK_TEXT(ranks), remark);
-    }
+    if (ranks->count > 0)
+        output_format(page->output, LABEL "%s%s\n", label, RANK_TEXT(ranks), remark);
 }
 
 static bool print_present(struct page *page, const char *label, enum progress first, enum progress last,
@@ -50,10 +43,8 @@ static bool print_standings(struct page *page, const struct wait *wait)
         print_ranks(page, "not started", &tally->present[PROGRESS_ISSUED], "");
     print_ranks(page, "failed", &tally->failed, "");
     print_ranks(page, "stopped", &tally->stopped, "");
-    if (wait->waited_ns != NO_TIME) {
-        print_label(page, "waited");
-        output_format(page->output, "%s\n", short_duration((uint64_t)wait->waited_ns).text);
-    }
+    if (wait->waited_ns != NO_TIME)
+        output_format(page->output, LABEL "%s\n", "waited", short_duration((uint64_t)wait->waited_ns).text);
     if (wait->strand->numbers_repeat)
         return true;
     print_ranks(page, "never issued", &tally->behind, "");
@@ -72,19 +63,16 @@ static bool print_camps(const struct page *page, const struct wait *wait)
     bool good = true;
     for (size_t i = 0; good && i < wait->camps.count && i < CAMPS_SHOWN_MAX; i++) {
         const struct camp *camp = &wait->camps.items[i];
-        print_label(page, "camp");
-        output_format(page->output, "%s:", RANK_TEXT(&camp->ranks));
+        output_format(page->output, LABEL "%s:", "camp", RANK_TEXT(&camp->ranks));
         good = say_matches(page->output, page->diagnosis, camp->roles, camp->record);
         output_char(page->output, '\n');
     }
-    if (wait->camps.count > CAMPS_SHOWN_MAX) {
-        print_label(page, "camp");
-        output_format(page->output, "%zu more, which --format json lists\n",
+    if (wait->camps.count > CAMPS_SHOWN_MAX)
+        output_format(page->output, LABEL "%zu more, which --format json lists\n", "camp",
                       wait->camps.count - CAMPS_SHOWN_MAX);
-    }
     for (size_t i = 0; i < wait->sizes.count && i < SIZES_SHOWN_MAX; i++) {
         const struct size_dispute *dispute = &wait->sizes.items[i];
-        print_label(page, "sizes");
+        output_format(page->output, LABEL, "sizes");
         output_format(page->output, "rank %u sends %" PRIu64 ", and rank %u expects %" PRIu64 "\n",
                       dispute->sender, dispute->sent, dispute->receiver, dispute->expected);
     }
@@ -103,7 +91,7 @@ static bool print_links(struct page *page, const struct wait *wait)
             is_shown |= shown[i] == link->wait;
         if (is_shown)
             continue;
-        print_label(page, "held up");
+        output_format(page->output, LABEL, "held up");
         if (shown_count == LINKS_SHOWN_MAX) {
             output_string(page->output, "others wait elsewhere\n");
             break;
@@ -129,7 +117,7 @@ static bool print_remarks(struct page *page, const struct finding *finding)
     const struct wait *wait = finding->wait;
     print_ranks(page, "held up", &wait->unseen, ", in a call whose partners are not recorded");
     if (wait->verdict != VERDICT_MISMATCH && wait->strand->disputed.count > 0) {
-        print_label(page, "note");
+        output_format(page->output, LABEL, "note");
         output_format(page->output, "ranks also disagree on operation %" PRIu64 "\n",
                       wait->strand->disputed.items[0]);
     }
@@ -166,7 +154,7 @@ bool page_print_group(struct page *page, const struct finding *finding)
     if (!print_standings(page, wait) || (wait->verdict == VERDICT_MISMATCH && !print_camps(page, wait)) ||
         !print_links(page, wait) || !print_remarks(page, finding))
         return false;
-    print_label(page, "because");
+    output_format(page->output, LABEL, "because");
     if (!say_cause(output, page->diagnosis, diagnosis_wait(page->diagnosis, wait->root)))
         return false;
     output_char(output, '\n');

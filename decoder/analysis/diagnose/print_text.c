@@ -156,7 +156,7 @@ static void print_state(struct output *output, const struct suspect *suspect)
     else
         output_format(output, ": %s when dumped\n",
                       suspect->state == STATE_STOPPED ? "alive but stopped" : "alive");
-    output_format(output, "  %-14s%s\n  %-14s", "reason", reason_name(suspect->reason), "silent");
+    output_format(output, LABEL "%s\n" LABEL, "reason", reason_name(suspect->reason), "silent");
     if (suspect->silent_ns == NO_TIME)
         output_string(output, "for an unknown time");
     else
@@ -177,7 +177,7 @@ static bool print_suspect(struct page *page, uint32_t rank)
         return false;
     const char *label = page->call.is_of_the_operation ? "call site" : "last call";
     for (const char *line = page->call.site; line && *line; line += *line == '\n', label = "  from") {
-        output_format(output, "  %-14s", label);
+        output_format(output, LABEL, label);
         say_site(output, line);
         output_char(output, '\n');
         line += strcspn(line, "\n");

@@ -1,5 +1,6 @@
 /* Finds the processes that newer ones have replaced. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "decoder/analysis/diagnose/steps.h"
 #include "schema/checksum.h"
@@ -57,10 +58,8 @@ static void note_replacement(struct restarts *restarts, size_t old, size_t new)
     const int64_t old_start_ns = restarts->job->processes.items[old]->identity.created_ns;
     const int64_t new_start_ns = restarts->job->processes.items[new]->identity.created_ns;
     restarts->is_replaced[old] = restarts->is_replacement[new] = true;
-    if (old_start_ns > restarts->last_old_start_ns)
-        restarts->last_old_start_ns = old_start_ns;
-    if (new_start_ns < restarts->first_new_start_ns)
-        restarts->first_new_start_ns = new_start_ns;
+    restarts->last_old_start_ns = MAX(restarts->last_old_start_ns, old_start_ns);
+    restarts->first_new_start_ns = MIN(restarts->first_new_start_ns, new_start_ns);
 }
 
 /* The newest process with steps that is no child replaces those that were done in its groups before it began.

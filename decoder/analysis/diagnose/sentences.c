@@ -92,11 +92,11 @@ bool say_matches(struct output *output, const struct diagnosis *diagnosis, const
     return good;
 }
 
-/* The ranks, then the verb that agrees with them. */
+/* The ranks, then the verb that agrees with them. `plural` is null where it is the same. */
 static void say_ranks(struct output *output, const struct rank_set *ranks, const char *singular,
                       const char *plural)
 {
-    output_format(output, "%s%s", RANK_TEXT(ranks), ranks->count == 1 ? singular : plural);
+    output_format(output, "%s%s", RANK_TEXT(ranks), ranks->count == 1 || !plural ? singular : plural);
 }
 
 static void say_culprits(const struct speaker *speaker, const struct rank_set *ranks, const char *singular,
@@ -139,7 +139,7 @@ static void say_others_wait(const struct speaker *speaker)
         return;
     output_string(speaker->output, speaker->wait->strand->is_channel ? ", for which " : ", in which ");
     say_ranks(speaker->output, &speaker->waiting, have_failed ? " waited until it failed" : " waits",
-              have_failed ? " waited until it failed" : " wait");
+              have_failed ? NULL : " wait");
 }
 
 static void say_own_end(const struct speaker *speaker, const struct rank_set *ranks)
@@ -157,11 +157,11 @@ static void say_blame(const struct speaker *speaker)
     const enum reason reason = speaker->wait->reason;
     const bool has_posted = rank_set_has(&speaker->tally->present[PROGRESS_POSTED], suspects->items[0]);
     if (reason == REASON_DIED)
-        say_culprits(speaker, suspects, " died in ", " died in ");
+        say_culprits(speaker, suspects, " died in ", NULL);
     else if (reason == REASON_STOPPED)
         say_culprits(speaker, suspects, " is stopped in ", " are stopped in ");
     else if (reason == REASON_NOT_STARTED)
-        say_culprits(speaker, suspects, " issued but never started ", " issued but never started ");
+        say_culprits(speaker, suspects, " issued but never started ", NULL);
     else if (reason == REASON_IDLE && has_posted)
         say_culprits(speaker, suspects, " waits in nothing, having only posted ",
                      " wait in nothing, having only posted ");
@@ -170,11 +170,11 @@ static void say_blame(const struct speaker *speaker)
                      " alone wait in nothing, and may owe ");
     else if (suspects->count == 1 &&
              suspect_describe(speaker->diagnosis, suspects->items[0]).reason == REASON_DIED)
-        say_culprits(speaker, suspects, " died, and never issued ", "");
+        say_culprits(speaker, suspects, " died, and never issued ", NULL);
     else if (wait_is_slow(speaker->diagnosis, speaker->wait))
         say_culprits(speaker, suspects, " has not yet issued ", " have not yet issued ");
     else
-        say_culprits(speaker, suspects, " never issued ", " never issued ");
+        say_culprits(speaker, suspects, " never issued ", NULL);
     say_own_end(speaker, suspects);
     say_others_wait(speaker);
     if (suspect_describe(speaker->diagnosis, suspects->items[0]).reason == REASON_BEHIND_OR_WAITING)
@@ -187,7 +187,7 @@ static void say_excused(const struct speaker *speaker)
 {
     const struct wait *wait = speaker->wait;
     const struct rank_set *ranks = wait->unseen.count > 0 ? &wait->unseen : &speaker->tally->behind;
-    say_ranks(speaker->output, ranks, " never issued ", " never issued ");
+    say_ranks(speaker->output, ranks, " never issued ", NULL);
     say_own_end(speaker, ranks);
     say_others_wait(speaker);
     output_string(speaker->output, wait->unseen.count > 0
@@ -204,7 +204,7 @@ static void say_sizes(const struct speaker *speaker)
     say_wait(speaker->output, speaker->wait);
     if (speaker->wait->suspects.count > 0) {
         output_string(speaker->output, "; ");
-        say_culprits(speaker, &speaker->wait->suspects, " disagrees with several ranks", "");
+        say_culprits(speaker, &speaker->wait->suspects, " disagrees with several ranks", NULL);
     }
 }
 
@@ -262,7 +262,7 @@ static void say_undecided(const struct speaker *speaker)
     if (tally_waiting(tally) > 0)
         say_ranks(output, &speaker->waiting, " waits in ", " wait in ");
     else
-        say_ranks(output, &speaker->waiting, " may be waiting in ", " may be waiting in ");
+        say_ranks(output, &speaker->waiting, " may be waiting in ", NULL);
     say_wait(output, speaker->wait);
     const char *joint = ", but ";
     if (speaker->wait->strand->numbers_repeat) {

@@ -1,6 +1,7 @@
 #include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     /* A hung strand has two or three. One that was dumped while it ran may have as many as it has ranks. */
@@ -130,7 +131,7 @@ static bool add_earlier_dispute(struct waits *waits, const struct strand *strand
     for (size_t i = first_wait; i < waits->list.count; i++) {
         if (waits->list.items[i].verdict == VERDICT_MISMATCH)
             return true;
-        limit = waits->list.items[i].sequence < limit ? waits->list.items[i].sequence : limit;
+        limit = MIN(limit, waits->list.items[i].sequence);
     }
     const uint64_t *sequence = earlier_dispute(strand, limit);
     if (!sequence)
