@@ -92,13 +92,9 @@ static bool note_holder(struct address_facts *address, const struct span *span)
             continue;
         return held_ns < others_ns || replace(&address->holders.items[i], span);
     }
-    if (address->holders.count == HOLDERS_MAX)
-        return true;
-    struct span *copy = span_copy(span);
-    if (copy && ARRAY_PUSH(&address->holders, copy))
-        return true;
-    free(copy);
-    return false;
+    return address->holders.count == HOLDERS_MAX ||
+           (ARRAY_PUSH(&address->holders, NULL) &&
+            replace(&address->holders.items[address->holders.count - 1], span));
 }
 
 static uint64_t distance(const struct span *span, uint64_t address)

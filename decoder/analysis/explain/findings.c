@@ -173,8 +173,10 @@ bool findings_gather(struct findings *findings, struct inquiry *inquiry, const s
     }
     if (is_whole) {
         threads_conclude(findings);
-        is_whole = address_conclude(findings) && blind_spots_gather(findings);
+        is_whole = address_conclude(findings);
     }
+    if (is_whole)
+        blind_spots_gather(findings);
     return diag->errors == errors_before && (is_whole || diag_no_memory(diag));
 }
 

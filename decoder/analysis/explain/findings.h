@@ -52,6 +52,7 @@ struct thread_facts {
     bool has_exited;
     bool is_shown;
     bool is_in_deadlock;
+    uint32_t reached_from;             /* In the search for a deadlock: the place of a thread, plus one. */
     const struct ut_thread_note *note; /* Or null. */
     struct saved_stack stack;          /* Its process is null if there is none. */
     int64_t last_ns;                   /* 0 if it has no record. */
@@ -152,7 +153,7 @@ bool address_note_record(struct findings *findings, const struct record *record)
 void address_choose(struct findings *findings);
 bool address_note_span(struct findings *findings, const struct span *span);
 bool address_conclude(struct findings *findings);
-bool blind_spots_gather(struct findings *findings);
+void blind_spots_gather(struct findings *findings); /* It reports want of memory itself. */
 
 static inline struct thread_facts *findings_thread(const struct findings *findings, uint32_t tid)
 {

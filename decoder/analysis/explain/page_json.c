@@ -4,6 +4,7 @@
 
 #include "decoder/analysis/explain/page.h"
 #include "decoder/analysis/explain/phrases.h"
+#include "decoder/export/common/memory_output.h"
 #include "decoder/export/common/value_print.h"
 #include "decoder/export/info/facts.h"
 #include "decoder/export/records/record_printer.h"
@@ -81,17 +82,15 @@ static void put_record(struct document *json, const char *key, const struct reco
 
 static void put_headline(struct document *json)
 {
-    /* With no file behind it, a sentence too long for it loses its start. */
-    const size_t size = (size_t)2 * OUTPUT_RESERVE_MAX;
-    char *buffer = malloc(size);
-    if (!buffer) {
+    struct memory_output words = {0};
+    memory_output_open(&words);
+    say_headline(&words.output, json->findings);
+    const struct text text = memory_output_take(&words);
+    if (text.bytes)
+        put_bytes(json, "summary", text.bytes, text.size);
+    else
         json->has_failed = !diag_no_memory(json->findings->inquiry->trace->diag);
-        return;
-    }
-    struct output words = {.next = buffer, .end = buffer + size, .buffer = buffer, .fd = -1};
-    say_headline(&words, json->findings);
-    put_bytes(json, "summary", buffer, (size_t)(words.next - buffer));
-    free(buffer);
+    free(words.text.items);
 }
 
 static void put_ending(struct document *json)

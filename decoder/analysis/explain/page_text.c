@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "decoder/analysis/explain/page.h"
-#include "decoder/analysis/explain/page_parts.h"
 #include "decoder/analysis/explain/phrases.h"
 #include "decoder/export/records/record_printer.h"
 
@@ -27,11 +26,8 @@ void page_print_record(struct page *page, const char *indent, const struct recor
         return;
     }
     page->output->next--; /* Its line end, which nothing has flushed yet. */
-    if (*site->file && site->line != 0) {
-        output_string(page->output, "  (");
-        output_name(page->output, basename(site->file));
-        output_format(page->output, ":%" PRIu32 ")", site->line);
-    }
+    if (*site->file && site->line != 0)
+        say(page->output, "  (%s:%" PRIu32 ")", basename(site->file), site->line);
     page_end_line(page);
 }
 
@@ -50,13 +46,10 @@ void page_say_process(struct output *output, const struct trace_process *process
         return;
     }
     output_format(output, "pid %" PRIu32, process->identity.pid);
-    if (*process->identity.name) {
-        output_string(output, " (");
-        output_name(output, process->identity.name);
-        output_char(output, ')');
-    }
-    output_string(output, *process->identity.host ? " on " : "");
-    output_name(output, process->identity.host);
+    if (*process->identity.name)
+        say(output, " (%s)", process->identity.name);
+    if (*process->identity.host)
+        say(output, " on %s", process->identity.host);
     if (process->rank != TRACE_NO_RANK)
         output_format(output, ", rank %" PRId64, process->rank);
 }
@@ -98,7 +91,7 @@ static size_t count_repeats(const struct unwound_stack *stack, size_t first, siz
 size_t page_count_frames(const struct page *page, const struct unwound_stack *stack)
 {
     size_t count = stack->frames.count;
-    if (page->shows_all || stack->end != UT_UNWIND_OUTERMOST)
+    if (count == 0 || page->shows_all || stack->end != UT_UNWIND_OUTERMOST)
         return count;
     while (count > 1 && (frame_is_of_c_library(&stack->frames.items[count - 1]) ||
                          strcmp(stack->frames.items[count - 1].function, "_start") == 0))
@@ -109,7 +102,7 @@ size_t page_count_frames(const struct page *page, const struct unwound_stack *st
 static void print_frames(struct page *page)
 {
     const struct unwound_stack *stack = &page->findings->frames;
-    const size_t count = stack->frames.count > 0 ? page_count_frames(page, stack) : 0;
+    const size_t count = page_count_frames(page, stack);
     size_t next = 0;
     for (size_t printed = 0; next < count && printed < page_at_most(page, FRAME_LINES); printed++) {
         output_format(page->output, "  #%-3zu ", next);
@@ -135,9 +128,7 @@ static void print_frames(struct page *page)
     if (stack->frames.count > 0 && stack->end != UT_UNWIND_OUTERMOST) {
         char why[STACK_END_TEXT_SIZE];
         stack_end_text(stack, why);
-        output_string(page->output, "  The frames stop here: ");
-        output_name(page->output, why);
-        output_char(page->output, '.');
+        say(page->output, "  The frames stop here: %s.", why);
         page_end_line(page);
     }
 }
@@ -242,11 +233,10 @@ static void print_open(struct page *page)
     output_string(page->output,
                   findings->open.count + findings->slices.count == 0 ? "Open: nothing" : "Open:");
     for (size_t i = 0, named = 0; i < kinds; i++) {
-        if (findings->tallies[i].open == 0)
-            continue;
-        output_string(page->output, named++ > 0 ? ", " : " ");
-        output_name(page->output, findings->tallies[i].kind->declared.name);
-        output_format(page->output, " (%" PRIu64 ")", findings->tallies[i].open);
+        const struct span_tally *tally = &findings->tallies[i];
+        if (tally->open > 0)
+            say(page->output, "%s %s (%" PRIu64 ")", named++ > 0 ? "," : "", tally->kind->declared.name,
+                tally->open);
     }
     if (findings->slices.count > 0)
         output_format(page->output, "%s slices (%zu)", findings->open.count > 0 ? "," : "",

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "decoder/analysis/explain/page_parts.h"
+#include "decoder/analysis/explain/page.h"
 #include "decoder/analysis/explain/phrases.h"
 #include "decoder/support/columns.h"
 
@@ -27,19 +27,12 @@ static void print_thread_state(struct page *page, const struct thread_facts *thr
         output_string(output, ": no records");
     if (strcmp(state, "unknown") != 0 && strcmp(state, "dead") != 0)
         output_format(output, "; %s", state);
-    if (note && *note->call_name) {
-        output_string(output, " in ");
-        output_escaped(output, note->call_name, strnlen(note->call_name, sizeof note->call_name),
-                       ESCAPE_BARE);
-    } else if (note && note->system_call != UT_NO_SYSTEM_CALL) {
+    if (note && *note->call_name)
+        say(output, " in %.*s", (int)sizeof note->call_name, note->call_name);
+    else if (note && note->system_call != UT_NO_SYSTEM_CALL)
         output_format(output, " in system call %" PRId32, note->system_call);
-    }
-    if (note && *note->wait_channel) {
-        output_string(output, " (");
-        output_escaped(output, note->wait_channel, strnlen(note->wait_channel, sizeof note->wait_channel),
-                       ESCAPE_BARE);
-        output_char(output, ')');
-    }
+    if (note && *note->wait_channel)
+        say(output, " (%.*s)", (int)sizeof note->wait_channel, note->wait_channel);
     if (thread->holder != 0) {
         output_string(output, "; waits for ");
         say_thread(output, page->findings, thread->holder);
@@ -60,7 +53,7 @@ static void print_thread_frames(struct page *page, const struct thread_facts *th
         stack.frames.count = 0;
     }
     /* The C library's own frames on the way to a system call all look alike. */
-    const size_t count = stack.frames.count > 0 ? page_count_frames(page, &stack) : 0;
+    const size_t count = page_count_frames(page, &stack);
     size_t first = 0;
     while (!page->shows_all && first + 1 < count && frame_is_of_c_library(&stack.frames.items[first + 1]))
         first++;

@@ -1,6 +1,9 @@
 #include "decoder/analysis/explain/phrases.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -17,6 +20,20 @@ enum {
 uint64_t time_between(int64_t earlier_ns, int64_t later_ns)
 {
     return later_ns > earlier_ns ? (uint64_t)later_ns - (uint64_t)earlier_ns : 0;
+}
+
+void say(struct output *output, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0) {
+        output->error = ENOMEM;
+    } else {
+        output_name(output, text);
+        free(text);
+    }
+    va_end(arguments);
 }
 
 static void say_quoted(struct output *output, const char *text, size_t size)
@@ -36,8 +53,9 @@ void say_thread(struct output *output, const struct findings *findings, uint32_t
     }
 }
 
-static void say_key(struct output *output, struct inquiry *inquiry, const struct span *span)
+void say_span(struct output *output, struct inquiry *inquiry, const struct span *span)
 {
+    say(output, "%s ", span->kind->declared.name);
     const struct record_type *type = inquiry_view(inquiry, span_first_record(span));
     if (!type)
         return;
@@ -53,29 +71,16 @@ static void say_key(struct output *output, struct inquiry *inquiry, const struct
     }
 }
 
-void say_span(struct output *output, struct inquiry *inquiry, const struct span *span)
-{
-    output_name(output, span->kind->declared.name);
-    output_char(output, ' ');
-    say_key(output, inquiry, span);
-}
-
 void say_frame(struct output *output, const struct stack_frame *frame)
 {
-    if (*frame->function) {
+    if (*frame->function)
         output_name(output, frame->function);
-    } else {
-        output_name(output, basename(frame->module));
-        output_format(output, "%s0x%" PRIx64, *frame->module ? "+" : "", frame->offset);
-    }
-    if (*frame->file && frame->line != 0) {
-        output_string(output, " at ");
-        output_name(output, basename(frame->file));
-        output_format(output, ":%" PRIu32, frame->line);
-    } else if (*frame->function && *frame->module) {
-        output_string(output, " in ");
-        output_name(output, basename(frame->module));
-    }
+    else
+        say(output, "%s%s0x%" PRIx64, basename(frame->module), *frame->module ? "+" : "", frame->offset);
+    if (*frame->file && frame->line != 0)
+        say(output, " at %s:%" PRIu32, basename(frame->file), frame->line);
+    else if (*frame->function && *frame->module)
+        say(output, " in %s", basename(frame->module));
 }
 
 const char *thread_state_word(const struct findings *findings, const struct thread_facts *thread)
@@ -180,11 +185,9 @@ static void say_use_after_free(struct output *output, const struct findings *fin
 {
     const struct address_facts *address = &findings->address;
     const struct span *memory = address->subject;
-    output_string(output, ", whose ");
-    output_name(output, memory->kind->declared.end);
-    output_format(output, " came %s before the %s",
-                  short_duration(time_between(memory->pair.end_ns, address->time_ns)).text,
-                  address->source == ADDRESS_GIVEN ? "end" : "fault");
+    say(output, ", whose %s came %s before the %s", memory->kind->declared.end,
+        short_duration(time_between(memory->pair.end_ns, address->time_ns)).text,
+        address->source == ADDRESS_GIVEN ? "end" : "fault");
     if (!address->user)
         return;
     const bool was_open = address->user->pair.begin_ns <= memory->pair.end_ns;
@@ -299,11 +302,10 @@ static bool say_overdue(struct output *output, const struct findings *findings)
         return false;
     const struct span_tally *tally = &findings->tallies[span->kind->number];
     const bool is_overtaken = tally->last_begin_ns > span->pair.begin_ns;
-    output_string(output, is_overtaken ? "Lost " : "Stuck: ");
-    if (is_overtaken) {
-        output_name(output, span->kind->declared.end);
-        output_string(output, ": ");
-    }
+    if (is_overtaken)
+        say(output, "Lost %s: ", span->kind->declared.end);
+    else
+        output_string(output, "Stuck: ");
     say_span(output, findings->inquiry, span);
     output_format(output, " has been open for %s",
                   short_duration(time_between(span->pair.begin_ns, findings->ending.time_ns)).text);

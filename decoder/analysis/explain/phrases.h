@@ -4,6 +4,9 @@
 
 #include "decoder/analysis/explain/findings.h"
 
+/* As output_format, for a part of one line that holds recorded text. */
+void say(struct output *output, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 /* The one sentence that leads, with its full stop. */
 void say_headline(struct output *output, const struct findings *findings);
 

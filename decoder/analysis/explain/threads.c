@@ -129,22 +129,17 @@ static void link_by_spans(struct findings *findings, struct table *by_key)
 /* Marks the first circle of waits. Each thread waits for at most one, so each is visited once. */
 static void find_deadlock(struct findings *findings)
 {
-    struct table visited_from = {.value_size = sizeof(size_t)};
     struct thread_facts *in_circle = NULL;
-    for (size_t i = 0; i < findings->threads.count && !in_circle; i++) {
-        for (struct thread_facts *thread = findings->threads.items[i]; thread && thread->holder != 0;
-             thread = findings_thread(findings, thread->holder)) {
-            size_t *start = table_put(&visited_from, &thread->tid, sizeof thread->tid);
-            if (start && *start == i + 1)
-                in_circle = thread;
-            if (!start || *start != 0)
-                break;
-            *start = i + 1;
-        }
+    for (uint32_t i = 0; i < findings->threads.count && !in_circle; i++) {
+        struct thread_facts *thread = findings->threads.items[i];
+        for (; thread && thread->holder != 0 && thread->reached_from == 0;
+             thread = findings_thread(findings, thread->holder))
+            thread->reached_from = i + 1;
+        if (thread && thread->reached_from == i + 1)
+            in_circle = thread;
     }
     for (; in_circle && !in_circle->is_in_deadlock; in_circle = findings_thread(findings, in_circle->holder))
         in_circle->is_in_deadlock = true;
-    table_release(&visited_from);
 }
 
 /* Those without records come last, with those of one name together. */
