@@ -236,12 +236,10 @@ static void dump_as_precaution(struct evidence *evidence, struct destination *de
 {
     for (size_t i = 0; i < search->rings.count; i++) {
         const struct found_ring *found = search->rings.items[i];
-        const size_t known = evidence->dumps.count;
-        if (found->identity.ring_id == ring_id && destination_dump(destination, found, true) == DUMP_WHOLE)
+        if (found->identity.ring_id == ring_id && destination_dump(destination, found, true) == DUMP_WHOLE) {
             note_dump(evidence, destination->last_path);
-        if (evidence->dumps.count > known &&
-            !ARRAY_PUSH(&evidence->precautions, evidence->dumps.items[known]))
-            diag_no_memory(evidence->diag);
+            evidence->precaution_count++;
+        }
     }
 }
 
@@ -261,12 +259,11 @@ bool evidence_note_closing(struct evidence *evidence, const char *name)
         const struct found_ring *found = search.rings.items[i];
         if (found->liveness != UT_LIVENESS_ALIVE || found->rank < 0 || found->is_unfinished)
             continue;
-        if (!is_open && open_destination(evidence, &destination)) {
-            is_open = true;
+        if (!is_open) {
+            if (!(is_open = open_destination(evidence, &destination)))
+                break;
             dump_as_precaution(evidence, &destination, &search, closed.identity.ring_id);
         }
-        if (!is_open)
-            break;
         dump_as_precaution(evidence, &destination, &search, found->identity.ring_id);
     }
     if (is_open)
@@ -304,9 +301,9 @@ static void remove_dump(struct evidence *evidence, const char *path, bool is_of_
 
 void evidence_close(struct evidence *evidence, bool has_succeeded)
 {
-    if (has_succeeded && evidence->dumps.count == evidence->precautions.count) {
-        for (size_t i = 0; i < evidence->precautions.count; i++)
-            unlink(evidence->precautions.items[i]);
+    if (has_succeeded && evidence->dumps.count == evidence->precaution_count) {
+        for (size_t i = 0; i < evidence->dumps.count; i++)
+            unlink(evidence->dumps.items[i]);
         if (!evidence->folder)
             rmdir(evidence->dumped_to);
         struct search search;

@@ -19,8 +19,8 @@ struct evidence {
 
     bool is_saved; /* The last dumps have all that the rings had. */
     char dumped_to[UT_FILE_PATH_SIZE];
-    ARRAY_OF(char *) dumps; /* Their paths, which last until the watcher exits. */
-    word_list precautions;  /* Those among them that a success removes. */
+    ARRAY_OF(char *) dumps;  /* Their paths, which last until the watcher exits. */
+    size_t precaution_count; /* If that is all of them, a success removes them. */
 };
 
 /* Makes the ring folder, and sets the variables that send the job's rings there. False after a warning. */
