@@ -158,7 +158,7 @@ static bool refers_to(struct findings *findings, const struct span *work, const 
 static const struct span *find_open_user(struct findings *findings, const struct span *memory)
 {
     for (size_t i = 0; memory && i < findings->open.count; i++) {
-        const struct span *work = findings->open.items[i].span;
+        const struct span *work = findings->open.items[i];
         if (work->pair.begin_ns <= findings->address.time_ns && refers_to(findings, work, memory))
             return work;
     }
@@ -263,7 +263,7 @@ static bool gather_mentions(struct findings *findings)
     struct merge *merge = merge_open(findings->inquiry->trace, process->lanes.items, process->lanes.count);
     bool is_read = merge;
     for (const struct record *record; is_read && (record = merge_next(merge));) {
-        if (is_mention(findings, record) && selection_takes(findings->inquiry->selection, record))
+        if (is_mention(findings, record) && findings_show(findings, record))
             is_read = recent_records_add(&findings->address.mentions, record, MENTIONS_MAX);
     }
     merge_close(merge);

@@ -47,10 +47,9 @@ static bool note_span(void *context, const struct span *span)
         tally->longest_ns = MAX(tally->longest_ns, span->pair.end_ns - span->pair.begin_ns);
     } else if (span->pair.state == PAIR_OPEN) {
         tally->open++;
-        const struct open_span open = {span_copy(span),
-                                       selection_takes(findings->inquiry->selection, &span->pair.begin)};
-        if (!open.span || !ARRAY_PUSH(&findings->open, open)) {
-            free(open.span);
+        struct span *copy = span_copy(span);
+        if (!copy || !ARRAY_PUSH(&findings->open, copy)) {
+            free(copy);
             return false;
         }
     }
@@ -60,8 +59,7 @@ static bool note_span(void *context, const struct span *span)
 /* Work before memory, of which much is open in a healthy process too. */
 static int by_kind_and_age(const void *left, const void *right)
 {
-    const struct span *a = ((const struct open_span *)left)->span,
-                      *b = ((const struct open_span *)right)->span;
+    const struct span *a = *(struct span *const *)left, *b = *(struct span *const *)right;
     if (a->kind != b->kind)
         return span_is_memory(a) != span_is_memory(b) ? COMPARE(span_is_memory(a), span_is_memory(b))
                                                       : COMPARE(a->kind->number, b->kind->number);
@@ -75,7 +73,7 @@ static const struct span *find_overdue(const struct findings *findings)
     const struct span *best = NULL;
     bool best_is_overtaken = false;
     for (size_t i = 0; i < findings->open.count; i++) {
-        const struct span *span = findings->open.items[i].span;
+        const struct span *span = findings->open.items[i];
         const struct span_tally *tally = &findings->tallies[span->kind->number];
         const int64_t age_ns = findings->ending.time_ns - span->pair.begin_ns;
         if (span_is_memory(span) ||
@@ -116,17 +114,13 @@ static bool note_slice(void *context, const struct step *step)
     if (step->kind != STEP_END || slice->kind != SLICE_NESTING || slice->pair.state != PAIR_OPEN ||
         slice->pair.begin.lane->process != findings->process)
         return true;
-    struct open_slice open = {.is_shown = selection_takes(findings->inquiry->selection, &slice->pair.begin)};
-    if (record_keep(&open.begin, &slice->pair.begin) && ARRAY_PUSH(&findings->slices, open))
-        return true;
-    free(open.begin);
-    return false;
+    return ARRAY_PUSH(&findings->slices, NULL) &&
+           record_keep(&findings->slices.items[findings->slices.count - 1], &slice->pair.begin);
 }
 
 static int by_begin(const void *left, const void *right)
 {
-    const struct record *a = ((const struct open_slice *)left)->begin,
-                        *b = ((const struct open_slice *)right)->begin;
+    const struct record *a = *(struct record *const *)left, *b = *(struct record *const *)right;
     return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->sequence, b->sequence);
 }
 
@@ -188,11 +182,11 @@ void findings_release(struct findings *findings)
     table_release(&findings->threads_by_id);
     free(findings->frames.frames.items);
     for (size_t i = 0; i < findings->open.count; i++)
-        free(findings->open.items[i].span);
+        free(findings->open.items[i]);
     free(findings->open.items);
     free(findings->tallies);
     for (size_t i = 0; i < findings->slices.count; i++)
-        free(findings->slices.items[i].begin);
+        free(findings->slices.items[i]);
     free(findings->slices.items);
     struct address_facts *address = &findings->address;
     for (size_t i = 0; i < address->holders.count; i++)

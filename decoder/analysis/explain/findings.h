@@ -1,5 +1,4 @@
-/* What the dumps of one process say about its end. Conclusions use all records; `is_shown` is the filter's
- * word. */
+/* What the dumps of one process say about its end. The filter changes no conclusion. */
 #ifndef UTRACE_ANALYSIS_EXPLAIN_FINDINGS_H
 #define UTRACE_ANALYSIS_EXPLAIN_FINDINGS_H
 
@@ -63,17 +62,6 @@ struct thread_facts {
     const struct span *holding;
 };
 
-struct open_span {
-    struct span *span;
-    bool is_shown;
-};
-
-/* A slice of track events that had not ended. */
-struct open_slice {
-    struct record *begin;
-    bool is_shown;
-};
-
 struct span_tally {
     const struct span_kind *kind;
     uint64_t open;
@@ -129,10 +117,10 @@ struct findings {
     struct unwound_stack frames;             /* Of the crash; or empty. */
     ARRAY_OF(struct thread_facts *) threads; /* The longest silent first. */
     struct table threads_by_id;
-    ARRAY_OF(struct open_span) open;    /* By kind, the oldest first. */
-    struct span_tally *tallies;         /* By kind. */
-    const struct span *overdue;         /* The open work that is likeliest to be stuck, or null. */
-    ARRAY_OF(struct open_slice) slices; /* The oldest first. */
+    span_list open;                   /* By kind, the oldest first. */
+    struct span_tally *tallies;       /* By kind. */
+    const struct span *overdue;       /* The open work that is likeliest to be stuck, or null. */
+    ARRAY_OF(struct record *) slices; /* The begins of those that had not ended, the oldest first. */
     struct address_facts address;
     ARRAY_OF(struct blind_spot) blind_spots;
 };
@@ -158,6 +146,11 @@ void blind_spots_gather(struct findings *findings); /* It reports want of memory
 static inline struct thread_facts *findings_thread(const struct findings *findings, uint32_t tid)
 {
     return table_get(&findings->threads_by_id, &tid, sizeof tid);
+}
+
+static inline bool findings_show(const struct findings *findings, const struct record *record)
+{
+    return selection_takes(findings->inquiry->selection, record);
 }
 
 /* As are PyTorch's dumps, which do not say what process they are of. */

@@ -243,14 +243,14 @@ bool page_print_json(const struct findings *findings, struct output *output)
     put_address(&json);
     enter(&json, "open", '[');
     for (size_t i = 0; i < findings->open.count; i++) {
-        if (findings->open.items[i].is_shown)
-            put_span(&json, NULL, findings->open.items[i].span);
+        if (findings_show(findings, &findings->open.items[i]->pair.begin))
+            put_span(&json, NULL, findings->open.items[i]);
     }
     leave(&json, ']');
     enter(&json, "slices", '[');
     for (size_t i = 0; i < findings->slices.count; i++) {
-        if (findings->slices.items[i].is_shown)
-            put_record(&json, NULL, findings->slices.items[i].begin);
+        if (findings_show(findings, findings->slices.items[i]))
+            put_record(&json, NULL, findings->slices.items[i]);
     }
     leave(&json, ']');
     put_span(&json, "overdue", findings->overdue);

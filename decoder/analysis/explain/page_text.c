@@ -214,11 +214,11 @@ static void print_slices(struct page *page)
     const struct findings *findings = page->findings;
     size_t shown = 0;
     for (size_t i = 0; i < findings->slices.count; i++)
-        shown += findings->slices.items[i].is_shown;
+        shown += findings_show(findings, findings->slices.items[i]);
     const size_t left_out = shown - MIN(shown, page_at_most(page, OPEN_OF_A_KIND));
     for (size_t i = 0, seen = 0; i < findings->slices.count; i++) {
-        if (findings->slices.items[i].is_shown && seen++ >= left_out)
-            page_print_record(page, "    ", findings->slices.items[i].begin);
+        if (findings_show(findings, findings->slices.items[i]) && seen++ >= left_out)
+            page_print_record(page, "    ", findings->slices.items[i]);
     }
     page_print_rest(page, left_out, "older slices");
 }
@@ -244,9 +244,9 @@ static void print_open(struct page *page)
     page_end_line(page);
     size_t printed = 0, of_kind = 0, left_out = 0;
     for (size_t i = 0; i < findings->open.count; i++) {
-        const struct span *span = findings->open.items[i].span;
-        of_kind = i > 0 && findings->open.items[i - 1].span->kind == span->kind ? of_kind : 0;
-        if (!findings->open.items[i].is_shown)
+        const struct span *span = findings->open.items[i];
+        of_kind = i > 0 && findings->open.items[i - 1]->kind == span->kind ? of_kind : 0;
+        if (!findings_show(findings, &span->pair.begin))
             continue;
         if (span != findings->overdue &&
             (printed >= page_at_most(page, OPEN_LINES) || of_kind >= page_at_most(page, OPEN_OF_A_KIND))) {

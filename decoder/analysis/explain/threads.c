@@ -85,8 +85,7 @@ bool threads_note_record(struct findings *findings, const struct record *record)
     if (!thread)
         return false;
     thread->last_ns = MAX(thread->last_ns, record->time_ns);
-    return !selection_takes(findings->inquiry->selection, record) ||
-           recent_records_add(&thread->last, record, LAST_RECORDS);
+    return !findings_show(findings, record) || recent_records_add(&thread->last, record, LAST_RECORDS);
 }
 
 static uint64_t key_of(struct findings *findings, const struct span *span)
@@ -107,7 +106,7 @@ static void link_by_spans(struct findings *findings, struct table *by_key)
 {
     for (int is_linking = 0; is_linking < 2; is_linking++) {
         for (size_t i = 0; i < findings->open.count; i++) {
-            const struct span *span = findings->open.items[i].span;
+            const struct span *span = findings->open.items[i];
             struct thread_facts *thread = findings_thread(findings, span->pair.begin.tid);
             const uint64_t key = span_is_memory(span) || !thread ? 0 : key_of(findings, span);
             if (key == 0 || (span->pair.begin.time_ns == thread->last_ns) != is_linking)
