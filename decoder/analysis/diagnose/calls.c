@@ -14,7 +14,6 @@ struct search {
     const struct strand *strand;
     uint64_t sequence;
     struct record site_record; /* Without its payload. */
-    ARRAY_OF(char) site_text;
 };
 
 /* A recorder that gives its sites as text may leave it out of later records, whose addresses then tell
@@ -23,19 +22,16 @@ static bool keep_site(struct search *search, const struct step *step)
 {
     const struct value text = step_value(step, UT_ROLE_SITE);
     const uint32_t size = text.type == VALUE_STRING ? text.as_string.size : 0;
-    if (size == 0 && search->site_text.count > 0 &&
+    if (size == 0 && search->call->site &&
         (step->stage != STAGE_ISSUE || step->record->time_ns == search->site_record.time_ns))
         return true;
     search->site_record = *step->record;
     search->site_record.payload = NULL;
     if (size == 0 && roles_have(step->roles, UT_ROLE_SITE))
         search->site_record.caller = 0;
-    if (!ARRAY_RESERVE(&search->site_text, size))
-        return false;
-    if (size > 0 && search->site_text.items)
-        memcpy(search->site_text.items, text.as_string.bytes, size);
-    search->site_text.count = size;
-    return true;
+    free(search->call->site);
+    search->call->site = size > 0 ? strndup(text.as_string.bytes, size) : NULL;
+    return size == 0 || search->call->site;
 }
 
 /* Starts and ends are often recorded by another thread, far from the program's own code. */
@@ -62,13 +58,9 @@ static bool consider(void *context, const struct step *step)
     return keep_site(search, step);
 }
 
-static bool write_site(struct call *call, struct call_sites *sites, const struct search *search)
+static bool name_site(struct call *call, struct call_sites *sites, const struct record *record)
 {
-    if (search->site_text.count > 0)
-        return (call->site = strndup(search->site_text.items, search->site_text.count)) != NULL;
-    if (search->site_record.caller == 0)
-        return true;
-    const struct call_site *site = call_sites_find(sites, &search->site_record);
+    const struct call_site *site = call_sites_find(sites, record);
     if (!site)
         return false;
     const char *joint = *site->function ? " in " : "";
@@ -92,11 +84,10 @@ bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, co
                uint64_t sequence)
 {
     call_release(call);
-    struct search search = {call, &diagnosis->ledger.groups, strand, sequence, {0}, {0}};
-    const bool good = steps_walk(&diagnosis->job, rank, OF_STEPS, consider, &search) &&
-                      write_site(call, diagnosis->sites, &search);
-    free(search.site_text.items);
-    return good;
+    struct search search = {call, &diagnosis->ledger.groups, strand, sequence, {0}};
+    return steps_walk(&diagnosis->job, rank, OF_STEPS, consider, &search) &&
+           (call->site || search.site_record.caller == 0 ||
+            name_site(call, diagnosis->sites, &search.site_record));
 }
 
 bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait,
