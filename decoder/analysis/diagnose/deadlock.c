@@ -92,7 +92,8 @@ static uint32_t find_cycle(struct waits *waits, const struct knot *knot, struct 
         scratch[length++].queue = index;
     uint32_t back = 0, end = 0;
     while (back == 0 && end < length) {
-        const uint32_t index = scratch[length - ++end].queue;
+        end++;
+        const uint32_t index = scratch[length - end].queue;
         scratch[index].place = end;
         const struct wait *wait = &waits->list.items[index];
         for (size_t i = 0; i < wait->links.count; i++) {

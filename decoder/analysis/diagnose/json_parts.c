@@ -1,3 +1,4 @@
+/* The parts that all JSON outputs of a diagnosis share. */
 #include "decoder/analysis/diagnose/print.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Makes a graph of the waits: each is linked to those in which the ranks that it needs are waiting. */
 #include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>

@@ -72,9 +72,8 @@ static bool print_camps(const struct page *page, const struct wait *wait)
                       wait->camps.count - CAMPS_SHOWN_MAX);
     for (size_t i = 0; i < wait->sizes.count && i < SIZES_SHOWN_MAX; i++) {
         const struct size_dispute *dispute = &wait->sizes.items[i];
-        output_format(page->output, LABEL, "sizes");
-        output_format(page->output, "rank %u sends %" PRIu64 ", and rank %u expects %" PRIu64 "\n",
-                      dispute->sender, dispute->sent, dispute->receiver, dispute->expected);
+        output_format(page->output, LABEL "rank %u sends %" PRIu64 ", and rank %u expects %" PRIu64 "\n",
+                      "sizes", dispute->sender, dispute->sent, dispute->receiver, dispute->expected);
     }
     return good;
 }
@@ -116,11 +115,9 @@ static bool print_remarks(struct page *page, const struct finding *finding)
 {
     const struct wait *wait = finding->wait;
     print_ranks(page, "held up", &wait->unseen, ", in a call whose partners are not recorded");
-    if (wait->verdict != VERDICT_MISMATCH && wait->strand->disputed.count > 0) {
-        output_format(page->output, LABEL, "note");
-        output_format(page->output, "ranks also disagree on operation %" PRIu64 "\n",
+    if (wait->verdict != VERDICT_MISMATCH && wait->strand->disputed.count > 0)
+        output_format(page->output, LABEL "ranks also disagree on operation %" PRIu64 "\n", "note",
                       wait->strand->disputed.items[0]);
-    }
     if (wait->verdict != VERDICT_STUCK || finding->group->is_declared || wait->strand->is_channel)
         return true;
     const struct rank_set *wrapped = &page->diagnosis->waits.tally.outsiders.wrapped;

@@ -1,3 +1,4 @@
+/* Where no rank lacks an operation, one may have died or stopped in it, or wait in nothing. */
 #include "decoder/analysis/diagnose/stages.h"
 
 #include <stdlib.h>
