@@ -93,8 +93,6 @@ bool call_find(struct call *call, struct diagnosis *diagnosis, uint32_t rank, co
 bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const struct wait *wait,
                        uint32_t *rank)
 {
-    call_release(call);
-    *rank = NO_PEER;
     for (size_t i = 0; i < wait->strand->parts.count; i++) {
         const struct part *part = &wait->strand->parts.items[i];
         if (!rank_set_has(&wait->suspects, part->rank) &&
@@ -103,5 +101,7 @@ bool call_find_waiting(struct call *call, struct diagnosis *diagnosis, const str
             return call_find(call, diagnosis, part->rank, wait->strand, wait->sequence);
         }
     }
+    call_release(call);
+    *rank = NO_PEER;
     return true;
 }
