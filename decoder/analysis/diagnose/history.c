@@ -77,14 +77,7 @@ static struct stream *find_stream(struct reading *reading, const struct step *st
 
 struct operation *stream_seek(const struct stream *stream, uint64_t sequence)
 {
-    size_t low = 0, high = stream->operations.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (stream->operations.items[middle].sequence < sequence)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = BISECT(stream->operations.count, at, stream->operations.items[at].sequence < sequence);
     return low < stream->operations.count ? &stream->operations.items[low] : NULL;
 }
 

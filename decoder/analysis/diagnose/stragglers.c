@@ -101,14 +101,7 @@ static int64_t busy_clock_ns(const struct survey *survey, const struct operation
 {
     const int64_t time_ns =
         operation_has(operation, UT_PHASE_STARTED) ? operation->since_ns : operation->first_ns;
-    size_t low = 0, high = survey->spans.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (survey->spans.items[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = BISECT(survey->spans.count, at, survey->spans.items[at].start_ns < time_ns);
     const struct span *span = low > 0 ? &survey->spans.items[low - 1] : NULL;
     return span ? time_ns - span->earlier_ns - (MIN(time_ns, span->end_ns) - span->start_ns) : time_ns;
 }
