@@ -122,8 +122,7 @@ static void write_schema(struct request *request, char *text, size_t size)
 static bool export_layouts(struct request *request)
 {
     struct input *input = input_open(&request->reading, INPUT_RECORDS, request->diag);
-    struct selection *selection =
-        input ? selection_create(input->trace, &request->reading.filter, NULL) : NULL;
+    struct selection *selection = input ? selection_open(input->trace, &request->reading.filter) : NULL;
     if (selection) {
         size_t size = 0;
         const struct selection_scope *scope = selection_scope(selection);

@@ -94,10 +94,7 @@ static bool prepare_printing(struct diagnosis *diagnosis, const struct trace *tr
         call_sites_create(options->symbol_dirs, options->symbol_dir_count, &diagnosis->silence);
     if (!diagnosis->sites)
         return false;
-    return !options->shown ||
-           ((diagnosis->events = track_event_parser_create(trace->diag)) &&
-            (diagnosis->selection = selection_create(trace, options->shown, diagnosis->events)) &&
-            selection_bind(diagnosis->selection));
+    return !options->shown || (diagnosis->selection = selection_open(trace, options->shown));
 }
 
 void diagnosis_fail(const struct diagnosis *diagnosis, const struct output *output)
@@ -136,7 +133,6 @@ void diagnosis_free(struct diagnosis *diagnosis)
     if (!diagnosis)
         return;
     selection_free(diagnosis->selection);
-    track_event_parser_free(diagnosis->events);
     call_sites_free(diagnosis->sites);
     free(diagnosis->blamed_in);
     waits_release(&diagnosis->waits);

@@ -27,7 +27,6 @@ struct diagnosis {
 
     /* For printing. */
     const struct filter *filter;
-    struct track_event_parser *events;
     struct selection *selection; /* Null with no filter. */
     struct call_sites *sites;
     struct diag silence; /* A call site whose binary is gone is shown as an address, which says enough. */

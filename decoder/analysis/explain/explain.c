@@ -130,16 +130,13 @@ bool explain(struct trace *trace, const struct explain_options *options, struct 
     struct inquiry inquiry = {
         .trace = trace, .options = options, .types.as_shown = options->format == AS_TEXT};
     const uint64_t errors_before = trace->diag->errors;
-    const bool is_whole =
-        ((inquiry.spans = spans_create(trace, false)) || diag_no_memory(trace->diag)) &&
-        trace->diag->errors == errors_before && (inquiry.events = track_event_parser_create(trace->diag)) &&
-        (inquiry.selection = selection_create(trace, &options->reading.filter, inquiry.events)) &&
-        selection_bind(inquiry.selection) &&
-        (inquiry.sites = call_sites_create(folders->items, folders->count, trace->diag)) &&
-        inquire(&inquiry, output);
+    const bool is_whole = ((inquiry.spans = spans_create(trace, false)) || diag_no_memory(trace->diag)) &&
+                          trace->diag->errors == errors_before &&
+                          (inquiry.selection = selection_open(trace, &options->reading.filter)) &&
+                          (inquiry.sites = call_sites_create(folders->items, folders->count, trace->diag)) &&
+                          inquire(&inquiry, output);
     call_sites_free(inquiry.sites);
     selection_free(inquiry.selection);
-    track_event_parser_free(inquiry.events);
     spans_free(inquiry.spans);
     record_types_release(&inquiry.types);
     return is_whole;

@@ -15,7 +15,7 @@ enum {
 const struct record_type *inquiry_view(struct inquiry *inquiry, const struct record *record)
 {
     const struct track_event *event = NULL;
-    if (record->is_track_event && !(event = track_event_parse(inquiry->events, record)))
+    if (record->is_track_event && !(event = track_event_parse(selection_parser(inquiry->selection), record)))
         return NULL;
     record_view_open(&inquiry->view, record, event);
     return record_type_of(&inquiry->types, record);

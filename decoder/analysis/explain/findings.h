@@ -20,7 +20,6 @@ struct inquiry {
     struct spans *spans;
     struct selection *selection;
     struct call_sites *sites;
-    struct track_event_parser *events;
     struct record_types types;
     struct record_view view;
 };

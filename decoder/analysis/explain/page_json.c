@@ -226,7 +226,8 @@ static void put_thread(struct document *json, const struct thread_facts *thread)
 bool page_print_json(const struct findings *findings, struct output *output)
 {
     const struct trace_process *process = findings->process;
-    const struct print_options options = {.format = RECORD_FORMAT_JSON, .events = findings->inquiry->events};
+    const struct print_options options = {.format = RECORD_FORMAT_JSON,
+                                          .events = selection_parser(findings->inquiry->selection)};
     struct document json = {findings, output,
                             record_printer_create(findings->inquiry->trace, &options, output),
                             .is_at_start = true};

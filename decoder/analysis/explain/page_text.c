@@ -277,7 +277,7 @@ bool page_print_text(const struct findings *findings, size_t lines, struct outpu
     const struct print_options options = {.time_style = TIME_STYLE_RELATIVE,
                                           .origin_ns = findings->ending.time_ns,
                                           .colour = colour_suits(output),
-                                          .events = inquiry->events};
+                                          .events = selection_parser(inquiry->selection)};
     /* The page has said which process it is about. */
     struct trace alone = *inquiry->trace;
     alone.processes.items = (struct trace_process **)&findings->process;

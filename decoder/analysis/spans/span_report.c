@@ -138,9 +138,8 @@ void span_report(struct trace *trace, const struct read_options *reading, const 
                  struct output *output)
 {
     struct job job = {trace, .options = options};
-    struct track_event_parser *parser = track_event_parser_create(trace->diag);
-    if (parser && (job.selection = selection_create(trace, &reading->filter, parser)) &&
-        selection_bind(job.selection) && (job.spans = spans_create(trace, true)) && choose_kinds(&job) &&
+    if ((job.selection = selection_open(trace, &reading->filter)) &&
+        (job.spans = spans_create(trace, true)) && choose_kinds(&job) &&
         (options->lists_open || (job.groups = span_groups_create(trace, job.spans, options,
                                                                  &selection_scope(job.selection)->all))) &&
         read_processes(&job, &reading->filter)) {
@@ -156,5 +155,4 @@ void span_report(struct trace *trace, const struct read_options *reading, const 
     span_groups_free(job.groups);
     spans_free(job.spans);
     selection_free(job.selection);
-    track_event_parser_free(parser);
 }

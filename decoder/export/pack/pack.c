@@ -277,7 +277,7 @@ static bool choose_records(struct packer *packer)
         is_any_taken |= filter_takes_process(packer->options->filter, trace->processes.items[i]);
     if (!is_any_taken)
         return diag_error(trace->diag, "the filters leave no process to pack");
-    if (!selection_bind(packer->selection) || (packer->sifts && !selection_start(packer->selection, true)))
+    if (packer->sifts && !selection_start(packer->selection, true))
         return false;
     for (const struct record *record; packer->sifts && (record = selection_next(packer->selection));) {
         if (!sieve_admit(&packer->sieve, record))
@@ -302,12 +302,10 @@ bool pack_write(const struct trace *trace, const struct pack_options *options, s
     packer->store = STORE_NONE;
     call_sites_name_symbols(options->sites, trace);
     protect_stacks(packer);
-    struct track_event_parser *events = track_event_parser_create(trace->diag);
-    const bool written = events && (packer->selection = selection_create(trace, filter, events)) &&
-                         choose_records(packer) && copy_dumps(packer) &&
-                         (trace->diag->damages == 0 || copy_spares(packer)) && finish_store(packer);
+    const bool written = (packer->selection = selection_open(trace, filter)) && choose_records(packer) &&
+                         copy_dumps(packer) && (trace->diag->damages == 0 || copy_spares(packer)) &&
+                         finish_store(packer);
     selection_free(packer->selection);
-    track_event_parser_free(events);
     sieve_release(&packer->sieve);
     redaction_release(&packer->redaction);
     table_release(&packer->dumps);

@@ -26,7 +26,6 @@ struct selection {
     const struct trace *trace;
     const struct filter *filter;
     struct track_event_parser *events;
-    struct track_event_parser *own_events; /* The same, or null. */
     struct selection_scope scope;
     ARRAY_OF(struct where *) conditions;
     struct table named_threads; /* Process and tid of those that --tid takes by name, for shared lanes. */
@@ -35,6 +34,7 @@ struct selection {
     struct table remaining; /* For --last: thread -> how many of its matching records are still to come. */
     const char *activity;   /* For the progress line, or null. */
     bool takes_all;         /* Of its lanes. */
+    bool takes_trace; /* No record needs its lane's rule, which in a large job is seldom in the cache. */
     uint64_t read;
     uint64_t total;
 };
@@ -150,15 +150,30 @@ static bool start_where_complete(struct selection *selection)
     return ok;
 }
 
-struct selection *selection_create(const struct trace *trace, const struct filter *filter,
-                                   struct track_event_parser *events)
+static bool bind_conditions(struct selection *selection)
+{
+    const struct layout_list *all = &selection->scope.all;
+    const word_list *texts = &selection->filter->conditions;
+    struct diag *diag = selection->trace->diag;
+    if (!ARRAY_RESERVE(&selection->conditions, texts->count))
+        return diag_no_memory(diag);
+    for (size_t i = 0; i < texts->count; i++) {
+        struct where *where = where_parse(texts->items[i], diag);
+        if (where)
+            selection->conditions.items[selection->conditions.count++] = where;
+        if (!where || !where_bind(where, all->items, all->count, all->has_track_events, diag))
+            return diag_blame_usage(diag);
+    }
+    return true;
+}
+
+struct selection *selection_open(const struct trace *trace, const struct filter *filter)
 {
     struct selection *selection = malloc(sizeof *selection);
     if (selection)
         *selection = (struct selection){
             .trace = trace,
             .filter = filter,
-            .events = events,
             .rules = calloc(trace->lanes.count + 1, sizeof *selection->rules),
             .remaining = {.value_size = sizeof(uint64_t)},
         };
@@ -169,19 +184,13 @@ struct selection *selection_create(const struct trace *trace, const struct filte
     table_release(&listed);
     if (ready && (filter->since.kind != BOUND_COMPLETE || start_where_complete(selection))) {
         warn_of_unmatched(trace, filter);
-        return selection;
+        selection->takes_trace =
+            !filter_looks_at_records(filter) && selection->scope.lanes.count == trace->lanes.count;
+        if ((selection->events = track_event_parser_create(trace->diag)) && bind_conditions(selection))
+            return selection;
+    } else {
+        diag_no_memory(trace->diag);
     }
-    diag_no_memory(trace->diag);
-    selection_free(selection);
-    return NULL;
-}
-
-struct selection *selection_open(const struct trace *trace, const struct filter *filter)
-{
-    struct selection *selection = selection_create(trace, filter, NULL);
-    if (selection && (selection->events = selection->own_events = track_event_parser_create(trace->diag)) &&
-        selection_bind(selection))
-        return selection;
     selection_free(selection);
     return NULL;
 }
@@ -196,7 +205,7 @@ void selection_free(struct selection *selection)
     if (!selection)
         return;
     merge_close(selection->merge);
-    track_event_parser_free(selection->own_events);
+    track_event_parser_free(selection->events);
     for (size_t i = 0; i < selection->conditions.count; i++)
         where_free(selection->conditions.items[i]);
     free(selection->conditions.items);
@@ -212,23 +221,6 @@ void selection_free(struct selection *selection)
 const struct selection_scope *selection_scope(const struct selection *selection)
 {
     return &selection->scope;
-}
-
-bool selection_bind(struct selection *selection)
-{
-    const struct layout_list *all = &selection->scope.all;
-    const word_list *texts = &selection->filter->conditions;
-    struct diag *diag = selection->trace->diag;
-    if (!ARRAY_RESERVE(&selection->conditions, texts->count))
-        return diag_no_memory(diag);
-    for (size_t i = 0; i < texts->count; i++) {
-        struct where *where = where_parse(texts->items[i], diag);
-        if (where)
-            selection->conditions.items[selection->conditions.count++] = where;
-        if (!where || !where_bind(where, all->items, all->count, all->has_track_events, diag))
-            return diag_blame_usage(diag);
-    }
-    return true;
 }
 
 static bool meets_conditions(struct selection *selection, const struct record *record)
@@ -265,19 +257,20 @@ static inline __attribute__((always_inline)) bool takes(struct selection *select
 
 bool selection_takes(struct selection *selection, const struct record *record)
 {
-    return takes(selection, record, true);
+    return selection->takes_trace || takes(selection, record, true);
 }
 
 bool selection_takes_during(struct selection *selection, const struct record *record, int64_t from_ns,
                             int64_t to_ns)
 {
     const struct lane_rule *rule = &selection->rules[record->lane_number];
-    return rule->since_ns <= to_ns && from_ns <= rule->until_ns && takes(selection, record, false);
+    return selection->takes_trace ||
+           (rule->since_ns <= to_ns && from_ns <= rule->until_ns && takes(selection, record, false));
 }
 
 void selection_prefetch(const struct selection *selection, struct merge *merge)
 {
-    merge_prefetch(merge, selection->rules, sizeof *selection->rules);
+    merge_prefetch(merge, selection->takes_trace ? NULL : selection->rules, sizeof *selection->rules);
 }
 
 bool selection_is_windowed(const struct selection *selection)

@@ -24,21 +24,16 @@ struct selection_scope {
 struct selection;
 
 /*
- * Trace, filter and parser must outlive it. It serves one thread. Warns of a name or an id that
- * matches nothing. Null after an error.
+ * Trace and filter must outlive it. It serves one thread. Warns of a name or an id that matches nothing. Null
+ * after an error, which is one of usage for a condition on a field that no struct has.
  */
-struct selection *selection_create(const struct trace *trace, const struct filter *filter,
-                                   struct track_event_parser *events);
+struct selection *selection_open(const struct trace *trace, const struct filter *filter);
 void selection_free(struct selection *selection);
 
-/* selection_create and selection_bind, with a parser of its own, which the caller may share. */
-struct selection *selection_open(const struct trace *trace, const struct filter *filter);
+/* The caller may share it. */
 struct track_event_parser *selection_parser(const struct selection *selection);
 
 const struct selection_scope *selection_scope(const struct selection *selection);
-
-/* Binds the filter's conditions. False after a usage error, as for a field that no struct has. */
-bool selection_bind(struct selection *selection);
 
 /*
  * For one who must see every record, and so reads them through merge.h: whether the filter takes it, --last

@@ -179,9 +179,8 @@ struct timeline *timeline_open(struct trace *trace, const struct filter *filter)
     }
     timeline->trace = trace;
     timeline->types.as_shown = true;
-    if ((timeline->parser = track_event_parser_create(trace->diag)) &&
-        (timeline->selection = selection_create(trace, filter, timeline->parser)) &&
-        selection_bind(timeline->selection)) {
+    if ((timeline->selection = selection_open(trace, filter))) {
+        timeline->parser = selection_parser(timeline->selection);
         timeline->tracks = track_event_parser_tracks(timeline->parser);
         return timeline;
     }
@@ -196,6 +195,5 @@ void timeline_close(struct timeline *timeline)
     spans_free(timeline->spans);
     record_types_release(&timeline->types);
     selection_free(timeline->selection);
-    track_event_parser_free(timeline->parser);
     free(timeline);
 }
