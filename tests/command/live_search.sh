@@ -109,3 +109,12 @@ expect_equal "$(wc -l <out)" 2
 expect_match err 'h\\x1b-77-0123456789abcdef.ring: not a ring file'
 expect_status 3 utrace dump --all
 expect_ticks 0 0 "$(<out)"
+
+# A ring whose identity is damaged takes its pid from its own name, and never from its folder's.
+mkdir folder-5
+for name in host-77-0123456789abcdef.ring my-copy.ring; do
+    cp "$UTRACE_SRC/tests/formats/ring-2.ring" "folder-5/$name"
+    chmod u+w "folder-5/$name"
+    printf 'oops' | dd of="folder-5/$name" bs=1 seek=40 conv=notrunc status=none
+done
+expect_equal "$(UTRACE_RING_DIR=$WORK/folder-5 utrace ps --format json | jq -sc 'map(select(.alive | not).pid) | sort')" '[0,77]'

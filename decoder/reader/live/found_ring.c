@@ -44,10 +44,10 @@ static bool is_from_this_boot(const struct ut_process *identity)
 }
 
 /* For a ring whose identity is damaged: HOST-PID-ID.ring. */
-static uint32_t pid_in_name(const char *path)
+static uint32_t pid_in_name(const char *name)
 {
-    const char *last_dash = strrchr(path, '-');
-    const char *dash = last_dash ? memrchr(path, '-', (size_t)(last_dash - path)) : NULL;
+    const char *last_dash = strrchr(name, '-');
+    const char *dash = last_dash ? memrchr(name, '-', (size_t)(last_dash - name)) : NULL;
     return dash ? (uint32_t)strtoul(dash + 1, NULL, 10) : 0;
 }
 
@@ -82,7 +82,7 @@ bool found_ring_read(struct found_ring *found, const char *path)
         .kind = RING_NAME_FILE,
         .size = (uint64_t)status.st_blocks * 512,
         .rank = -1,
-        .pid = pid_in_name(path),
+        .pid = pid_in_name(basename(path)),
     };
     struct ring_file ring;
     const char *refusal = ring_file_open(&ring, path, false);
