@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -35,9 +36,9 @@ typedef ARRAY_OF(char *) word_list;
         for (size_t unmet_ = (count); met_ < unmet_;) {                                                      \
             const size_t index = met_ + (unmet_ - met_) / 2;                                                 \
             if (condition)                                                                                   \
-                met_ = index + 1;                                                                            \
+                met_ = (index) + 1;                                                                          \
             else                                                                                             \
-                unmet_ = index;                                                                              \
+                unmet_ = (index);                                                                            \
         }                                                                                                    \
         met_;                                                                                                \
     })
@@ -47,6 +48,16 @@ typedef ARRAY_OF(char *) word_list;
 
 /* `items` is the address of the array's pointer. */
 bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+
+typedef ARRAY_OF(uint8_t) byte_buffer;
+
+/* Grows it to fit, rather than doubling. False for want of memory. */
+static inline bool byte_buffer_fit(byte_buffer *array, size_t size)
+{
+    if (size > array->capacity)
+        array->capacity = 0;
+    return ARRAY_RESERVE(array, size);
+}
 
 /* qsort, which unlike this does not take a null pointer with a count of 0. */
 void array_sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));

@@ -19,8 +19,8 @@ objects: {wide: wide}
 END
 for rank in 0 1; do
     {
-        printf '%s\n' 'struct s' 'field a 2 0 1' 'field b 6 2 4' 'object queue 0 4000'
-        seq -f 'submit 0 %010.0f' 3000
+        printf '%s\n' 'struct s' 'field a 2 0 1' 'field b 6 2 4' 'object queue 0 12000'
+        seq -f 'submit 0 %010.0f' 10000
         printf '%s\n' 'submit 0 010203040506' thread 'object wide 0 2000'
         seq 1500 | sed 's/.*/submit 0 00000000/'
         printf '%s\n' 'object log 0 2000'
@@ -33,16 +33,19 @@ UTRACE_KEEP=always UTRACE_BUDGET=4M expect_status 137 "$UTRACE_BUILD/tests/progr
 "$UTRACE_BUILD/tests/programs/decode_events"
 inputs=(dumps rings "$UTRACE_SRC/tests/formats/track-events-1.utrace")
 
-for options in '--format text --thread-names' '--format json --call-site' '--format csv --raw' '--last 5000 --fields b,id,none'; do
+for options in '--format text --thread-names' '--format json --call-site' '--format csv --raw' '--last 15000 --fields b,id,none'; do
     read -ra words <<<"$options"
     "${decode[@]}" --threads 1 --schema wide.yaml "${words[@]}" "${inputs[@]}" >one 2>one.err
-    (($(wc -l <one) >= 5000)) || fail "too few records for several batches"
+    (($(wc -l <one) >= 15000)) || fail "too few records for several batches"
     for count in 2 7; do
         expect_status 0 "${decode[@]}" --threads "$count" --schema wide.yaml "${words[@]}" "${inputs[@]}"
         cmp one out
         diff <(sort one.err) <(sort err)
     done
 done
+# While a slow reader holds up one thread, the others finish batches, which must wait their turn.
+"${decode[@]}" --threads 1 "${inputs[@]}" >one 2>/dev/null
+"${decode[@]}" --threads 4 "${inputs[@]}" 2>/dev/null | { sleep 0.3 && cmp one -; }
 expect_match one.err "no track event that was printed, has 'none'"
 expect_no_match one.err "has 'id'"
 

@@ -7,16 +7,6 @@
 #include "decoder/reader/dumps/dump_block.h"
 #include "decoder/reader/dumps/trace.h"
 
-typedef ARRAY_OF(uint8_t) byte_buffer;
-
-/* Grows it to fit, rather than doubling. False for want of memory. */
-static inline bool byte_buffer_fit(byte_buffer *array, size_t size)
-{
-    if (size > array->capacity)
-        array->capacity = 0;
-    return ARRAY_RESERVE(array, size);
-}
-
 /* One cursor's next block. Zero-initialise it, and free `raw.items` once nobody helps any more. */
 struct block_order {
     const struct trace_chunk *chunk;

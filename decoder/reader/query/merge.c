@@ -29,9 +29,8 @@ struct merge {
     struct block_order *orders; /* One for each cursor, once there are helpers; else null. */
     size_t cursor_count;
     struct tournament turns;
-    size_t given; /* The cursor whose record was given last, or none. */
-    struct lane_cursor
-        *peeked; /* That cursor, if the tournament has the time of its next record; else null. */
+    size_t given;               /* The cursor whose record was given last, or none. */
+    struct lane_cursor *peeked; /* The same, if the tournament has its next time already; else null. */
     int64_t peeked_ns;
     struct lane_reading reading;
 };

@@ -20,7 +20,10 @@ void merge_prefetch(struct merge *merge, const void *by_lane, size_t item_size);
 /* The next record, valid until the next call, or null at the end. */
 const struct record *merge_next(struct merge *merge);
 
-/* After the first, any threads may call the second during merge_next, to decompress what that will want. */
+/*
+ * After the first, any threads may call the second during merge_next. It decompresses one block that the
+ * merge will want, and is false if there is none.
+ */
 void merge_expect_help(struct merge *merge);
 bool merge_help(struct merge *merge, char room[WHOLE_BLOCK_MAX]);
 

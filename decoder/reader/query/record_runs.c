@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decoder/reader/dumps/read_ahead.h"
+#include "decoder/reader/input/stores.h"
 #include "decoder/support/tournament.h"
 
 /*
