@@ -18,7 +18,7 @@ struct diagnosis;
 
 typedef ARRAY_OF(const struct trace_process *) process_list;
 
-/* Whether a process with a rank has a struct with roles. It reports nothing. */
+/* Whether a process with a rank has a struct with roles. It reports only a want of memory. */
 bool diagnosis_applies(const struct trace *trace);
 
 /* The trace must outlive the diagnosis. `options` may be null. Null after an error. */

@@ -76,7 +76,8 @@ bool diagnosis_applies(const struct trace *trace)
 {
     struct role_index roles;
     bool applies = false;
-    const bool has_steps = role_index_build(&roles, trace, &(struct diag){0}) && roles.has_steps;
+    const bool has_steps =
+        role_index_build(&roles, trace, &(struct diag){0}) ? roles.has_steps : diag_no_memory(trace->diag);
     for (size_t i = 0; has_steps && !applies && i < trace->processes.count; i++) {
         const struct trace_process *process = trace->processes.items[i];
         applies =

@@ -114,8 +114,9 @@ static bool note_slice(void *context, const struct step *step)
     if (step->kind != STEP_END || slice->kind != SLICE_NESTING || slice->pair.state != PAIR_OPEN ||
         slice->pair.begin.lane->process != findings->process)
         return true;
-    return ARRAY_PUSH(&findings->slices, NULL) &&
-           record_keep(&findings->slices.items[findings->slices.count - 1], &slice->pair.begin);
+    struct record *copy = NULL;
+    return ARRAY_RESERVE(&findings->slices, findings->slices.count + 1) &&
+           record_keep(&copy, &slice->pair.begin) && ARRAY_PUSH(&findings->slices, copy);
 }
 
 static int by_begin(const void *left, const void *right)

@@ -47,8 +47,7 @@ static bool compile_columns(struct record_printer *printer, struct plan *plan, s
             return false;
     }
     output_string(draft.output, type->layout && draft.syntax == SYNTAX_JSON ? "}" : "");
-    plan->ending = literal_keep(&printer->pool);
-    return plan->title.text && plan->ending.text;
+    return plan->title.text && (plan->ending = literal_keep(&printer->pool)).text;
 }
 
 static struct literal without_separator(struct literal label, bool opens)
@@ -73,8 +72,9 @@ struct plan *plan_of(struct record_printer *printer, const struct record_view *v
     const struct record_type *type = record_type_of(&printer->types, view->record);
     const uintptr_t key[] = {(uintptr_t)type, view->reading};
     struct plan *plan = type ? table_put(&printer->plans, key, sizeof key) : NULL;
+    /* A plan without an ending was left unfinished, for want of memory. */
     if (!plan || plan->type)
-        return plan;
+        return plan && plan->ending.text ? plan : NULL;
     *plan = (struct plan){type, type->layout, UINT64_MAX,
                           .shortcuts = {&printer->pool, view->reading, .whole_size = UINT32_MAX}};
     const struct value_printer draft = {literal_draft(&printer->pool), printer->line.syntax,

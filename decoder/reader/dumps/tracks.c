@@ -1,5 +1,6 @@
 #include "decoder/reader/dumps/tracks.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -138,8 +139,11 @@ static void find_id(struct track *track, bool is_at_top)
 static const struct track *describe(struct tracks *tracks, const struct process_tracks *known,
                                     struct track *wanted)
 {
+    errno = 0;
     Perfetto__TrackDescriptor *message =
         perfetto__track_descriptor__unpack(NULL, wanted->descriptor_size, wanted->descriptor);
+    if (!message && errno == ENOMEM)
+        return no_memory(tracks);
     wanted->kind = TRACK_PLAIN;
     wanted->name = "";
     if (message) {

@@ -104,6 +104,8 @@ static bool add_stream(struct opener *opener, bool is_in_folder)
     const struct input_format *format = format_of(stream, is_in_folder);
     const unsigned kinds = is_in_folder ? INPUT_RECORDS : opener->kinds;
     const bool is_usable = format && (format->kind & kinds);
+    if (stream->lacked_memory)
+        return diag_no_memory(opener->diag);
     if (!is_usable && is_in_folder && !is_named_as_ours(stream) && (!stream->fault || stream->is_gzip))
         return false;
     if (!format)

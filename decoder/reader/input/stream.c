@@ -41,6 +41,7 @@ static size_t unpack(struct stream *stream, uint8_t *bytes, size_t size)
         }
         const int result = inflate(gzip, Z_NO_FLUSH);
         stream->is_within_member = result != Z_STREAM_END;
+        stream->lacked_memory = result == Z_MEM_ERROR;
         if (result == Z_STREAM_END)
             inflateReset(gzip);
         else if (result != Z_OK && !stream->fault)
@@ -67,7 +68,8 @@ void stream_open(struct stream *stream, const char *name, int fd, bool is_named_
         return;
     stream->gzip.next_in = memcpy(stream->packed, stream->bytes, stream->size);
     stream->gzip.avail_in = (uInt)stream->size;
-    if (inflateInit2(&stream->gzip, 16 + MAX_WBITS) != Z_OK)
+    stream->lacked_memory = inflateInit2(&stream->gzip, 16 + MAX_WBITS) != Z_OK;
+    if (stream->lacked_memory)
         stream->fault = strerror(ENOMEM);
     stream->size = unpack(stream, stream->bytes, STREAM_MAGIC_SIZE);
 }

@@ -18,6 +18,7 @@ struct stream {
     bool is_gzip;
     bool is_rereadable; /* Its name opens these same bytes again. */
     const char *fault;  /* Why it ended early, or null. */
+    bool lacked_memory; /* That was the fault, and not the file. */
     size_t size;        /* Of `bytes`, which at first has its start. */
 
     /* Private. */

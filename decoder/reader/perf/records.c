@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "decoder/support/progress.h"
 
@@ -213,6 +214,9 @@ static bool take_unpacked(struct perf_reader *reader)
         ZSTD_outBuffer room = {window->bytes, WINDOW_SIZE, window->end};
         const size_t result = ZSTD_decompressStream(reader->unpacker, &room, &reader->packed);
         if (ZSTD_isError(result)) {
+            /* Damage is told by one reader of the file, but this may befall any of them. */
+            if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+                diag_no_memory(reader->recording->diag);
             abandon_unpacking(reader, ZSTD_getErrorName(result));
             return false;
         }

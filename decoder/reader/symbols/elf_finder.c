@@ -25,6 +25,7 @@ struct answer {
 
 /* One file is sought, or two where code and debug information have been split. */
 struct hunt {
+    struct diag *diag;
     const char *build_id;
     struct elf_file *code;
     struct elf_file *debug;
@@ -118,6 +119,16 @@ static void consider(struct hunt *hunt, struct elf_file *file)
         *place = file;
 }
 
+/* A file that finds no room in memory must not pass for one that is missing. */
+static struct elf_file *open_candidate(const struct hunt *hunt, const char *path)
+{
+    errno = 0;
+    struct elf_file *file = elf_file_open(path);
+    if (!file && errno == ENOMEM)
+        diag_no_memory(hunt->diag);
+    return file;
+}
+
 __attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, const char *format, ...)
 {
     char path[PATH_MAX];
@@ -126,7 +137,7 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, co
     const int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
     if (length < PATH_MAX && !is_over(hunt))
-        consider(hunt, elf_file_open(path));
+        consider(hunt, open_candidate(hunt, path));
 }
 
 /* The layouts of a distribution's debug folder and of perf's cache. */
@@ -146,7 +157,7 @@ static void attach_supplement(const struct elf_finder *finder, struct elf_file *
     elf_file_supplement_id(file, build_id);
     if (*build_id == '\0')
         return;
-    struct hunt hunt = {.build_id = build_id};
+    struct hunt hunt = {.diag = finder->diag, .build_id = build_id};
     for (size_t i = 0; i < finder->folders.count; i++)
         try_build_id(&hunt, finder->folders.items[i]);
     try_build_id(&hunt, SYSTEM_DEBUG_FOLDER);
@@ -174,7 +185,7 @@ static void try_debug_link(struct hunt *hunt, const struct elf_finder *finder)
 
 static void try_recorded_path(struct hunt *hunt, const char *path, enum elf_search search)
 {
-    struct elf_file *file = *path != '[' && !is_over(hunt) ? elf_file_open(path) : NULL;
+    struct elf_file *file = *path != '[' && !is_over(hunt) ? open_candidate(hunt, path) : NULL;
     if (!file)
         return;
     const bool can_be_checked = *hunt->build_id != '\0' || hunt->code || hunt->debug;
@@ -187,7 +198,7 @@ static void try_recorded_path(struct hunt *hunt, const char *path, enum elf_sear
 static struct elf_file *seek(const struct elf_finder *finder, const char *path, const char *build_id,
                              enum elf_search search)
 {
-    struct hunt hunt = {.build_id = build_id};
+    struct hunt hunt = {.diag = finder->diag, .build_id = build_id};
     char *const *folders = finder->folders.items;
     for (size_t i = 0; i < finder->folders.count; i++)
         try_path(&hunt, "%s/%s", folders[i], path + (*path == '/'));

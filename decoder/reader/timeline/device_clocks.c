@@ -173,8 +173,11 @@ static __int128 widen(const struct device_clock *clock, const struct stretch *st
 
 static void look_up(struct device_clocks *clocks, struct clock_use *use)
 {
-    const struct record_type *type =
-        layout_has_device_time(use->layout) ? record_types_get(&clocks->types, use->layout) : NULL;
+    if (!layout_has_device_time(use->layout))
+        return;
+    const struct record_type *type = record_types_get(&clocks->types, use->layout);
+    if (!type)
+        diag_no_memory(clocks->trace->diag);
     for (uint32_t i = 0; type && !use->column && i < type->columns.count; i++) {
         const struct column *column = &type->columns.items[i];
         if (column->field->clock && !column->is_list &&
