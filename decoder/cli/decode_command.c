@@ -46,8 +46,9 @@ static const struct option_row rows[] = {
     {0},
 };
 
-static void print_trace(const struct trace *trace, struct decode_options *options, struct diag *diag)
+static void decode(const struct input *input, struct decode_options *options, struct diag *diag)
 {
+    const struct trace *trace = input->trace;
     struct print_options *printing = &options->printing;
     struct selection *selection = selection_open(trace, &options->reading.filter);
     struct output output;
@@ -57,6 +58,8 @@ static void print_trace(const struct trace *trace, struct decode_options *option
                                                       : TIME_STYLE_LOCAL;
         printing->fields = options->fields.items;
         printing->field_count = options->fields.count;
+        printing->call_sites =
+            options->call_site || options->reading.symbol_dirs.count > 0 ? input->sites : NULL;
         printing->events = selection_parser(selection);
         printing->colour =
             options->colour == COLOUR_AUTO ? colour_suits(&output) : options->colour == COLOUR_ALWAYS;
@@ -66,19 +69,6 @@ static void print_trace(const struct trace *trace, struct decode_options *option
     selection_free(selection);
 }
 
-static void decode(struct decode_options *options, struct diag *diag)
-{
-    const word_list *dirs = &options->reading.symbol_dirs;
-    if ((options->call_site || dirs->count > 0) &&
-        !(options->printing.call_sites = call_sites_create(dirs->items, dirs->count, diag)))
-        return;
-    struct input *input = input_open(&options->reading, INPUT_RECORDS, diag);
-    if (input)
-        print_trace(input->trace, options, diag);
-    call_sites_free(options->printing.call_sites);
-    input_close(input);
-}
-
 static void run(char *const *words, size_t count, struct diag *diag)
 {
     struct decode_options options = {0};
@@ -86,9 +76,12 @@ static void run(char *const *words, size_t count, struct diag *diag)
                                           {last_option_rows, &options.reading.filter},
                                           {rows, &options},
                                           {0}};
+    struct input *input = NULL;
     if (options_parse(tables, words, count, &options.reading.paths, diag) &&
-        read_options_finish(&options.reading, diag))
-        decode(&options, diag);
+        read_options_finish(&options.reading, diag) &&
+        (input = input_open(&options.reading, INPUT_RECORDS, diag)))
+        decode(input, &options, diag);
+    input_close(input);
     name_set_release(&options.fields);
     read_options_release(&options.reading);
 }

@@ -44,7 +44,7 @@ static void run(char *const *words, size_t count, struct diag *diag)
     struct output output;
     if (read_options_parse(&options.reading, (struct option_table){rows, &options}, words, count, diag) &&
         (input = input_open(&options.reading, INPUT_RECORDS, diag)) && output_open(&output, NULL, diag)) {
-        explain(input->trace, &options, &output);
+        explain(input, &options, &output);
         output_close(&output, diag);
     }
     input_close(input);

@@ -40,21 +40,19 @@ static void run(char *const *words, size_t count, struct diag *diag)
     };
     struct read_options reading = {0};
     struct pack_flags options = {0};
-    struct call_sites *sites = NULL;
     struct input *input = NULL;
     struct output output;
     if (read_options_parse(&reading, (struct option_table){rows, &options}, words, count, diag) &&
-        may_write(options.path, diag) &&
-        (sites = call_sites_create(reading.symbol_dirs.items, reading.symbol_dirs.count, diag)) &&
-        (input = input_open(&reading, INPUT_RECORDS, diag)) && output_open(&output, options.path, diag)) {
-        pack_write(input->trace, &(struct pack_options){&reading.filter, sites, options.redacts}, &output);
+        may_write(options.path, diag) && (input = input_open(&reading, INPUT_RECORDS, diag)) &&
+        output_open(&output, options.path, diag)) {
+        pack_write(input->trace, &(struct pack_options){&reading.filter, input->sites, options.redacts},
+                   &output);
         output_close(&output, diag);
         if (options.redacts && diag->errors == 0)
             diag_warning(
                 diag, "records are left as they are, and so are the names of threads, functions and files. "
                       "Left out: the command's arguments, the identity's free text and raw stack bytes");
     }
-    call_sites_free(sites);
     input_close(input);
     read_options_release(&reading);
 }

@@ -72,6 +72,9 @@ link_forms
 expect_equal "$(./forms)" '0 evaluations'
 rm forms
 shown forms.pack | diff c.expected -
+# A symbol and the call sites need the same binary, whose loss is told once.
+expect_status 0 utrace decode --call-site dumps
+expect_equal "$(grep -c 'no binary for .*/forms ' err)" 1
 
 line=$(grep -n '"tick"' "$source" | cut -d: -f1)
 expect_equal "$(shown --call-site --struct tick dumps)" "queue tick: at record_numbers (record_forms.c:$line)"

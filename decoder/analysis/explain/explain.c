@@ -124,18 +124,18 @@ static bool inquire(struct inquiry *inquiry, struct output *output)
     return is_whole;
 }
 
-bool explain(struct trace *trace, const struct explain_options *options, struct output *output)
+bool explain(const struct input *input, const struct explain_options *options, struct output *output)
 {
-    const word_list *folders = &options->reading.symbol_dirs;
-    struct inquiry inquiry = {
-        .trace = trace, .options = options, .types.as_shown = options->format == AS_TEXT};
+    struct trace *trace = input->trace;
+    struct inquiry inquiry = {.trace = trace,
+                              .sites = input->sites,
+                              .options = options,
+                              .types.as_shown = options->format == AS_TEXT};
     const uint64_t errors_before = trace->diag->errors;
     const bool is_whole = ((inquiry.spans = spans_create(trace, false)) || diag_no_memory(trace->diag)) &&
                           trace->diag->errors == errors_before &&
                           (inquiry.selection = selection_open(trace, &options->reading.filter)) &&
-                          (inquiry.sites = call_sites_create(folders->items, folders->count, trace->diag)) &&
                           inquire(&inquiry, output);
-    call_sites_free(inquiry.sites);
     selection_free(inquiry.selection);
     spans_free(inquiry.spans);
     record_types_release(&inquiry.types);

@@ -2,7 +2,7 @@
 #ifndef UTRACE_ANALYSIS_EXPLAIN_EXPLAIN_H
 #define UTRACE_ANALYSIS_EXPLAIN_EXPLAIN_H
 
-#include "decoder/reader/query/read_options.h"
+#include "decoder/reader/input/input.h"
 #include "decoder/support/output.h"
 
 struct given_address {
@@ -22,6 +22,6 @@ struct explain_options {
  * For the ranks of a job, the diagnosis and then a page for each suspect; else a page for each process, the
  * worst first. False after an error, which goes to the trace's diag.
  */
-bool explain(struct trace *trace, const struct explain_options *options, struct output *output);
+bool explain(const struct input *input, const struct explain_options *options, struct output *output);
 
 #endif

@@ -29,7 +29,6 @@ struct trace_source {
     struct source source;
     struct profile *profile;
     struct timeline *timeline;
-    struct call_sites *call_sites;
     const struct sample_sink *sink;
     const char *weighed_span; /* Null if all slices and spans count. */
     uint32_t no_value;
@@ -83,7 +82,7 @@ static const frame_list *site_frames(struct trace_source *source, const struct r
                                      const struct writer *writer)
 {
     struct profile *profile = source->profile;
-    const struct call_site *site = call_sites_find(source->call_sites, record);
+    const struct call_site *site = call_sites_find(source->source.input->sites, record);
     const uint32_t comm = writer->named[KEY_COMM];
     bool is_new = false;
     frame_list *frames = site ? put(source, &source->site_frames, site->number, comm, &is_new) : NULL;
@@ -256,7 +255,6 @@ static void close_source(struct source *base)
         free(((frame_list *)table_value(&source->site_frames, i))->items);
     table_release(&source->site_frames);
     table_release(&source->slice_frames);
-    call_sites_free(source->call_sites);
     timeline_close(source->timeline);
     free(base->events.items);
     free(base->facts.items);
@@ -321,9 +319,7 @@ static bool prepare(struct trace_source *source, const struct report_options *op
     if (options->branch)
         return diag_usage(diag, "--branch is for perf.data files, and %s is not one", input->name);
     if (!(source->timeline =
-              timeline_open(input->trace, report_is_export(options) ? &everything : &reading->filter)) ||
-        !(source->call_sites =
-              call_sites_create(reading->symbol_dirs.items, reading->symbol_dirs.count, diag)))
+              timeline_open(input->trace, report_is_export(options) ? &everything : &reading->filter)))
         return false;
     source->timeline->shows_all = true;
     source->timeline->needs_one_order = report_is_export(options);

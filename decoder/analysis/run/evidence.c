@@ -285,7 +285,7 @@ void evidence_explain(const struct evidence *evidence, const char *event)
     output_flush(&output);
     struct input *input = input_open(&reading, INPUT_RECORDS, diag);
     if (input)
-        explain(input->trace, &(struct explain_options){.reading = reading}, &output);
+        explain(input, &(struct explain_options){.reading = reading}, &output);
     input_close(input);
     output_string(&output, "\nutrace: the dumps are in ");
     output_name(&output, evidence->dumped_to);

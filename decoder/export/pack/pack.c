@@ -300,7 +300,6 @@ bool pack_write(const struct trace *trace, const struct pack_options *options, s
     packer->sieve = SIEVE_EMPTY;
     packer->dumps.value_size = sizeof(struct trace_dump *);
     packer->store = STORE_NONE;
-    call_sites_name_symbols(options->sites, trace);
     protect_stacks(packer);
     const bool written = (packer->selection = selection_open(trace, filter)) && choose_records(packer) &&
                          copy_dumps(packer) && (trace->diag->damages == 0 || copy_spares(packer)) &&

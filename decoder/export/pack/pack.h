@@ -8,7 +8,7 @@
 
 struct pack_options {
     const struct filter *filter;
-    struct call_sites *sites;
+    struct call_sites *sites; /* Those that name the trace's symbols, so that these are packed too. */
     bool redacts;
 };
 

@@ -203,9 +203,11 @@ static void add_paths(struct opener *opener, const word_list *paths)
 static bool fill(struct opener *opener, const struct read_options *options)
 {
     struct input *input = opener->input;
-    /* A mistake in a schema is told before a large folder is read. */
+    const word_list *folders = &options->symbol_dirs;
+    /* A mistake in a schema or a symbol folder is told before a large folder is read. */
     if (!(input->schemas =
               schema_override_load(options->schemas.items, options->schemas.count, opener->diag)) ||
+        !(input->sites = call_sites_create(folders->items, folders->count, opener->diag)) ||
         !(input->draft = trace_create(opener->diag)))
         return false;
     input->stores = input->draft->stores;
@@ -218,10 +220,8 @@ static bool fill(struct opener *opener, const struct read_options *options)
     if (!trace_finish(input->trace))
         return false;
     warn_of_holes(input->trace, &options->filter);
-    input->symbols = call_sites_create(options->symbol_dirs.items, options->symbol_dirs.count, opener->diag);
-    if (input->symbols)
-        call_sites_name_symbols(input->symbols, input->trace);
-    return input->symbols && schema_override_apply(input->schemas, input->trace);
+    call_sites_name_symbols(input->sites, input->trace);
+    return schema_override_apply(input->schemas, input->trace);
 }
 
 struct input *input_open(const struct read_options *options, unsigned kinds, struct diag *diag)
@@ -257,7 +257,7 @@ void input_close(struct input *input)
     if (input->recording_fd >= 0)
         close(input->recording_fd);
     trace_free(input->draft);
-    call_sites_free(input->symbols);
+    call_sites_free(input->sites);
     schema_override_free(input->schemas);
     free(input->kernel_traces.items);
     free(input->name);

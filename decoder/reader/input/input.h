@@ -17,11 +17,11 @@ struct input {
     struct perf_recording *recording; /* Comes alone. */
     ARRAY_OF(struct kernel_trace) kernel_traces;
     struct stores *stores;
+    struct call_sites *sites; /* With the options' symbol folders. It also names fields of `show: symbol`. */
 
     /* Private. */
     struct trace *draft;
     struct schema_override *schemas;
-    struct call_sites *symbols; /* Names the fields of `show: symbol`. */
     int recording_fd;
 };
 
