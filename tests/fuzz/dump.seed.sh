@@ -1,12 +1,19 @@
 #!/bin/bash
-# The sample dumps as they are and, if Python can unpack them, as the pieces that tests/fuzz/dump.c reads.
-set -eu
+# The sample dumps and two of crashes, as they are and, if Python can unpack them, as the pieces that
+# tests/fuzz/dump.c reads.
+corpus=$(cd "$1" && pwd)
+# shellcheck source=tests/support/common.sh
+. "$UTRACE_SRC/tests/support/common.sh"
 # shellcheck source=tests/support/stranger.sh
 . "$UTRACE_SRC/tests/support/stranger.sh"
 
-cp "$UTRACE_SRC"/tests/formats/*.utrace "$1"
+make -s -C "$UTRACE_BUILD" tests/programs/explain_host
+export WITH_SPANS=1 UTRACE_CRASH=1 ASAN_OPTIONS=handle_segv=0
+for trouble in freed overrun; do expect_status 139 "$UTRACE_BUILD/tests/programs/explain_host" "$trouble"; done
+seeds=("$UTRACE_SRC"/tests/formats/*.utrace dumps/*.utrace)
+cp "${seeds[@]}" "$corpus"
 has_stranger || exit 0
-run_python - "$1" "$UTRACE_SRC"/tests/formats/*.utrace <<'PYTHON'
+run_python - "$corpus" "${seeds[@]}" <<'PYTHON'
 import struct, sys
 from pathlib import Path
 import stranger

@@ -1,4 +1,4 @@
-/* What the dump and ring targets do with a trace: describe it, merge it, and print it in each format. */
+/* What the dump and ring targets do with a trace: describe it, print it in each format, and explain it. */
 #ifndef UTRACE_TESTS_FUZZ_READ_TRACE_H
 #define UTRACE_TESTS_FUZZ_READ_TRACE_H
 
@@ -7,6 +7,7 @@
 #include "decoder/export/info/info.h"
 #include "decoder/export/records/record_printer.h"
 #include "decoder/reader/dumps/trace_build.h"
+#include "tests/fuzz/explain_trace.h"
 
 enum {
     /* A few bytes of LZ4 hold many records, and one record can print a million values. */
@@ -27,8 +28,8 @@ static void describe_dumps(const struct trace *trace, struct output *output)
     }
 }
 
-/* Aborts unless the merge keeps its promises. */
-static void print_records(struct trace *trace, struct record_printer *const *printers, size_t printer_count)
+/* Aborts unless the merge keeps its promises. Returns whether the trace is small enough to print whole. */
+static bool print_records(struct trace *trace, struct record_printer *const *printers, size_t printer_count)
 {
     struct merge *merge = merge_open(trace, trace->lanes.items, trace->lanes.count);
     uint64_t *next_sequences = calloc(trace->lanes.count + 1, sizeof *next_sequences);
@@ -58,6 +59,7 @@ static void print_records(struct trace *trace, struct record_printer *const *pri
     }
     free(next_sequences);
     merge_close(merge);
+    return printed <= PRINTED_MAX && values < PRINTED_VALUES_MAX;
 }
 
 static void print_trace(struct trace *trace, struct output *output)
@@ -84,7 +86,8 @@ static void print_trace(struct trace *trace, struct output *output)
                                             .has_track_events = true};
         printers[i] = record_printer_create(trace, &options[i], output);
     }
-    print_records(trace, printers, COUNT_OF(printers));
+    if (print_records(trace, printers, COUNT_OF(printers)))
+        explain_trace(trace, output);
     for (size_t i = 0; i < COUNT_OF(printers); i++)
         record_printer_free(printers[i]);
     free(layouts.items);

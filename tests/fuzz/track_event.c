@@ -1,7 +1,7 @@
 /*
- * The track event parser, spans, device time and the Perfetto exporter. The input is wrapped in a dump with
- * valid checksums. It is a run of pieces: an action byte, a length byte and that many bytes, which become a
- * catalog entry or a record.
+ * The track event parser, spans, device time, the Perfetto exporter and explain. The input is wrapped in a
+ * dump with valid checksums. It is a run of pieces: an action byte, a length byte and that many bytes, which
+ * become a catalog entry or a record.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +10,7 @@
 #include "decoder/reader/dumps/trace_build.h"
 #include "runtime/snapshot/dump_writer.h"
 #include "schema/span_format.h"
+#include "tests/fuzz/explain_trace.h"
 
 enum {
     STRUCT_LANE = 3,
@@ -107,6 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!trace_finish(trace) || !output_open(&output, "/dev/null", &diag))
         abort();
     perfetto_export(trace, &(struct filter){0}, &output);
+    explain_trace(trace, &output);
     if (diag.errors > 0)
         abort();
     output_close(&output, &diag);
