@@ -16,6 +16,11 @@ struct pb_writer {
     bool failed;
 };
 
+static inline size_t pb_varint_size(uint64_t value)
+{
+    return (size_t)(63 - __builtin_clzll(value | 1)) / 7 + 1;
+}
+
 /* Room for a tag, a varint and `size` more bytes, or null. Pass the end of what was written to pb_commit. */
 static inline uint8_t *pb_room(struct pb_writer *writer, size_t size)
 {
@@ -74,7 +79,7 @@ static inline void pb_close(struct pb_writer *writer, size_t start)
     const size_t size = writer->bytes.count - start;
     uint8_t *body = writer->bytes.items + start;
     if (size >= 0x80) {
-        const size_t shift = (size_t)(63 - __builtin_clzll(size)) / 7;
+        const size_t shift = pb_varint_size(size) - 1;
         memmove(body + shift, body, size);
         writer->bytes.count += shift;
     }

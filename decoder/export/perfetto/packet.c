@@ -56,6 +56,7 @@ _Static_assert((int)UT_INTERNED_ID_SIZE == (int)UT_PADDED_VARINT_SIZE, "an id is
 enum {
     HEAD_SIZE = 48,
     PLAIN_STRING_MAX = 64, /* With its name, an argument stays under 128 bytes, whose length takes one. */
+    PLAIN_ARGUMENT_MAX = HEAD_SIZE + 1 + PLAIN_STRING_MAX, /* The head, a string's length, and the string. */
 };
 
 /* A field that needs no struct value. Its argument is the head, and then a number or a string. */
@@ -71,7 +72,7 @@ struct plain_argument {
 struct argument_plan {
     const struct record_type *type;
     enum ut_reading reading;
-    struct plain_argument *arguments; /* One for each field. */
+    struct plain_argument *arguments; /* One for each field, and a last one that is not plain. */
 };
 
 void packets_release(struct packets *packets)
@@ -91,18 +92,22 @@ static bool packet_is_full(const struct packets *packets)
     return packets->writer.bytes.count > (size_t)4 << 20;
 }
 
-static void packet_start(struct packets *packets)
+/*
+ * The writer holds a message of `size` bytes, which is that field of the packet, and then the packet's other
+ * fields. Both lengths go straight to the output, so that nothing has to move to make room for them.
+ */
+static inline void write_packet(struct packets *packets, uint32_t field, size_t size)
 {
-    packets->writer.bytes.count = 0;
-    packets->packet_start = pb_open(&packets->writer, TRACE_PACKET);
-    pb_varint(&packets->writer, PACKET_SEQUENCE_ID, SEQUENCE_ID);
-}
-
-void packet_finish(struct packets *packets)
-{
-    pb_close(&packets->writer, packets->packet_start);
-    if (!packets->writer.failed)
-        output_bytes(packets->output, packets->writer.bytes.items, packets->writer.bytes.count);
+    struct pb_writer *writer = &packets->writer;
+    pb_varint(writer, PACKET_SEQUENCE_ID, SEQUENCE_ID);
+    if (writer->failed)
+        return;
+    const size_t packet_size =
+        pb_varint_size((uint64_t)field << 3) + pb_varint_size(size) + writer->bytes.count;
+    uint8_t *to = (uint8_t *)output_reserve(packets->output, (size_t)2 * UT_WIRE_HEAD_MAX);
+    to = ut_put_varint(ut_put_tag(to, TRACE_PACKET, UT_WIRE_LEN), packet_size);
+    output_commit(packets->output, (char *)ut_put_varint(ut_put_tag(to, field, UT_WIRE_LEN), size));
+    output_bytes(packets->output, writer->bytes.items, writer->bytes.count);
 }
 
 static void add_clock(struct pb_writer *writer, enum ut_clock_id id, int64_t time_ns)
@@ -116,34 +121,31 @@ static void add_clock(struct pb_writer *writer, enum ut_clock_id id, int64_t tim
 void packets_start(struct packets *packets, int64_t boot_ns, int64_t real_ns)
 {
     struct pb_writer *writer = &packets->writer;
-    packet_start(packets);
-    pb_varint(writer, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
-    const size_t snapshot = pb_open(writer, PACKET_CLOCK_SNAPSHOT);
     add_clock(writer, UT_CLOCK_BOOT, boot_ns);
     add_clock(writer, UT_CLOCK_REALTIME, real_ns);
     pb_varint(writer, SNAPSHOT_PRIMARY_CLOCK, UT_CLOCK_BOOT);
-    pb_close(writer, snapshot);
-    packet_finish(packets);
+    const size_t size = writer->bytes.count;
+    pb_varint(writer, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
+    write_packet(packets, PACKET_CLOCK_SNAPSHOT, size);
 }
 
-uint8_t *packet_start_descriptor(struct packets *packets, size_t size)
+void packet_write_descriptor(struct packets *packets, const ProtobufCMessage *descriptor)
 {
-    packet_start(packets);
-    uint8_t *to = pb_room(&packets->writer, size);
+    struct pb_writer *writer = &packets->writer;
+    writer->bytes.count = 0;
+    uint8_t *to = pb_room(writer, protobuf_c_message_get_packed_size(descriptor));
     if (!to)
-        return NULL;
-    to = ut_put_varint(ut_put_tag(to, PACKET_TRACK_DESCRIPTOR, UT_WIRE_LEN), size);
-    pb_commit(&packets->writer, to + size);
-    return to;
+        return;
+    pb_commit(writer, to + protobuf_c_message_pack(descriptor, to));
+    write_packet(packets, PACKET_TRACK_DESCRIPTOR, writer->bytes.count);
 }
 
 void packet_start_event(struct packets *packets, enum ut_event_type type, uint64_t track_uuid,
                         int64_t time_ns)
 {
     struct pb_writer *writer = &packets->writer;
-    packet_start(packets);
-    pb_varint(writer, PACKET_TIMESTAMP, (uint64_t)time_ns);
-    packets->event_start = pb_open(writer, PACKET_TRACK_EVENT);
+    writer->bytes.count = 0;
+    packets->event_ns = time_ns;
     pb_varint(writer, EVENT_TYPE, type);
     pb_varint(writer, EVENT_TRACK_UUID, track_uuid);
 }
@@ -168,10 +170,11 @@ static void add_new_interned(struct packets *packets)
 void packet_finish_event(struct packets *packets)
 {
     packets->cut_events += packet_is_full(packets);
-    pb_close(&packets->writer, packets->event_start);
+    const size_t size = packets->writer.bytes.count;
+    pb_varint(&packets->writer, PACKET_TIMESTAMP, (uint64_t)packets->event_ns);
     if (packets->new_interned.count > 0)
         add_new_interned(packets);
-    packet_finish(packets);
+    write_packet(packets, PACKET_TRACK_EVENT, size);
 }
 
 void packet_add_title(struct packets *packets, struct text category, struct text name)
@@ -282,11 +285,8 @@ static const struct argument_plan *plan_of(struct packets *packets, const struct
     return packets->writer.failed ? NULL : (packets->last_plan = plan);
 }
 
-static void add_plain(struct pb_writer *writer, const struct plain_argument *plain, const uint8_t *payload)
+static uint8_t *put_plain(uint8_t *start, const struct plain_argument *plain, const uint8_t *payload)
 {
-    uint8_t *const start = pb_room(writer, HEAD_SIZE + PLAIN_STRING_MAX);
-    if (!start)
-        return;
     uint8_t *to = (uint8_t *)memcpy(start, plain->head, HEAD_SIZE) + plain->head_size;
     if (plain->string_size > 0) {
         const size_t size = strnlen((const char *)payload + plain->word.start, plain->string_size);
@@ -296,18 +296,30 @@ static void add_plain(struct pb_writer *writer, const struct plain_argument *pla
         to = ut_put_varint(to, plain->is_signed ? (uint64_t)column_word_signed(&plain->word, bits) : bits);
     }
     start[1] = (uint8_t)(to - start - 2);
+    return to;
+}
+
+/* Adds the fields from `index` on, and returns the first that is not plain, or not whole in the record. */
+static size_t add_plain_run(struct pb_writer *writer, const struct argument_plan *plan, size_t index,
+                            const struct record *record)
+{
+    const struct plain_argument *plain = plan->arguments;
+    const uint8_t *payload = record->payload;
+    const uint32_t size = record->size;
+    uint8_t *to = pb_room(writer, (plan->type->fields.count - index) * PLAIN_ARGUMENT_MAX);
+    if (!to)
+        return index;
+    for (; plain[index].head_size > 0 && plain[index].least_size <= size; index++)
+        to = put_plain(to, &plain[index], payload);
     pb_commit(writer, to);
+    return index;
 }
 
 void packet_add_record(struct packets *packets, const struct record_type *type, struct record_view *view)
 {
     const struct argument_plan *plan = type->layout ? plan_of(packets, type, view->reading) : NULL;
-    for (uint32_t i = 0; plan && i < type->fields.count; i++) {
-        const struct plain_argument *plain = &plan->arguments[i];
-        if (plain->head_size > 0 && plain->least_size <= view->record->size) {
-            add_plain(&packets->writer, plain, view->record->payload);
-            continue;
-        }
+    for (size_t i = 0;
+         plan && (i = add_plain_run(&packets->writer, plan, i, view->record)) < type->fields.count; i++) {
         const struct value value = column_value(&type->fields.items[i], view);
         packet_add_argument(packets, text_from(type->fields.items[i].name), &value);
     }

@@ -2,6 +2,8 @@
 #ifndef UTRACE_EXPORT_PERFETTO_PACKET_H
 #define UTRACE_EXPORT_PERFETTO_PACKET_H
 
+#include <protobuf-c/protobuf-c.h>
+
 #include "decoder/export/protobuf_writer.h"
 #include "decoder/reader/query/record_view.h"
 #include "decoder/support/output.h"
@@ -10,8 +12,7 @@
 struct packets {
     struct output *output;
     struct pb_writer writer;
-    size_t packet_start;
-    size_t event_start;
+    int64_t event_ns;      /* Of the event that is being built. */
     struct table interned; /* Strings that have an id, by table and text. */
     ARRAY_OF(uint8_t) key;
     ARRAY_OF(uint32_t) new_interned;
@@ -25,9 +26,7 @@ void packets_release(struct packets *packets);
 /* The first packet. All times are on a boot clock that read `boot_ns` at the Unix time `real_ns`. */
 void packets_start(struct packets *packets, int64_t boot_ns, int64_t real_ns);
 
-/* Room for an encoded TrackDescriptor, or null. Fill it, then call packet_finish. */
-uint8_t *packet_start_descriptor(struct packets *packets, size_t size);
-void packet_finish(struct packets *packets);
+void packet_write_descriptor(struct packets *packets, const ProtobufCMessage *descriptor);
 
 /* The packet_add functions go between these two. */
 void packet_start_event(struct packets *packets, enum ut_event_type type, uint64_t track_uuid,

@@ -154,10 +154,7 @@ static void write_descriptor(struct packets *packets, const struct row *row,
         message.sibling_merge_key_int = row->group;
     }
     message.has_state = false; /* States are exported as slices, which every version of Perfetto reads. */
-    uint8_t *to = packet_start_descriptor(packets, perfetto__track_descriptor__get_packed_size(&message));
-    if (to)
-        perfetto__track_descriptor__pack(&message, to);
-    packet_finish(packets);
+    packet_write_descriptor(packets, &message.base);
 }
 
 /* Such as "trainer rank 3 on n17 (pid 4711)", with only the parts that say something. */
