@@ -43,11 +43,18 @@ for options in '--format text --thread-names' '--format json --call-site' '--for
         diff <(sort one.err) <(sort err)
     done
 done
-# While a slow reader holds up one thread, the others finish batches, which must wait their turn.
-"${decode[@]}" --threads 1 "${inputs[@]}" >one 2>/dev/null
-"${decode[@]}" --threads 4 "${inputs[@]}" 2>/dev/null | { sleep 0.3 && cmp one -; }
 expect_match one.err "no track event that was printed, has 'none'"
 expect_no_match one.err "has 'id'"
+
+# While a slow reader holds up one thread, the most threads there can be fill all the batches that they can hold.
+{
+    printf '%s\n' 'struct s' 'field a 2 0 1' 'field b 6 2 4' 'object queue 0 65535'
+    seq -f 'submit 0 %010.0f' 65535
+    echo save
+} | UTRACE_DIR=long UTRACE_BUDGET=64M record
+"${decode[@]}" --threads 1 long >one
+expect_equal "$(wc -l <one)" 65535
+timeout 120 "${decode[@]}" --threads 64 long | { sleep 0.5 && cmp one -; }
 
 "${decode[@]}" --threads 4 dumps 2>err >/dev/full && fail "a full disk went unnoticed"
 expect_equal "$(grep -c 'stdout: cannot write: No space' err)" 1

@@ -12,7 +12,8 @@
 enum {
     /* Reading is a good part of the work and is done in turns, so more would only wait. */
     WORKERS_MAX = 8,
-    PAGES_MAX = 2 * WORKERS_MAX,
+    /* Batches that are read but not written: each worker's two pages, and one that waits for a page. */
+    UNWRITTEN_MAX = 3 * WORKERS_MAX,
     BATCH_RECORDS = 2048,
     /* With more lanes than fit the cache, the heads of lines are fetched some records early. */
     CACHED_LANES = 2048,
@@ -49,7 +50,7 @@ struct printing {
     pthread_cond_t turn_changed;
     _Atomic uint64_t batches_written; /* Without the lock it is only a hint of when to take that. */
     _Atomic bool has_failed;
-    struct page *waiting[PAGES_MAX]; /* By batch number, modulo their count. */
+    struct page *waiting[UNWRITTEN_MAX]; /* By batch number, modulo their count. */
 };
 
 struct worker {
@@ -151,8 +152,8 @@ static void hand_in(struct printing *printing, struct page *page)
 {
     uint64_t batch = page->free_after - 1;
     lock_soon(&printing->writing_lock);
-    printing->waiting[batch % PAGES_MAX] = page;
-    while (batch == printing->batches_written && (page = printing->waiting[batch % PAGES_MAX])) {
+    printing->waiting[batch % UNWRITTEN_MAX] = page;
+    while (batch == printing->batches_written && (page = printing->waiting[batch % UNWRITTEN_MAX])) {
         pthread_mutex_unlock(&printing->writing_lock);
         if (!printing->has_failed)
             output_flush(&page->output);
@@ -161,7 +162,7 @@ static void hand_in(struct printing *printing, struct page *page)
             printing->output->error = page->output.error;
         if (!page->is_whole || page->output.error != 0)
             printing->has_failed = true;
-        printing->waiting[batch % PAGES_MAX] = NULL;
+        printing->waiting[batch % UNWRITTEN_MAX] = NULL;
         printing->batches_written = ++batch;
         pthread_cond_broadcast(&printing->turn_changed);
     }
