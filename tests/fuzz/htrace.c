@@ -62,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct text_input *text = choice & CHOOSE_TEXT ? text_input_open(&job, stores, store) : NULL;
     struct htrace_input *trace = choice & CHOOSE_TEXT ? NULL : htrace_input_open(&job, stores, store, NULL);
-    if ((!text && !trace) || !output_open(&job.lines.output, path, &diag))
+    if ((!text && !trace) || !ftrace_start_streams(&job) || !output_open(&job.lines.output, path, &diag))
         abort();
     ftrace_write_streams(&job, UINT64_MAX);
     output_flush(&job.lines.output);
@@ -74,7 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     text_input_free(text);
     htrace_input_free(trace);
-    free(job.heap.items);
+    free(job.turns.times);
     free(job.streams.items);
     stores_free(stores);
     return 0;
