@@ -9,7 +9,10 @@ corpus=$(cd "$1" && pwd)
 
 make -s -C "$UTRACE_BUILD" tests/programs/explain_host
 export WITH_SPANS=1 UTRACE_CRASH=1 ASAN_OPTIONS=handle_segv=0
-for trouble in freed overrun; do expect_status 139 "$UTRACE_BUILD/tests/programs/explain_host" "$trouble"; done
+for trouble in freed overrun; do
+    # The inner shell keeps its word of the planted crash out of the fuzzer's log.
+    expect_status 139 bash -c '"$@"; exit' - "$UTRACE_BUILD/tests/programs/explain_host" "$trouble"
+done
 seeds=("$UTRACE_SRC"/tests/formats/*.utrace dumps/*.utrace)
 cp "${seeds[@]}" "$corpus"
 has_stranger || exit 0
